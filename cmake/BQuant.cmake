@@ -1,0 +1,52 @@
+# Helpers for the project's own libraries and tools.
+
+include(TableGen)
+include(AddLLVM)
+include(AddMLIR)
+
+add_compile_options(-Wall -Wextra -Wno-unused-parameter
+                    -Wno-missing-field-initializers -fno-exceptions
+                    -ffunction-sections -fdata-sections)
+include_directories(${PROJECT_SOURCE_DIR}/include)
+# Generated code counts as a system header, so that lint passes over it.
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include ${MLIR_INCLUDE_DIRS}
+                    ${LLVM_INCLUDE_DIRS})
+
+# bquant_mlir stands for MLIR and LLVM, however they are linked.
+add_library(bquant_mlir INTERFACE)
+if(BQUANT_STATIC)
+  # The imported static MLIR targets would pull in the shared LLVM.
+  file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+  list(JOIN archives "," archives)
+  target_link_libraries(bquant_mlir INTERFACE "$<LINK_GROUP:RESCAN,${archives}>" z zstd)
+  target_link_options(bquant_mlir INTERFACE -Wl,--gc-sections)
+else()
+  target_link_libraries(bquant_mlir INTERFACE MLIR LLVM)
+endif()
+
+# Adds each folder of `parent` that has a CMakeLists.txt, or only those named.
+function(bquant_add_subdirectories parent)
+  set(pattern ${ARGN})
+  if(NOT pattern)
+    set(pattern *)
+  endif()
+  file(GLOB lists CONFIGURE_DEPENDS ${parent}/${pattern}/CMakeLists.txt)
+  foreach(list ${lists})
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+# Builds the sources under the current folder into a library that links ARGN.
+function(bquant_add_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+# Builds the sources of the current folder into a tool that links ARGN.
+function(bquant_add_tool name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()

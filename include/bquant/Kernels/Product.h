@@ -1,0 +1,94 @@
+//===- Product.h - A contraction, as its kernel sees it ---------*- C++ -*-===//
+//
+// Read from the linalg form: one contraction, or several that share their
+// activations and an epilogue. Batch dimensions are flattened into one index;
+// an expert-indexed product has a batch per token and slot, of one column.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef BQUANT_KERNELS_PRODUCT_H
+#define BQUANT_KERNELS_PRODUCT_H
+
+#include "bquant/Format/Format.h"
+#include "bquant/Format/Layout.h"
+#include "bquant/Kernels/KernelBuilder.h"
+
+#include <functional>
+#include <memory>
+
+namespace bquant {
+
+struct StoredPlane {
+  MemoryRef memory;
+  Layout layout;
+  /// Bytes from one row (of tiles, in a tiled layout) to the next.
+  Size rowStride;
+  /// A number that divides the offset of every matrix; 0 if there is just one.
+  int64_t matrixAlignment = 0;
+  /// The extent of the whole buffer, which starts on 16 bytes.
+  Size bytes;
+};
+
+/// Quantized matrices in global memory. Row r of the product is row
+/// `firstRow + r * rowStep` of a matrix.
+struct StoredMatrices {
+  const Format *format = nullptr;
+  llvm::SmallVector<StoredPlane, 2> planes;
+  int64_t firstRow = 0;
+  int64_t rowStep = 1;
+};
+
+/// What a product's kernel asks of the IR around the contraction. Indices are
+/// i32 or i64 and in range.
+class ProductAccess {
+public:
+  virtual ~ProductAccess() = default;
+
+  /// The flat index (i64) of the matrix of weights that `batch` uses. For
+  /// experts this loads the id, and is -1 if that is out of range.
+  virtual Val getMatrix(Val batch) = 0;
+  /// The byte offset (i64) of `matrix` in a plane of `weights[stream]`.
+  virtual Val getMatrixOffset(unsigned stream, unsigned plane, Val matrix) = 0;
+
+  /// `count` activations from `k` on, as f32; before quantization if the
+  /// product quantizes them. `k` is a multiple of `count`, a power of two.
+  virtual Vals loadActivations(Val batch, Val column, Val k,
+                               unsigned count) = 0;
+  /// The f32 tensor scale of a product that quantizes, if it has one.
+  virtual std::optional<Val> loadQuantizationScale() = 0;
+  /// The byte offset (i64) of the matrix of stored activations for `batch`, and
+  /// the row in it that holds `column`.
+  virtual Val getActivationOffset(unsigned plane, Val batch) = 0;
+  virtual Val getActivationRow(Val batch, Val column) = 0;
+
+  /// Runs the epilogue on one f32 sum per stream and stores its results.
+  virtual void finish(Val batch, Val column, Val row,
+                      llvm::ArrayRef<Val> sums) = 0;
+};
+
+struct Product {
+  /// The `linalg` contraction that carries the schedule.
+  mlir::Operation *contraction = nullptr;
+  Size batches, columns, rows, depth;
+
+  /// One per stream; all have the same format and layouts.
+  llvm::SmallVector<StoredMatrices, 2> weights;
+  /// Whether an earlier kernel of the same function writes the weights.
+  bool computesWeights = false;
+  /// The number of matrices, if ids choose among them.
+  std::optional<Size> experts;
+
+  /// f32, f16 or bf16: what the activations are, or are quantized from. Null
+  /// for stored ones.
+  mlir::Type activationType;
+  /// The format of quantized activations, stored or not.
+  const Format *activationFormat = nullptr;
+  /// Absent if the product itself quantizes, or nothing does.
+  std::optional<StoredMatrices> storedActivations;
+
+  std::function<std::unique_ptr<ProductAccess>(KernelBuilder &)> access;
+};
+
+} // namespace bquant
+
+#endif // BQUANT_KERNELS_PRODUCT_H

@@ -1,0 +1,93 @@
+//===- Program.h - What a compiled function takes and launches --*- C++ -*-===//
+
+#ifndef BQUANT_RUNTIME_PROGRAM_H
+#define BQUANT_RUNTIME_PROGRAM_H
+
+#include "bquant/Runtime/Size.h"
+
+#include <string>
+#include <vector>
+
+namespace bquant {
+
+enum class ElementType : uint8_t { U8, I8, I16, I32, I64, F16, BF16, F32, F64 };
+
+/// One pointer of a call: a dense tensor, or a plane of a quantized one.
+struct Buffer {
+  std::string name;
+  /// The argument or result of the source function, and the plane within it.
+  bool isResult = false;
+  unsigned operand = 0;
+  unsigned plane = 0;
+  /// A plane is U8, and its last dimension is the bytes of a row (of a row of
+  /// tiles, in a tiled layout).
+  ElementType type = ElementType::U8;
+  std::vector<Size> shape;
+  /// In bytes, one per dimension.
+  std::vector<Size> strides;
+  /// From the first byte to one past the last.
+  Size bytes;
+  int64_t alignment = 16;
+  /// Whether a product reads it as weights.
+  bool isWeight = false;
+  /// The checkpoint tensor that it stands for, if any.
+  std::string tensor;
+};
+
+/// A condition on the dynamic sizes, and what to say if it fails.
+struct Requirement {
+  Size holds;
+  std::string message;
+};
+
+/// A 64-bit kernel parameter.
+struct LaunchArgument {
+  enum class Kind : uint8_t {
+    /// The pointer of buffer number `value`.
+    Buffer,
+    /// The workspace pointer plus `value`.
+    Workspace,
+    /// `value` itself.
+    Integer,
+  };
+  Kind kind = Kind::Integer;
+  Size value;
+};
+
+struct Launch {
+  std::string kernel;
+  /// Blocks along x; none means that the launch is skipped. A host kernel
+  /// computes this many independent items.
+  Size blocks;
+  int64_t threads = 1;
+  int64_t sharedBytes = 0;
+  /// Whether the kernel waits for its predecessor itself, so that it may start
+  /// early (programmatic dependent launch).
+  bool waitsForPredecessor = false;
+  std::vector<LaunchArgument> arguments;
+};
+
+struct Function {
+  std::string name;
+  /// The names of the dynamic sizes, by symbol position.
+  std::vector<std::string> sizes;
+  std::vector<Requirement> requirements;
+  /// Arguments in order, then results.
+  std::vector<Buffer> buffers;
+  /// Scratch memory, aligned to 256 bytes, whose contents do not matter.
+  Size workspaceBytes;
+  std::vector<Launch> launches;
+};
+
+/// A module compiled for one target.
+struct Program {
+  std::string target;
+  std::vector<Function> functions;
+  std::string ptx;
+  /// Empty unless asked for.
+  std::string cubin;
+};
+
+} // namespace bquant
+
+#endif // BQUANT_RUNTIME_PROGRAM_H
