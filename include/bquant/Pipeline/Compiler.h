@@ -1,0 +1,95 @@
+//===- Compiler.h - From IR to a program ------------------------*- C++ -*-===//
+//
+// Errors are reported as diagnostics of the module's context.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef BQUANT_PIPELINE_COMPILER_H
+#define BQUANT_PIPELINE_COMPILER_H
+
+#include "bquant/Runtime/Program.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "llvm/ADT/StringMap.h"
+
+#include <memory>
+
+namespace llvm {
+class SourceMgr;
+} // namespace llvm
+
+namespace bquant {
+
+/// Adds every dialect that the compiler reads or writes.
+void registerDialects(mlir::DialectRegistry &registry);
+/// Makes the passes and pipelines known by name.
+void registerPasses();
+
+/// Parses and verifies a file ("-" is standard input). Its text is added to
+/// `sources`, so that a diagnostic handler can quote it. Null on failure.
+mlir::OwningOpRef<mlir::ModuleOp> parseFile(llvm::StringRef path,
+                                            llvm::SourceMgr &sources,
+                                            mlir::MLIRContext &context);
+
+struct CompileOptions {
+  /// Empty for the module's `bquant.target`, or else sm_90.
+  std::string target;
+  /// Sizes to fix at compile time, each as "NAME=VALUE".
+  std::vector<std::string> shape;
+  /// The only function to compile; empty for all.
+  std::string function;
+  bool wantsCubin = false;
+};
+
+/// Compiles a copy of `module`, which may be at any stage of the pipeline.
+mlir::FailureOr<Program> compileForGpu(mlir::ModuleOp module,
+                                       const CompileOptions &options);
+
+enum class HostMode : uint8_t {
+  /// The arithmetic and the types that the IR says.
+  Plain,
+  /// Float results are F64 buffers, computed in f64 and never rounded. Whatever
+  /// feeds a `quantize` is computed as in the plain mode.
+  Reference,
+  /// As the reference, but a product gives the root of the sum of its squared
+  /// terms.
+  TermNorm,
+};
+
+/// Computes items `begin` to `end` of a launch. `arguments` holds the values of
+/// its `Launch::arguments`. Items are independent of each other.
+using HostKernel = void (*)(const uint64_t *arguments, int64_t begin,
+                            int64_t end);
+
+/// The elements of a result that one item of a launch computes. Think of the
+/// result as matrices of R rows and C columns (its last two dimensions, or 1
+/// where it lacks them), and let G = ceilDiv(R, rows). Item i writes column
+/// `i % C` of rows `(i / C % G) * rows` and up, in matrix `i / C / G`.
+struct HostItems {
+  /// The position of the result in `Function::buffers`.
+  unsigned buffer = 0;
+  int64_t rows = 1;
+};
+
+/// A module compiled for this CPU. It has the size symbols and the buffers of
+/// the GPU's program, but for the type of the results in the reference modes.
+struct HostProgram {
+  Program program;
+  /// By `Launch::kernel`.
+  llvm::StringMap<HostKernel> kernels;
+  /// By `Launch::kernel`, for the launches that write a dense result. No other
+  /// launch reads what they write, so any of their items may be left out.
+  llvm::StringMap<HostItems> items;
+  /// Owns the machine code.
+  std::shared_ptr<void> code;
+};
+
+/// Compiles a copy of `module`, which must not be past stage 3.
+mlir::FailureOr<HostProgram> compileForHost(mlir::ModuleOp module,
+                                            const CompileOptions &options,
+                                            HostMode mode);
+
+} // namespace bquant
+
+#endif // BQUANT_PIPELINE_COMPILER_H
