@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(bquant VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BQUANT_STATIC "Link MLIR and LLVM into the tools statically" OFF)
+option(BQUANT_TESTS "Build the tests" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -17,9 +18,13 @@ if(NOT LLVM_VERSION_MAJOR EQUAL 22)
 endif()
 list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR}
      ${PROJECT_SOURCE_DIR}/cmake)
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+find_package(CUDAParts REQUIRED)
 include(BQuant)
 
 add_subdirectory(dialects)
 bquant_add_subdirectories(lib)
 bquant_add_subdirectories(tools)
-bquant_add_subdirectories(. test)
+if(BQUANT_TESTS)
+  add_subdirectory(test)
+endif()

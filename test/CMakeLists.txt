@@ -1,0 +1,27 @@
+find_package(GTest REQUIRED)
+
+# Each folder unit/<Area> becomes the binary <Area>Tests, which links the
+# library BQuant<Area> and whatever an optional CMakeLists.txt there adds.
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit
+     unit/*.cpp)
+list(TRANSFORM unit_sources REPLACE "/.*" "" OUTPUT_VARIABLE areas)
+list(REMOVE_DUPLICATES areas)
+set(unit_tests "")
+foreach(area ${areas})
+  file(GLOB sources unit/${area}/*.cpp)
+  add_executable(${area}Tests EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(${area}Tests PRIVATE BQuant${area} GTest::gmock GTest::gtest_main)
+  set_target_properties(${area}Tests PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/unit)
+  list(APPEND unit_tests ${area}Tests)
+endforeach()
+bquant_add_subdirectories(unit)
+
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+configure_file(unit/lit.site.cfg.py.in unit/lit.site.cfg.py @ONLY)
+
+get_property(tools GLOBAL PROPERTY BQUANT_TOOLS)
+add_custom_target(test-depends DEPENDS ${tools} ${unit_tests})
+add_custom_target(check
+  COMMAND ${Python3_EXECUTABLE} -c "import lit.main; lit.main.main()" -sv ${CMAKE_CURRENT_BINARY_DIR}
+  DEPENDS test-depends USES_TERMINAL VERBATIM)

@@ -1,0 +1,51 @@
+"""How lit runs the tests; lit.site.cfg.py in the build folder supplies the paths."""
+
+import ctypes
+import os
+from pathlib import Path
+from shlex import quote
+
+import lit.formats
+
+
+def has_gpu():
+    """Whether there is a CUDA driver and a device for it."""
+    try:
+        return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+    except OSError:
+        return False
+
+
+source = Path(config.source_dir)
+build = Path(config.build_dir)
+
+config.name = "bquant"
+config.test_format = lit.formats.ShTest(execute_external=False)
+config.suffixes = [".mlir", ".test", ".py"]
+config.excludes = ["Inputs", "support", "lit.cfg.py"]
+config.test_source_root = str(source / "test")
+config.test_exec_root = str(build / "test")
+
+tool_dirs = [build / "bin", config.llvm_tools_dir, Path(config.ptxas).parent]
+tool_dirs += [Path(config.cuda_wheel_dir, "bin"), os.environ["PATH"]]
+config.environment["PATH"] = os.pathsep.join(map(str, tool_dirs))
+config.environment["PYTHONPATH"] = str(source / "test" / "support")
+# lit already runs one test on each core.
+config.environment["OPENBLAS_NUM_THREADS"] = "1"
+for name, value in os.environ.items():
+    if name == "HOME" or name.startswith(("BQUANT_", "CUDA_", "HF_", "SSL_")):
+        config.environment[name] = value
+
+for name, path in [
+    ("%python", config.python),
+    ("%examples", source / "examples"),
+    ("%docs", source / "docs"),
+    ("%cc", config.c_compiler),
+    ("%cuda_include", config.cuda_include_dir),
+]:
+    config.substitutions.append((name, quote(str(path))))
+
+if has_gpu():
+    config.available_features.add("gpu")
+# Tests that are slow or download something run on request: --param opt-in=real-model,long
+config.available_features.update(filter(None, lit_config.params.get("opt-in", "").split(",")))

@@ -1,0 +1,64 @@
+"""Runs the tools from Python tests, and compares their results with NumPy's."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+# The most squared error allowed, relative to the reference's sum of squares, by the narrowest
+# float type of a product. "q8" is for quantized activations against the original ones.
+ERROR_LIMITS = {"f32": 1e-10, "f16": 1e-6, "bf16": 3e-5, "q8": 5e-4}
+
+
+def _finish(command, status):
+    words = [str(word) for word in command]
+    result = subprocess.run(words, capture_output=True, text=True, errors="replace", check=False)
+    assert result.returncode == status, f"{words} exited {result.returncode}:\n{result.stderr}"
+    return result
+
+
+def run(*command):
+    """Runs a tool that must succeed; the result has its `stdout` and `stderr`."""
+    return _finish(command, 0)
+
+
+def expect_refusal(*command, saying):
+    """Runs a tool that must exit 1 with `saying`, a text or a list of them, on stderr."""
+    stderr = _finish(command, 1).stderr
+    for text in [saying] if isinstance(saying, str) else saying:
+        assert text in stderr, f"{command} should say {text!r}, but says:\n{stderr}"
+
+
+def run_kernel(ir, inputs, *flags, results=1):
+    """Runs IR (a Path, or text) in quant-run on arrays; returns its result, or a list of them.
+
+    A quantized operand is one uint8 array for each plane.
+    """
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if isinstance(ir, str):
+            (folder / "kernel.mlir").write_text(ir)
+            ir = folder / "kernel.mlir"
+        command = ["quant-run", ir, *flags]
+        for index, array in enumerate(inputs):
+            np.save(folder / f"input{index}.npy", array)
+            command.append(f"--input={folder}/input{index}.npy")
+        outputs = [folder / f"output{index}.npy" for index in range(results)]
+        run(*command, *(f"--output={path}" for path in outputs))
+        arrays = [np.load(path) for path in outputs]
+    return arrays[0] if results == 1 else arrays
+
+
+def relative_error(actual, expected):
+    """The squared error over the sum of squares of `expected`."""
+    actual, expected = np.asarray(actual, np.float64), np.asarray(expected, np.float64)
+    assert actual.shape == expected.shape, f"shape {actual.shape}, expected {expected.shape}"
+    assert np.isfinite(expected).all(), "the reference is not finite"
+    return np.square(actual - expected).sum() / max(np.square(expected).sum(), 1e-300)
+
+
+def assert_close(actual, expected, precision="f32", what="result"):
+    """Checks `actual` against the limit for `precision`, a key of ERROR_LIMITS."""
+    error, limit = relative_error(actual, expected), ERROR_LIMITS[precision]
+    assert error <= limit, f"{what}: relative squared error {error:.2e} is over {limit:.0e}"
