@@ -1,0 +1,78 @@
+//===- Schedule.h - How a product runs --------------------------*- C++ -*-===//
+
+#ifndef BQUANT_SCHEDULE_SCHEDULE_H
+#define BQUANT_SCHEDULE_SCHEDULE_H
+
+#include <cstdint>
+#include <vector>
+
+namespace bquant {
+
+/// The instructions that multiply.
+enum class Engine : uint8_t {
+  Unset,
+  /// f32 multiply-adds on the CUDA cores.
+  Fma,
+  /// int8 dot products on the CUDA cores.
+  Dp4a,
+  /// `mma.sync` on int8 fragments.
+  MmaInt8,
+  /// `mma.sync` on f16 or bf16 fragments.
+  MmaHalf,
+  /// `wgmma` on f16 or bf16 fragments.
+  Wgmma,
+  /// The FP4 instructions that apply block scales themselves.
+  BlockScaled,
+};
+
+/// How weights get from global memory to the threads that decode them.
+enum class Copy : uint8_t {
+  Unset,
+  /// `cp.async` into a ring in shared memory.
+  Async,
+  /// Bulk copies into that ring.
+  Bulk,
+};
+
+/// Where activations are put into the engine's order.
+enum class Packing : uint8_t {
+  Unset,
+  /// By each block of threads, into its shared memory.
+  Fused,
+  /// By a kernel of its own, into the workspace.
+  Separate,
+};
+
+/// One way to run a product. A field that is zero or unset is left to the
+/// compiler; after `bquant-select-schedule` only `maxColumns` can be.
+struct Schedule {
+  /// The most columns that it serves; zero for any number. For experts, the
+  /// most tokens times slots.
+  int64_t maxColumns = 0;
+  Engine engine = Engine::Unset;
+  Copy copy = Copy::Unset;
+  Packing packing = Packing::Unset;
+  /// The rows and columns of the result that a block computes at a time.
+  int64_t tileRows = 0;
+  int64_t tileColumns = 0;
+  /// The elements of each row in one stage of the ring.
+  int64_t tileDepth = 0;
+  /// The warps that multiply, and how many of them share the same rows.
+  int64_t warps = 0;
+  int64_t depthWarps = 0;
+  /// The elements of a row that one thread decodes at a time.
+  int64_t slice = 0;
+  int64_t stages = 0;
+  int64_t blocksPerSm = 0;
+  /// The blocks that share a tile, each summing a part of K.
+  int64_t splitDepth = 0;
+
+  bool operator==(const Schedule &) const = default;
+};
+
+/// By rising `maxColumns`. A launch takes the first that serves its columns.
+using Schedules = std::vector<Schedule>;
+
+} // namespace bquant
+
+#endif // BQUANT_SCHEDULE_SCHEDULE_H
