@@ -64,6 +64,8 @@ public:
   /// Runs the epilogue on one f32 sum per stream and stores its results.
   virtual void finish(Val batch, Val column, Val row,
                       llvm::ArrayRef<Val> sums) = 0;
+  /// Stores what the IR says for an expert id that is out of range.
+  virtual void finishMissing(Val batch, Val row) = 0;
 };
 
 struct Product {

@@ -21,6 +21,8 @@ class SourceMgr;
 
 namespace bquant {
 
+struct Target;
+
 /// Adds every dialect that the compiler reads or writes.
 void registerDialects(mlir::DialectRegistry &registry);
 /// Makes the passes and pipelines known by name.
@@ -39,8 +41,19 @@ struct CompileOptions {
   std::vector<std::string> shape;
   /// The only function to compile; empty for all.
   std::string function;
+  /// Whether, for 1 to 16 columns, each must get the bits it would get alone.
+  bool batchInvariant = false;
   bool wantsCubin = false;
 };
+
+/// The target that `options` and `module` ask for.
+mlir::FailureOr<const Target *> resolveTarget(mlir::ModuleOp module,
+                                              const CompileOptions &options);
+
+/// A copy of `module` at stage 2 or later, with only the function and the sizes
+/// that `options` name. Null on failure.
+mlir::OwningOpRef<mlir::ModuleOp> lowerToLinalg(mlir::ModuleOp module,
+                                                const CompileOptions &options);
 
 /// Compiles a copy of `module`, which may be at any stage of the pipeline.
 mlir::FailureOr<Program> compileForGpu(mlir::ModuleOp module,
