@@ -41,6 +41,9 @@ public:
   Container getContainer() const { return container; }
   llvm::StringRef getPath() const { return path; }
 
+  /// Whether `file` is one of the model's, under whatever name.
+  bool hasFile(llvm::StringRef file) const;
+
   /// All tensors, sorted by name.
   llvm::ArrayRef<StoredTensor> getTensors() const { return tensors; }
 
@@ -59,6 +62,14 @@ private:
   std::vector<std::unique_ptr<llvm::MemoryBuffer>> files;
   std::vector<StoredTensor> tensors;
 };
+
+/// A name from a file with its control characters escaped, fit for a terminal.
+std::string makePrintable(llvm::StringRef name);
+
+/// The same in quotes, for a message.
+inline std::string quoteName(llvm::StringRef name) {
+  return "'" + makePrintable(name) + "'";
+}
 
 } // namespace bquant
 

@@ -1,0 +1,117 @@
+//===- Layer.cpp - Tensors that belong together by name -------------------===//
+
+#include "Layer.h"
+
+using namespace llvm;
+
+namespace bquant {
+
+constexpr StringLiteral kCodeSuffixes[] = {"weight", "weight_packed", "blocks"};
+
+/// Companions that a product may use. Of two that end alike, the longer leads.
+constexpr StringLiteral kOperandSuffixes[] = {"weight_scale",
+                                              "weight_scale_2",
+                                              "weight_scale_inv",
+                                              "weight_global_scale",
+                                              "input_scale",
+                                              "input_global_scale",
+                                              "scale_inv",
+                                              "scales",
+                                              "scale",
+                                              "bias"};
+
+/// Companions that do not bear on a layer's product: statistics, a router's
+/// bias, and the scales of the attention cache.
+constexpr StringLiteral kInertSuffixes[] = {
+    "weight_shape", "e_score_correction_bias",
+    "output_scale", "q_scale",
+    "k_scale",      "v_scale",
+    "kv_scale",     "k_bias",
+    "v_bias"};
+
+/// Words that mark a companion of plain floats as part of a quantization.
+constexpr StringLiteral kQuantizationWords[] = {"scale", "zero", "quant",
+                                                "g_idx", "offset"};
+
+/// `name` without `suffix`, if that is a whole word at its end.
+static std::optional<StringRef> getStem(StringRef name, StringRef suffix) {
+  if (name.consume_back(suffix) &&
+      (name.empty() || name.back() == '.' || name.back() == '_'))
+    return name;
+  return std::nullopt;
+}
+
+static std::string getStemOfCodes(const Checkpoint &checkpoint,
+                                  StringRef name) {
+  for (StringRef suffix : kCodeSuffixes)
+    if (std::optional<StringRef> stem = getStem(name, suffix))
+      return stem->str();
+  // Fused experts have a bare name, such as "gate_up_proj".
+  bool isGguf = checkpoint.getContainer() == Checkpoint::Container::GGUF;
+  return (name + (isGguf ? "." : "_")).str();
+}
+
+Layer::Layer(const Checkpoint &checkpoint, const StoredTensor &codes)
+    : checkpoint(checkpoint), stem(getStemOfCodes(checkpoint, codes.name)),
+      taken{&codes} {}
+
+const StoredTensor *Layer::findOwner(const Checkpoint &checkpoint,
+                                     const StoredTensor &tensor) {
+  for (StringRef suffix :
+       concat<const StringLiteral>(kInertSuffixes, kOperandSuffixes)) {
+    std::optional<StringRef> stem = getStem(tensor.name, suffix);
+    if (!stem)
+      continue;
+    for (StringRef codes : kCodeSuffixes)
+      if (const StoredTensor *owner = checkpoint.lookup((*stem + codes).str()))
+        return owner;
+    if (!stem->empty())
+      if (const StoredTensor *owner = checkpoint.lookup(stem->drop_back());
+          owner && getStemOfCodes(checkpoint, owner->name) == *stem)
+        return owner;
+  }
+  return nullptr;
+}
+
+std::string Layer::getName(StringRef suffix) const {
+  return stem + suffix.str();
+}
+
+const StoredTensor *Layer::take(std::initializer_list<StringRef> suffixes) {
+  for (StringRef suffix : suffixes) {
+    std::string name = getName(suffix);
+    // gpt-oss's own files pair "mlp1_weight.blocks" with "mlp1_bias".
+    if (StringRef base = stem;
+        suffix == "bias" && base.consume_back("_weight."))
+      name = (base + "_bias").str();
+    if (const StoredTensor *tensor = checkpoint.lookup(name))
+      return taken.emplace_back(tensor);
+  }
+  return nullptr;
+}
+
+const StoredTensor *Layer::findUnknownCompanion(bool isQuantized) const {
+  // Beside a bare name there may be unrelated tensors, such as "w" and "w_2".
+  bool isBare = stem.size() > taken.front()->name.size();
+  ArrayRef<StoredTensor> tensors = checkpoint.getTensors();
+  const StoredTensor *other = partition_point(
+      tensors, [&](const StoredTensor &tensor) { return tensor.name < stem; });
+  for (; other != tensors.end() && other->name.starts_with(stem); ++other) {
+    StringRef suffix = StringRef(other->name).drop_front(stem.size());
+    bool isInSublayer = suffix.contains('.') &&
+                        !suffix.starts_with("weight.") &&
+                        !suffix.contains("quantizer.");
+    if (isInSublayer || is_contained(taken, other) ||
+        is_contained(kInertSuffixes, suffix) || suffix.ends_with("amax"))
+      continue;
+    if (const StoredTensor *owner = findOwner(checkpoint, *other);
+        owner && owner != taken.front())
+      continue;
+    auto isInSuffix = [&](StringRef word) { return suffix.contains(word); };
+    if ((isQuantized && !isBare) || any_of(kQuantizationWords, isInSuffix))
+      return other;
+  }
+  return nullptr;
+}
+
+} // namespace bquant

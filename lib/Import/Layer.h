@@ -1,0 +1,41 @@
+//===- Layer.h - Tensors that belong together by name -----------*- C++ -*-===//
+//
+// A layer's tensors share a stem: "mlp.up." in "mlp.up.weight_packed" and
+// "mlp.up.weight_scale", or "down_proj_" in "down_proj_blocks".
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef BQUANT_LIB_IMPORT_LAYER_H
+#define BQUANT_LIB_IMPORT_LAYER_H
+
+#include "bquant/Checkpoint/Checkpoint.h"
+
+namespace bquant {
+
+class Layer {
+public:
+  /// The layer whose codes are in `codes`.
+  Layer(const Checkpoint &checkpoint, const StoredTensor &codes);
+
+  /// The codes that `tensor` is a known companion of, or null.
+  static const StoredTensor *findOwner(const Checkpoint &checkpoint,
+                                       const StoredTensor &tensor);
+
+  /// The full name of a companion.
+  std::string getName(llvm::StringRef suffix) const;
+
+  /// The first of these companions that exists, which now counts as understood.
+  const StoredTensor *take(std::initializer_list<llvm::StringRef> suffixes);
+
+  /// A companion that was not taken and may change what the codes mean.
+  const StoredTensor *findUnknownCompanion(bool isQuantized) const;
+
+private:
+  const Checkpoint &checkpoint;
+  std::string stem;
+  llvm::SmallVector<const StoredTensor *, 6> taken;
+};
+
+} // namespace bquant
+
+#endif // BQUANT_LIB_IMPORT_LAYER_H

@@ -1,0 +1,152 @@
+//===- quant-import.cpp - Writes the products of a checkpoint's weights ---===//
+
+#include "bquant/Import/ModuleWriter.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FormatAdapters.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace llvm;
+using namespace bquant;
+
+namespace {
+
+struct Flags {
+  cl::OptionCategory category{"quant-import options"};
+  cl::opt<std::string> input{
+      cl::Positional, cl::Required, cl::cat(category),
+      cl::desc("<GGUF file, safetensors file or index, or model folder>")};
+  cl::opt<std::string> output{"o", cl::init("-"), cl::value_desc("file"),
+                              cl::desc("Where to write"), cl::cat(category)};
+  cl::opt<std::string> tensor{
+      "tensor", cl::value_desc("name"), cl::cat(category),
+      cl::desc("Import only the weights whose codes are in this tensor")};
+  cl::opt<bool> list{"list", cl::cat(category),
+                     cl::desc("List the tensors, their formats and shapes")};
+  cl::opt<std::string> activations{
+      "activations", cl::value_desc("f32|f16|bf16"), cl::cat(category),
+      cl::desc("The type of x (default: f32 for GGUF, else bf16)")};
+  cl::opt<std::string> quantization{
+      "quantize-activations", cl::value_desc("none|q8|nvfp4|mxfp4"),
+      cl::desc(
+          "What to round x to (default: q8 for quantized GGUF, else none)"),
+      cl::cat(category)};
+  cl::opt<std::string> outputType{
+      "output-type", cl::value_desc("f32|f16|bf16"), cl::cat(category),
+      cl::desc("The type of y (default: that of x)")};
+  cl::opt<bool> bias{"bias", cl::cat(category),
+                     cl::desc("Add the bias of each layer that has one")};
+};
+
+} // namespace
+
+/// Checks a flag against the choices that its help shows.
+static Error checkChoice(const cl::opt<std::string> &flag) {
+  SmallVector<StringRef, 4> choices;
+  flag.ValueStr.split(choices, '|');
+  if (flag.getNumOccurrences() == 0 || is_contained(choices, flag.getValue()))
+    return Error::success();
+  return createStringError("--" + flag.ArgStr + " takes " + flag.ValueStr +
+                           ", not " + quoteName(flag));
+}
+
+static void listTensors(const Checkpoint &checkpoint,
+                        ArrayRef<StoredTensor> tensors, raw_ostream &os) {
+  size_t width = 6;
+  for (const StoredTensor &tensor : tensors)
+    width = std::max(width, tensor.name.size());
+  auto printRow = [&](StringRef name, StringRef format, StringRef shape,
+                      StringRef note) {
+    std::string row =
+        formatv("{0}  {1,-10}  {2,-16}  {3}",
+                fmt_align(name, AlignStyle::Left, width), format, shape, note);
+    os << StringRef(row).rtrim() << '\n';
+  };
+  printRow("tensor", "format", "shape", "note");
+  for (const StoredTensor &tensor : tensors) {
+    TensorRole role = classifyTensor(checkpoint, tensor);
+    std::string name = makePrintable(tensor.name);
+    if (role.kind == TensorRole::Kind::Codes)
+      printRow(name, role.weights.format, formatShape(role.weights.shape), "");
+    else
+      printRow(name, makePrintable(tensor.type), formatShape(tensor.shape),
+               (role.kind == TensorRole::Kind::Unsupported ? "skipped: " : "") +
+                   role.reason);
+  }
+}
+
+/// A tensor that cannot be imported is an error only if it was asked for.
+static Error importTensors(const Checkpoint &checkpoint,
+                           ArrayRef<StoredTensor> tensors, bool areNamed,
+                           ModuleWriter &writer) {
+  for (const StoredTensor &tensor : tensors) {
+    TensorRole role = classifyTensor(checkpoint, tensor);
+    if (role.kind == TensorRole::Kind::Codes)
+      role.reason = toString(writer.add(role.weights));
+    else if (role.kind != TensorRole::Kind::Unsupported && !areNamed)
+      continue;
+    if (role.reason.empty())
+      continue;
+    std::string subject = quoteName(tensor.name) + ": it " + role.reason;
+    if (areNamed)
+      return createFileError(tensor.file,
+                             createStringError("cannot import " + subject));
+    WithColor::warning(errs(), "quant-import") << "skipped " << subject << '\n';
+  }
+  if (writer.empty())
+    return createFileError(checkpoint.getPath(),
+                           createStringError("there are no weights to import"));
+  return Error::success();
+}
+
+static Error run(const Flags &flags) {
+  for (const auto *flag :
+       {&flags.activations, &flags.quantization, &flags.outputType})
+    if (Error error = checkChoice(*flag))
+      return error;
+  Expected<Checkpoint> checkpoint = Checkpoint::open(flags.input);
+  if (!checkpoint)
+    return checkpoint.takeError();
+  if (checkpoint->hasFile(flags.output))
+    return createStringError("-o " + quoteName(flags.output) +
+                             " would overwrite the checkpoint");
+
+  ArrayRef<StoredTensor> tensors = checkpoint->getTensors();
+  bool isNamed = flags.tensor.getNumOccurrences() > 0;
+  if (isNamed) {
+    Expected<const StoredTensor &> tensor = checkpoint->get(flags.tensor);
+    if (!tensor)
+      return tensor.takeError();
+    tensors = *tensor;
+  }
+
+  ModuleWriter writer(
+      checkpoint->getContainer(),
+      {flags.activations, flags.quantization, flags.outputType, flags.bias});
+  if (!flags.list)
+    if (Error error = importTensors(*checkpoint, tensors, isNamed, writer))
+      return error;
+  return writeToOutput(flags.output, [&](raw_ostream &os) {
+    if (flags.list)
+      listTensors(*checkpoint, tensors, os);
+    else
+      writer.print(os);
+    return Error::success();
+  });
+}
+
+int main(int argc, char **argv) {
+  InitLLVM init(argc, argv);
+  Flags flags;
+  cl::HideUnrelatedOptions(flags.category);
+  cl::ParseCommandLineOptions(
+      argc, argv, "Writes a function for each kind of weights in a model\n");
+  if (Error error = run(flags)) {
+    WithColor::error(errs(), "quant-import")
+        << toString(std::move(error)) << '\n';
+    return 1;
+  }
+  return 0;
+}
