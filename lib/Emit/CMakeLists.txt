@@ -1,1 +1,1 @@
-bquant_add_library(BQuantEmit bquant_mlir)
+bquant_add_library(BQuantEmit BQuantFormat)

@@ -48,23 +48,6 @@ Val emitDecode(Emitter &e, Encoding encoding, Val bits, unsigned width) {
   llvm_unreachable("unknown encoding");
 }
 
-double getLargest(Encoding encoding, unsigned width) {
-  switch (encoding) {
-  case Encoding::Signed:
-    return std::ldexp(1.0, static_cast<int>(width) - 1) - 1;
-  case Encoding::F16:
-    return 65504;
-  case Encoding::BF16:
-    return 0x1.FEp127;
-  case Encoding::E2M1:
-    return 6;
-  case Encoding::E4M3:
-    return 448;
-  default:
-    return std::numeric_limits<float>::max();
-  }
-}
-
 /// Adding a power of two whose last place is the spacing of the narrow numbers
 /// makes the hardware round, and leaves the count of steps in the low bits.
 static Encoded encodeNarrowFloat(Emitter &e, Val magnitude, Val sign,

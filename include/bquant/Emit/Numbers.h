@@ -4,7 +4,7 @@
 #define BQUANT_EMIT_NUMBERS_H
 
 #include "bquant/Emit/Emitter.h"
-#include "bquant/Format/Format.h"
+#include "bquant/Format/Encodings.h"
 
 namespace bquant {
 
@@ -19,9 +19,6 @@ struct Encoded {
   /// The f32 that the bits stand for.
   Val value;
 };
-
-/// The largest finite number of an encoding other than e8m0.
-double getLargest(Encoding encoding, unsigned width);
 
 /// Rounds to nearest even in an encoding other than e8m0. `magnitude` is an f32
 /// from 0 to the largest number, and `sign` an i32 with no bit but the top one.

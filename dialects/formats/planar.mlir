@@ -1,0 +1,26 @@
+// Formats that keep codes and scales in buffers of their own.
+
+#nvfp4 = #bquant.format<name = "nvfp4", block = 16,
+  plane codes = 8 bytes,
+  plane scales = 1 byte,
+  scale(g) = e4m3(scales, byte 0),
+  code(i) = e2m1(codes, bit 4 * i)>
+
+#mxfp4 = #bquant.format<name = "mxfp4", block = 32,
+  plane codes = 16 bytes,
+  plane scales = 1 byte,
+  scale(g) = e8m0(scales, byte 0),
+  code(i) = e2m1(codes, bit 4 * i)>
+
+#mxfp8 = #bquant.format<name = "mxfp8", block = 32,
+  plane codes = 32 bytes,
+  plane scales = 1 byte,
+  scale(g) = e8m0(scales, byte 0),
+  code(i) = e4m3(codes, byte i)>
+
+// With `scales = shared_128_rows`, one scale covers 128 x 128 elements.
+#fp8_block = #bquant.format<name = "fp8_block", block = 128,
+  plane codes = 128 bytes,
+  plane scales = 4 bytes,
+  scale(g) = f32(scales, byte 0),
+  code(i) = e4m3(codes, byte i)>

@@ -1,0 +1,24 @@
+//===- Encodings.h - Facts about the encodings ------------------*- C++ -*-===//
+
+#ifndef BQUANT_FORMAT_ENCODINGS_H
+#define BQUANT_FORMAT_ENCODINGS_H
+
+#include "bquant/Format/Format.h"
+
+namespace bquant {
+
+inline constexpr Encoding kFloatEncodings[] = {Encoding::F16,  Encoding::BF16,
+                                               Encoding::F32,  Encoding::E2M1,
+                                               Encoding::E4M3, Encoding::E8M0};
+
+unsigned getFloatWidth(Encoding encoding);
+
+/// The largest finite number of an encoding.
+double getLargest(Encoding encoding, unsigned width);
+
+/// As a format spells it: "i8", "e2m1".
+std::string getReaderName(Encoding encoding, unsigned width);
+
+} // namespace bquant
+
+#endif // BQUANT_FORMAT_ENCODINGS_H

@@ -1,0 +1,66 @@
+//===- Encodings.cpp - Facts about the encodings --------------------------===//
+
+#include "bquant/Format/Encodings.h"
+
+#include "llvm/ADT/APFloat.h"
+
+using llvm::APFloat;
+using llvm::APInt;
+
+namespace bquant {
+
+static const llvm::fltSemantics &getSemantics(Encoding encoding) {
+  switch (encoding) {
+  case Encoding::F16:
+    return APFloat::IEEEhalf();
+  case Encoding::BF16:
+    return APFloat::BFloat();
+  case Encoding::E2M1:
+    return APFloat::Float4E2M1FN();
+  case Encoding::E4M3:
+    return APFloat::Float8E4M3FN();
+  case Encoding::E8M0:
+    return APFloat::Float8E8M0FNU();
+  default:
+    return APFloat::IEEEsingle();
+  }
+}
+
+unsigned getFloatWidth(Encoding encoding) {
+  return APFloat::getSizeInBits(getSemantics(encoding));
+}
+
+double decodeBits(Encoding encoding, uint32_t bits, unsigned width) {
+  bits &= llvm::maskTrailingOnes<uint32_t>(width);
+  if (encoding == Encoding::Signed)
+    return llvm::SignExtend32(bits, width);
+  return APFloat(getSemantics(encoding), APInt(width, bits)).convertToDouble();
+}
+
+double getLargest(Encoding encoding, unsigned width) {
+  if (encoding == Encoding::Signed)
+    return static_cast<double>(llvm::maxIntN(width));
+  return APFloat::getLargest(getSemantics(encoding)).convertToDouble();
+}
+
+std::string getReaderName(Encoding encoding, unsigned width) {
+  switch (encoding) {
+  case Encoding::Signed:
+    return "i" + std::to_string(width);
+  case Encoding::F16:
+    return "f16";
+  case Encoding::BF16:
+    return "bf16";
+  case Encoding::F32:
+    return "f32";
+  case Encoding::E2M1:
+    return "e2m1";
+  case Encoding::E4M3:
+    return "e4m3";
+  case Encoding::E8M0:
+    return "e8m0";
+  }
+  llvm_unreachable("unknown encoding");
+}
+
+} // namespace bquant
