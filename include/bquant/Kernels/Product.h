@@ -85,7 +85,8 @@ struct Product {
   mlir::Type activationType;
   /// The format of quantized activations, stored or not.
   const Format *activationFormat = nullptr;
-  /// Absent if the product itself quantizes, or nothing does.
+  /// Absent if nothing quantizes, or the product itself does. It can if a group
+  /// is a power of two from 8 to 256 elements.
   std::optional<StoredMatrices> storedActivations;
 
   std::function<std::unique_ptr<ProductAccess>(KernelBuilder &)> access;

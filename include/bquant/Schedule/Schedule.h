@@ -60,6 +60,10 @@ struct Schedule {
   /// The warps that multiply, and how many of them share the same rows.
   int64_t warps = 0;
   int64_t depthWarps = 0;
+  /// The lanes of a warp that share the same rows.
+  int64_t depthLanes = 0;
+  /// The further warps that copy weights.
+  int64_t copyWarps = 0;
   /// The elements of a row that one thread decodes at a time.
   int64_t slice = 0;
   int64_t stages = 0;
