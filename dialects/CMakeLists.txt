@@ -1,5 +1,5 @@
 set(generated ${PROJECT_BINARY_DIR}/include/bquant)
-file(MAKE_DIRECTORY ${generated}/IR ${generated}/Transforms)
+file(MAKE_DIRECTORY ${generated}/IR ${generated}/GpuIR ${generated}/Transforms)
 
 # Generates include/bquant/`output` from `source`, with the flags in ARGN.
 macro(bquant_tablegen source output)
@@ -16,6 +16,13 @@ bquant_tablegen(BQuantTypes.td IR/Types.cpp.inc -gen-typedef-defs)
 bquant_tablegen(BQuantOps.td IR/Ops.h.inc -gen-op-decls)
 bquant_tablegen(BQuantOps.td IR/Ops.cpp.inc -gen-op-defs)
 add_public_tablegen_target(BQuantIncGen)
+
+set(TABLEGEN_OUTPUT "")
+bquant_tablegen(BQuantGpu.td GpuIR/Dialect.h.inc -gen-dialect-decls)
+bquant_tablegen(BQuantGpu.td GpuIR/Dialect.cpp.inc -gen-dialect-defs)
+bquant_tablegen(BQuantGpu.td GpuIR/Ops.h.inc -gen-op-decls)
+bquant_tablegen(BQuantGpu.td GpuIR/Ops.cpp.inc -gen-op-defs)
+add_public_tablegen_target(BQuantGpuIncGen)
 
 # The built-in library, as one string literal per file.
 file(GLOB library CONFIGURE_DEPENDS formats/*.mlir)

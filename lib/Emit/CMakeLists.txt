@@ -1,1 +1,1 @@
-bquant_add_library(BQuantEmit BQuantFormat)
+bquant_add_library(BQuantEmit BQuantFormat BQuantGpuIR)

@@ -41,6 +41,8 @@ ArrayRef<Target> getTargets() {
       describe("sm_90", 90, 80, 228, 2048, 132),
       describe("sm_90a", 90, 80, 228, 2048, 132),
       describe("sm_100", 100, 88, 228, 2048, 148),
+      // What every card has, for PTX that the driver compiles.
+      describe("compute_80", 80, 80, 100, 1536, 108),
       describe("sm_100a", 100, 88, 228, 2048, 148),
       describe("sm_103a", 103, 88, 228, 2048, 148),
       describe("sm_120", 120, 88, 100, 1536, 170),
@@ -48,6 +50,10 @@ ArrayRef<Target> getTargets() {
       describe("sm_121a", 121, 88, 100, 1536, 48),
   };
   return targets;
+}
+
+std::string getChip(const Target &target) {
+  return ("sm_" + target.name.split('_').second).str();
 }
 
 Expected<const Target &> lookupTarget(StringRef name) {

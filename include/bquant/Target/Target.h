@@ -33,6 +33,8 @@ struct Target {
 };
 
 llvm::ArrayRef<Target> getTargets();
+/// The name that LLVM and ptxas know the target's instructions by.
+std::string getChip(const Target &target);
 /// The error lists the known targets.
 llvm::Expected<const Target &> lookupTarget(llvm::StringRef name);
 

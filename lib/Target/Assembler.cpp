@@ -1,0 +1,93 @@
+//===- Assembler.cpp - From PTX to a cubin, through ptxas -----------------===//
+
+#include "bquant/Target/Lowering.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Program.h"
+
+using namespace llvm;
+
+namespace bquant {
+
+static Expected<std::string> findPtxas() {
+  if (std::optional<std::string> home = sys::Process::GetEnv("CUDA_HOME"))
+    if (auto path = sys::findProgramByName("ptxas", {*home + "/bin"}))
+      return *path;
+  if (auto path = sys::findProgramByName("ptxas"))
+    return *path;
+  if (sys::fs::can_execute(BQUANT_PTXAS))
+    return BQUANT_PTXAS;
+  return createStringError("cannot find ptxas; put it on PATH, or set "
+                           "CUDA_HOME to a CUDA Toolkit");
+}
+
+/// Sets `number` to the one before `unit` in `line`, if that is there.
+static void readNumber(StringRef line, StringRef unit, int64_t &number) {
+  if (line.contains(unit))
+    line.split(unit).first.rsplit(' ').second.getAsInteger(10, number);
+}
+
+static StringMap<KernelResources> readResources(StringRef log) {
+  StringMap<KernelResources> resources;
+  StringRef kernel;
+  for (StringRef line : split(log, '\n')) {
+    if (line.contains("Compiling entry function"))
+      kernel = line.split('\'').second.split('\'').first;
+    if (kernel.empty())
+      continue;
+    readNumber(line, " registers", resources[kernel].registers);
+    readNumber(line, " bytes stack frame", resources[kernel].stackBytes);
+    readNumber(line, " bytes spill stores", resources[kernel].spilledBytes);
+  }
+  return resources;
+}
+
+static Expected<std::string> readFile(const std::string &path) {
+  auto buffer = MemoryBuffer::getFile(path);
+  if (!buffer)
+    return createFileError(path, buffer.getError());
+  return (*buffer)->getBuffer().str();
+}
+
+Expected<Cubin> assemble(StringRef ptx, const Target &target) {
+  Expected<std::string> ptxas = findPtxas();
+  if (!ptxas)
+    return ptxas.takeError();
+  SmallString<128> folder;
+  if (std::error_code error = sys::fs::createUniqueDirectory("bquant", folder))
+    return createStringError("cannot create a temporary folder: " +
+                             error.message());
+  scope_exit removeFolder([&] { (void)sys::fs::remove_directories(folder); });
+  std::string input = (folder + "/kernels.ptx").str();
+  std::string output = (folder + "/kernels.cubin").str();
+  std::string logPath = (folder + "/ptxas.log").str();
+  if (Error error = writeToOutput(input, [&](raw_ostream &stream) {
+        stream << ptx;
+        return Error::success();
+      }))
+    return error;
+
+  std::string problem;
+  int status = sys::ExecuteAndWait(
+      *ptxas,
+      {*ptxas, "--verbose", "-arch", getChip(target), input, "-o", output},
+      std::nullopt, {StringRef(), StringRef(logPath), StringRef(logPath)},
+      /*SecondsToWait=*/0, /*MemoryLimit=*/0, &problem);
+  if (status < 0)
+    return createStringError(*ptxas + " failed: " + problem);
+  Expected<std::string> log = readFile(logPath);
+  if (!log)
+    return log.takeError();
+  if (status != 0)
+    return createStringError(*ptxas + " failed:\n" + StringRef(*log).rtrim());
+  Expected<std::string> bytes = readFile(output);
+  if (!bytes)
+    return bytes.takeError();
+  return Cubin{std::move(*bytes), readResources(*log)};
+}
+
+} // namespace bquant

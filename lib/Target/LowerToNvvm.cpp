@@ -1,0 +1,174 @@
+//===- LowerToNvvm.cpp - From GPU kernels to NVVM -------------------------===//
+
+#include "Conversion.h"
+
+#include "bquant/GpuIR/Ops.h"
+#include "bquant/Target/Lowering.h"
+
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Threading.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+#include "mlir/Transforms/DialectConversion.h"
+
+using namespace mlir;
+
+namespace bquant {
+
+static constexpr int64_t kMaxThreads = 1024;
+
+void registerKernelDialects(DialectRegistry &registry) {
+  registry.insert<BQuantGpuDialect, arith::ArithDialect, cf::ControlFlowDialect,
+                  func::FuncDialect, gpu::GPUDialect, LLVM::LLVMDialect,
+                  math::MathDialect, memref::MemRefDialect, nvgpu::NVGPUDialect,
+                  NVVM::NVVMDialect, scf::SCFDialect, ub::UBDialect,
+                  vector::VectorDialect>();
+  registerBuiltinDialectTranslation(registry);
+  registerGPUDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+  registerNVVMDialectTranslation(registry);
+}
+
+static int64_t getInteger(Operation *op, StringRef name, int64_t otherwise) {
+  auto attribute = op->getAttrOfType<IntegerAttr>(name);
+  return attribute ? attribute.getValue().getSExtValue() : otherwise;
+}
+
+static LogicalResult checkLaunchBounds(gpu::GPUFuncOp kernel,
+                                       const Target &target) {
+  auto error = [&] {
+    return emitError(kernel.getLoc()) << "kernel '" << kernel.getName() << "' ";
+  };
+  int64_t sharedBytes = getInteger(kernel, kSharedBytesAttrName, 0);
+  if (sharedBytes > target.sharedBytesPerBlock)
+    return error() << "needs " << sharedBytes
+                   << " bytes of shared memory, but a block on " << target.name
+                   << " has " << target.sharedBytesPerBlock;
+  std::optional<ArrayRef<int32_t>> size = kernel.getKnownBlockSize();
+  if (!kernel.isKernel() || !size || (*size)[1] != 1 || (*size)[2] != 1)
+    return error() << "must be a kernel with a known block size along x alone";
+  int64_t threads = size->front();
+  if (threads < 1 || threads > kMaxThreads)
+    return error() << "has " << threads << " threads, but a block takes 1 to "
+                   << kMaxThreads;
+  int64_t blocks = getInteger(kernel, kResidentBlocksAttrName, 1);
+  if (blocks < 1 || blocks > target.threadsPerSm / threads)
+    return error() << "asks for " << blocks << " resident blocks of " << threads
+                   << " threads, but an SM of " << target.name << " holds "
+                   << target.threadsPerSm << " threads";
+  return success();
+}
+
+static void lowerWait(WaitPhaseOp op, const Target &target) {
+  IRRewriter rewriter(op);
+  Location loc = op.getLoc();
+  Value barrier = AddressOp::create(
+      rewriter, loc, LLVM::LLVMPointerType::get(op.getContext(), kSharedSpace),
+      op.getBuffer(), op.getIndex());
+  auto poll = [&](OpBuilder &builder, Location, ValueRange) {
+    Type boolean = builder.getI1Type();
+    Value done;
+    if (target.hasBulkCopy)
+      done = NVVM::MBarrierTryWaitOp::create(builder, loc, boolean, barrier,
+                                             op.getParity(), Value(),
+                                             NVVM::MemScopeKind::CTA);
+    else
+      done = NVVM::MBarrierTestWaitOp::create(builder, loc, boolean, barrier,
+                                              op.getParity(),
+                                              NVVM::MemScopeKind::CTA);
+    Value yes = arith::ConstantIntOp::create(builder, loc, boolean, 1);
+    scf::ConditionOp::create(builder, loc,
+                             arith::XOrIOp::create(builder, loc, done, yes),
+                             ValueRange());
+  };
+  rewriter.replaceOpWithNewOp<scf::WhileOp>(
+      op, TypeRange(), ValueRange(), poll,
+      [&](OpBuilder &builder, Location, ValueRange) {
+        scf::YieldOp::create(builder, loc);
+      });
+}
+
+namespace {
+
+/// Upstream's lowering would pass each memref as five parameters.
+struct KernelLowering : OpConversionPattern<gpu::GPUFuncOp> {
+  using OpConversionPattern::OpConversionPattern;
+
+  LogicalResult
+  matchAndRewrite(gpu::GPUFuncOp kernel, OpAdaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    SmallVector<Type> parameters;
+    if (kernel.getBody().getNumArguments() != kernel.getNumArguments() ||
+        failed(getTypeConverter()->convertTypes(kernel.getArgumentTypes(),
+                                                parameters)))
+      return rewriter.notifyMatchFailure(kernel, "has unsupported parameters");
+    auto function = LLVM::LLVMFuncOp::create(
+        rewriter, kernel.getLoc(), kernel.getName(),
+        LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(getContext()),
+                                    parameters));
+    function.setConvergent(true);
+    function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(),
+                      rewriter.getUnitAttr());
+    function->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
+                      kernel.getKnownBlockSizeAttr());
+    function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                      rewriter.getI32IntegerAttr(static_cast<int32_t>(
+                          getInteger(kernel, kResidentBlocksAttrName, 1))));
+    rewriter.inlineRegionBefore(kernel.getBody(), function.getBody(),
+                                function.end());
+    rewriter.eraseOp(kernel);
+    return rewriter.convertRegionTypes(&function.getBody(),
+                                       *getTypeConverter());
+  }
+};
+
+} // namespace
+
+static void addGpuPatterns(LLVMTypeConverter &converter,
+                           RewritePatternSet &patterns) {
+  patterns.add<KernelLowering>(converter, patterns.getContext());
+  populateNVGPUToNVVMConversionPatterns(converter, patterns);
+  // These come last because they would turn math into calls of libdevice.
+  populateGpuToNVVMConversionPatterns(converter, patterns, /*benefit=*/0);
+}
+
+static LogicalResult lowerKernels(gpu::GPUModuleOp module,
+                                  const Target &target) {
+  for (auto kernel : module.getOps<gpu::GPUFuncOp>())
+    if (failed(checkLaunchBounds(kernel, target)))
+      return failure();
+  expandMath(module);
+  module.walk([&](WaitPhaseOp op) { lowerWait(op, target); });
+  if (failed(checkCapabilities(module, target)) ||
+      failed(convertToLlvm(module, Machine::Gpu, addGpuPatterns)))
+    return failure();
+  // nvgpu asks for saturation, but sums of byte products stay far below it.
+  module.walk([](NVVM::MmaOp op) {
+    if (op.getIntOverflowBehavior())
+      op.setIntOverflowBehavior(NVVM::MMAIntOverflow::wrapped);
+  });
+  return success();
+}
+
+LogicalResult lowerToNvvm(ModuleOp module, const Target &target) {
+  return failableParallelForEach(
+      module.getContext(), llvm::to_vector(module.getOps<gpu::GPUModuleOp>()),
+      [&](gpu::GPUModuleOp kernels) { return lowerKernels(kernels, target); });
+}
+
+} // namespace bquant

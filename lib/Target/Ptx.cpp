@@ -1,0 +1,109 @@
+//===- Ptx.cpp - From NVVM to PTX -----------------------------------------===//
+
+#include "Conversion.h"
+
+#include "bquant/Target/Lowering.h"
+
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace bquant {
+
+/// Kernels arrive unrolled and vectorized as their schedule says, and ptxas
+/// optimizes again, so this only cleans up.
+static constexpr StringLiteral kPipeline =
+    "function(nvvm-intr-range,early-cse,simplifycfg,"
+    "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),"
+    "early-cse<memssa>,adce,simplifycfg),globaldce";
+
+static const llvm::Target &initializeNvptx(const Triple &triple) {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+  // The backend takes these as flags only. Shared addresses need 32 bits, and
+  // the vectorizer may widen a load past the end of an operand.
+  for (StringRef flag :
+       {"nvptx-short-ptr", "disable-nvptx-load-store-vectorizer"})
+    cl::getRegisteredOptions().lookup(flag)->addOccurrence(0, flag, "true");
+  std::string error;
+  return *TargetRegistry::lookupTarget(triple, error);
+}
+
+static std::unique_ptr<TargetMachine> createMachine(const Target &target) {
+  static const Triple triple("nvptx64-nvidia-cuda");
+  static const llvm::Target &nvptx = initializeNvptx(triple);
+  TargetOptions options;
+  options.AllowFPOpFusion = FPOpFusion::Strict;
+  return std::unique_ptr<TargetMachine>(nvptx.createTargetMachine(
+      triple, getChip(target), "+ptx" + std::to_string(target.ptxVersion),
+      options, std::nullopt));
+}
+
+/// MLIR cannot say that inline PTX is pure, or that a warp runs it together.
+static void describeInlinePtx(Function &function) {
+  for (Instruction &instruction : instructions(function)) {
+    auto *call = dyn_cast<CallInst>(&instruction);
+    if (!call || !call->isInlineAsm())
+      continue;
+    call->setDoesNotThrow();
+    if (cast<InlineAsm>(call->getCalledOperand())->hasSideEffects()) {
+      call->setConvergent();
+    } else {
+      call->setDoesNotAccessMemory();
+      call->addFnAttr(Attribute::WillReturn);
+    }
+  }
+}
+
+/// Keeps ptxas from unrolling loops beyond what the schedule chose.
+static void forbidUnrolling(Function &function) {
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  for (Loop *loop : loops.getLoopsInPreorder())
+    loop->setLoopAlreadyUnrolled();
+}
+
+FailureOr<std::string> emitPtx(mlir::Operation *gpuModule,
+                               const Target &target) {
+  if (failed(checkCapabilities(gpuModule, target)))
+    return failure();
+  LLVMContext context;
+  context.setDiscardValueNames(true);
+  std::unique_ptr<Module> module =
+      mlir::translateModuleToLLVMIR(gpuModule, context, "bquant");
+  if (!module)
+    return failure();
+  std::unique_ptr<TargetMachine> machine = createMachine(target);
+  module->setTargetTriple(machine->getTargetTriple());
+  module->setDataLayout(machine->createDataLayout());
+
+  for (Function &function : *module)
+    describeInlinePtx(function);
+  optimize(*module, *machine, kPipeline);
+  for (Function &function : *module)
+    if (!function.isDeclaration())
+      forbidUnrolling(function);
+
+  SmallString<0> ptx;
+  raw_svector_ostream stream(ptx);
+  legacy::PassManager passes;
+  machine->addPassesToEmitFile(passes, stream, nullptr,
+                               CodeGenFileType::AssemblyFile);
+  passes.run(*module);
+  return std::string(ptx);
+}
+
+} // namespace bquant
