@@ -11,5 +11,6 @@
 
 include "BQuantAttributes.td"
 include "BQuantOps.td"
+include "BQuantSchedule.td"
 
 #endif // BQUANT_TD

@@ -1,2 +1,2 @@
-bquant_add_library(BQuantIR BQuantFormat)
+bquant_add_library(BQuantIR BQuantFormat BQuantSchedule)
 add_dependencies(BQuantIR BQuantIncGen)

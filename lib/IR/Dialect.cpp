@@ -4,6 +4,7 @@
 
 #include "BuiltinLibrary.h"
 #include "bquant/IR/Ops.h"
+#include "bquant/IR/ScheduleAttr.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/Transforms/InliningUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -49,6 +50,14 @@ struct InlinerInterface : DialectInlinerInterface {
 } // namespace
 
 BQuantDialect::~BQuantDialect() = default;
+
+LogicalResult
+BQuantDialect::verifyOperationAttribute(Operation *op,
+                                        NamedAttribute attribute) {
+  if (attribute.getName() == kScheduleAttrName)
+    return verifySchedules(op, attribute.getValue());
+  return success();
+}
 
 void BQuantDialect::initialize() {
   library = std::make_unique<BuiltinLibrary>();

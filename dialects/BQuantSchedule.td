@@ -1,0 +1,41 @@
+//===- BQuantSchedule.td - How a product runs --------------*- tablegen -*-===//
+
+#ifndef BQUANT_SCHEDULE_TD
+#define BQUANT_SCHEDULE_TD
+
+include "BQuantDialect.td"
+include "mlir/IR/AttrTypeBase.td"
+
+def BQuant_ScheduleAttr : AttrDef<BQuant_Dialect, "Schedule"> {
+  let mnemonic = "schedule";
+  let summary = "One way to run a product on a GPU";
+  let description = [{
+    A matmul or its contraction may carry `bquant.schedule`: one schedule, or an
+    array of them by rising `max_columns`. A launch takes the first that serves
+    its columns. Every field is optional; `bquant-select-schedule` keeps those
+    that are given, chooses the others, and refuses what cannot run.
+
+    ```mlir
+    #narrow = #bquant.schedule<max_columns = 1, engine = dp4a, tile_rows = 8>
+    ```
+
+    | Field | Meaning |
+    |---|---|
+    | `max_columns` | The most columns that it serves; any number if left out. For experts, tokens times slots. |
+    | `engine` | The instructions that multiply: `fma`, `dp4a`, `mma_int8`, `mma_half`, `wgmma` or `block_scaled`. |
+    | `copy` | How weights reach the ring in shared memory: `async` or `bulk`. |
+    | `packing` | Who puts activations into the engine's order: each block (`fused`) or a kernel of its own (`separate`). |
+    | `tile_rows`, `tile_columns` | The part of the result that a block computes at a time. |
+    | `tile_depth` | The elements of each row in one stage of the ring. |
+    | `warps`, `depth_warps` | The warps that multiply, and how many of them share the same rows. |
+    | `slice` | The elements of a row that one thread decodes at a time. |
+    | `stages` | The stages of the ring. |
+    | `blocks_per_sm` | The blocks launched for each SM. |
+    | `split_depth` | The blocks that share a tile, each summing a part of K. |
+  }];
+  let parameters = (ins AttrParameter<"::bquant::Schedule", "the fields",
+                                      "const ::bquant::Schedule &">:$schedule);
+  let hasCustomAssemblyFormat = 1;
+}
+
+#endif // BQUANT_SCHEDULE_TD
