@@ -62,3 +62,11 @@ def assert_close(actual, expected, precision="f32", what="result"):
     """Checks `actual` against the limit for `precision`, a key of ERROR_LIMITS."""
     error, limit = relative_error(actual, expected), ERROR_LIMITS[precision]
     assert error <= limit, f"{what}: relative squared error {error:.2e} is over {limit:.0e}"
+
+
+def run_tests(namespace):
+    """Calls each function of a module's `globals()` whose name starts with "test_", in order."""
+    tests = [value for name, value in namespace.items() if name.startswith("test_")]
+    assert tests, "there are no tests"
+    for test in tests:
+        test()
