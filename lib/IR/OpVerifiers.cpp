@@ -46,6 +46,14 @@ static LogicalResult verifyScale(Operation *op, StringRef role, Value scale,
                       Shape(type.getShape().drop_back())});
 }
 
+/// Checks a K that another operand gives, where `type` may leave it open.
+static LogicalResult verifyDepth(Operation *op, QuantizedTensorType type,
+                                 int64_t depth) {
+  return QuantizedTensorType::verify([&] { return op->emitOpError(); },
+                                     {1, depth}, type.getFormatAttr(),
+                                     type.getLayoutAttrs());
+}
+
 static LogicalResult verifyRatios(Operation *op, ArrayRef<int64_t> repeated,
                                   ArrayRef<int64_t> source) {
   for (auto [dim, size, divisor] : llvm::enumerate(repeated, source))
@@ -75,10 +83,11 @@ static LogicalResult verifyBatchedProduct(MatmulOp op) {
     return op.emitOpError("the weights have ")
            << batch.size() << " batch dimensions, but the input has "
            << input.size() - 2;
-  if (failed(verifyRatios(op, input.take_front(batch.size()), batch)))
+  if (failed(verifyRatios(op, input.take_front(batch.size()), batch)) ||
+      failed(verifyShape(op, "the result", op.getResult(),
+                         join(input.drop_back(), weights.getRows()))))
     return failure();
-  return verifyShape(op, "the result", op.getResult(),
-                     join(input.drop_back(), weights.getRows()));
+  return verifyRatios(op, getShape(op.getResult()).take_front(batch.size()), batch);
 }
 
 static LogicalResult verifyExpertProduct(MatmulOp op) {
@@ -112,16 +121,11 @@ LogicalResult MatmulOp::verify() {
   if (!sizesAgree(input.back(), weights.getDepth()))
     return emitOpError("K is ") << weights.getDepth() << " in the weights, but "
                                 << input.back() << " in the input";
-  // Either side's static K is also the other's.
-  for (Value side : {Value(getWeights()), Value(getInput())}) {
-    auto type = dyn_cast<QuantizedTensorType>(side.getType());
-    int64_t depth = std::max(input.back(), weights.getDepth());
-    if (type && ShapedType::isStatic(depth) &&
-        failed(QuantizedTensorType::verify([&] { return emitOpError(); },
-                                           {1, depth}, type.getFormatAttr(),
-                                           type.getLayoutAttrs())))
+  if (failed(verifyDepth(*this, weights, input.back())))
+    return failure();
+  if (auto stored = dyn_cast<QuantizedTensorType>(getInput().getType()))
+    if (failed(verifyDepth(*this, stored, weights.getDepth())))
       return failure();
-  }
   return success(
       succeeded(verifyShape(*this, "the input", getInput(), Shape(input))) &&
       succeeded(getIds() ? verifyExpertProduct(*this)
@@ -140,9 +144,7 @@ LogicalResult QuantizeOp::verify() {
   if (failed(
           verifyShape(*this, "the input", getInput(), Shape(type.getShape()))))
     return failure();
-  if (failed(QuantizedTensorType::verify(
-          [&] { return emitOpError(); }, getShape(getInput()),
-          type.getFormatAttr(), type.getLayoutAttrs())))
+  if (failed(verifyDepth(*this, type, getShape(getInput()).back())))
     return failure();
   return verifyWritable(*this, type);
 }
@@ -159,9 +161,10 @@ LogicalResult DequantizeOp::verify() {
       return emitOpError("'rows' has rank 1 or 2, not ") << rows.size();
     expected = join(rows, source.getDepth());
   }
-  if (failed(verifyScale(*this, "'scale'", getScale(), source)))
+  if (failed(verifyScale(*this, "'scale'", getScale(), source)) ||
+      failed(verifyShape(*this, "the result", getResult(), expected)))
     return failure();
-  return verifyShape(*this, "the result", getResult(), expected);
+  return verifyDepth(*this, source, getShape(getResult()).back());
 }
 
 LogicalResult RelayoutOp::verify() {

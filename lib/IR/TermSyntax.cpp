@@ -127,6 +127,8 @@ private:
 
   ParseResult parseNamed(StringRef word, SMLoc location, Term &result,
                          unsigned depth) {
+    if (checkNesting(parser, depth))
+      return failure();
     if (succeeded(parser.parseOptionalLSquare()))
       return parseLookup(word, location, result, depth);
     if (word == "if")
@@ -151,6 +153,9 @@ private:
   }
 
   ParseResult parseOperand(Term &term, unsigned depth) {
+    // A concatenation that is already too long is refused before it grows.
+    if (std::ssize(term.operands) > kMaxTermNodes)
+      return verify(parser.getCurrentLocation(), term);
     return parseSum(term.operands.emplace_back(), depth);
   }
 
