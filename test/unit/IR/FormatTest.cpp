@@ -36,7 +36,7 @@ struct FormatTest : testing::Test {
   }
   std::pair<double, double> getBounds(const std::string &code) {
     const Format &format = withCode(code);
-    ValueRange range = getRange(format, format.code);
+    bquant::ValueRange range = getRange(format, format.code);
     return {range.min, range.max};
   }
 
@@ -99,7 +99,7 @@ TEST_F(FormatTest, BuiltinCodesStayWithinTheirBounds) {
     SCOPED_TRACE(name.str());
     const Format &format = getBuiltin(name);
     EXPECT_EQ(format.name, name);
-    ValueRange range = getRange(format, format.code);
+    bquant::ValueRange range = getRange(format, format.code);
     if (!format.code.isFloat) {
       EXPECT_TRUE(range.min >= INT8_MIN && range.max <= INT8_MAX);
     }
