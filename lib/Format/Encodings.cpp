@@ -4,6 +4,8 @@
 
 #include "llvm/ADT/APFloat.h"
 
+#include <limits>
+
 using llvm::APFloat;
 using llvm::APInt;
 
@@ -34,7 +36,10 @@ double decodeBits(Encoding encoding, uint32_t bits, unsigned width) {
   bits &= llvm::maskTrailingOnes<uint32_t>(width);
   if (encoding == Encoding::Signed)
     return llvm::SignExtend32(bits, width);
-  return APFloat(getSemantics(encoding), APInt(width, bits)).convertToDouble();
+  // APFloat would convert e8m0's NaN, which has no payload, to an infinity.
+  APFloat number(getSemantics(encoding), APInt(width, bits));
+  return number.isNaN() ? std::numeric_limits<double>::quiet_NaN()
+                        : number.convertToDouble();
 }
 
 double getLargest(Encoding encoding, unsigned width) {

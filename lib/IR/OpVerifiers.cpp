@@ -87,7 +87,8 @@ static LogicalResult verifyBatchedProduct(MatmulOp op) {
       failed(verifyShape(op, "the result", op.getResult(),
                          join(input.drop_back(), weights.getRows()))))
     return failure();
-  return verifyRatios(op, getShape(op.getResult()).take_front(batch.size()), batch);
+  return verifyRatios(op, getShape(op.getResult()).take_front(batch.size()),
+                      batch);
 }
 
 static LogicalResult verifyExpertProduct(MatmulOp op) {

@@ -51,8 +51,8 @@ static void checkFunction(mlir::func::FuncOp function) {
     std::string text;
     llvm::raw_string_ostream(text) << type;
     if (mlir::parseType(text, type.getContext()) != type)
-      llvm::report_fatal_error("a type changes when it is printed and parsed: " +
-                               llvm::Twine(text));
+      llvm::report_fatal_error(
+          "a type changes when it is printed and parsed: " + llvm::Twine(text));
   }
 }
 

@@ -94,8 +94,8 @@ static void printBytes(raw_ostream &os, StringRef bytes, const ByteUses &uses,
       continue;
     std::string text = describeUses(uses[bit]);
     if (steps[bit] != 0)
-      text += formatv(" ({0}{1} each byte)", steps[bit] > 0 ? "+" : "",
-                      steps[bit]);
+      text +=
+          formatv(" ({0}{1} each byte)", steps[bit] > 0 ? "+" : "", steps[bit]);
     printRow(os, first == 0 ? bytes : "", describeRange(first, bit), text);
     first = bit + 1;
   }

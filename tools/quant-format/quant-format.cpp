@@ -85,8 +85,8 @@ static FailureOr<NamedAttrs> readAliases(MLIRContext &context) {
     if (isa_and_present<FormatAttr, LayoutAttr>(alias.value))
       found.emplace_back(alias.name, alias.value);
   if (found.empty()) {
-    llvm::WithColor::error() << subject
-                             << " has no line '#name = #bquant.format<...>'\n";
+    llvm::WithColor::error()
+        << subject << " has no line '#name = #bquant.format<...>'\n";
     return failure();
   }
   return found;
