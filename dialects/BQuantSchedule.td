@@ -28,6 +28,8 @@ def BQuant_ScheduleAttr : AttrDef<BQuant_Dialect, "Schedule"> {
     | `tile_rows`, `tile_columns` | The part of the result that a block computes at a time. |
     | `tile_depth` | The elements of each row in one stage of the ring. |
     | `warps`, `depth_warps` | The warps that multiply, and how many of them share the same rows. |
+    | `depth_lanes` | The lanes of a warp that share a row. |
+    | `copy_warps` | The warps that only copy. |
     | `slice` | The elements of a row that one thread decodes at a time. |
     | `stages` | The stages of the ring. |
     | `blocks_per_sm` | The blocks launched for each SM. |

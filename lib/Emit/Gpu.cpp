@@ -44,6 +44,12 @@ static Type getStructOf(Emitter &e, ArrayRef<Val> values) {
       SmallVector<Type>(values.size(), e.unwrap(values.front()).getType()));
 }
 
+static Value getPointer(Emitter &e, Ptr address, unsigned space) {
+  return create<AddressOp>(
+      e, LLVM::LLVMPointerType::get(e.builder.getContext(), space),
+      address.buffer, e.getIndex(address));
+}
+
 enum class Effects : uint8_t { None, Some };
 
 /// One instruction that NVVM lacks.
@@ -104,6 +110,13 @@ void syncThreads(Emitter &e, Val id, int64_t threads) {
   Value barrier = word(e, id);
   create<NVVM::BarrierOp>(e, Type(), barrier, word(e, threads),
                           NVVM::BarrierReductionAttr(), Value());
+}
+
+void setRegisterLimit(Emitter &e, int64_t registers, bool raises) {
+  using NVVM::SetMaxRegisterAction;
+  create<NVVM::SetMaxRegisterOp>(e, static_cast<uint32_t>(registers),
+                                 raises ? SetMaxRegisterAction::increase
+                                        : SetMaxRegisterAction::decrease);
 }
 
 void waitForPredecessor(Emitter &e) {
@@ -178,6 +191,17 @@ Val dotBytes(Emitter &e, Val a, bool isSigned, Val b, Val sum) {
       e, e.builder.getI32Type(), operands[0],
       isSigned ? DotAccumulateType::SIGNED : DotAccumulateType::UNSIGNED,
       operands[1], DotAccumulateType::SIGNED, operands[2]));
+}
+
+Vals loadMatrices(Emitter &e, Ptr row, int64_t count) {
+  Type type = count == 1 ? e.builder.getI32Type()
+                         : getStructOf(e, Vals(count, e.i32(0)));
+  Value words = create<NVVM::LdMatrixOp>(
+      e, type, getPointer(e, row, kSharedSpace), static_cast<uint32_t>(count),
+      NVVM::MMALayout::row,
+      NVVM::LdStMatrixShapeAttr::get(e.builder.getContext(), 8, 8),
+      NVVM::LdStMatrixEltType::B16);
+  return count == 1 ? Vals{e.wrap(words)} : getMembers(e, words);
 }
 
 /// nvgpu holds a fragment as a matrix with one row per register or pair of
@@ -299,12 +323,6 @@ Vals waitForAsyncProducts(Emitter &e, int64_t pending, ArrayRef<Val> sums) {
 //===----------------------------------------------------------------------===//
 // Copies and barriers
 //===----------------------------------------------------------------------===//
-
-static Value getPointer(Emitter &e, Ptr address, unsigned space) {
-  return create<AddressOp>(
-      e, LLVM::LLVMPointerType::get(e.builder.getContext(), space),
-      address.buffer, e.getIndex(address));
-}
 
 Val getSharedAddress(Emitter &e, Ptr shared) {
   return e.wrap(create<LLVM::PtrToIntOp>(e, e.builder.getI32Type(),

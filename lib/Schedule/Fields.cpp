@@ -38,6 +38,8 @@ ArrayRef<ScheduleField> getScheduleFields() {
       describe<&Schedule::tileDepth>("tile_depth"),
       describe<&Schedule::warps>("warps"),
       describe<&Schedule::depthWarps>("depth_warps"),
+      describe<&Schedule::depthLanes>("depth_lanes"),
+      describe<&Schedule::copyWarps>("copy_warps"),
       describe<&Schedule::slice>("slice"),
       describe<&Schedule::stages>("stages"),
       describe<&Schedule::blocksPerSm>("blocks_per_sm"),

@@ -41,6 +41,7 @@ static constexpr Instruction kInstructions[] = {
     {"nvvm.mbarrier.try_wait", has<&Target::hasBulkCopy>},
     {"nvvm.griddepcontrol", has<&Target::hasDependentLaunch>},
     {"nvvm.wgmma", has<&Target::hasWgmma>},
+    {"nvvm.setmaxregister", has<&Target::hasWgmma>},
     {"wgmma", has<&Target::hasWgmma>},
     {"nvvm.convert.f8x2.to.f16x2", has<&Target::hasFp8Convert>},
     {"nvvm.convert.f4x2.to.f16x2", has<&Target::hasFp4Convert>},

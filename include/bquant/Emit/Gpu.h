@@ -30,6 +30,10 @@ void syncBlock(Emitter &e);
 /// Waits for `threads` threads, whole warps, at barrier `id` from 1 to 15.
 void syncThreads(Emitter &e, Val id, int64_t threads);
 
+/// Hands registers back to the SM, or takes more. All warps of a warpgroup do
+/// it together, on sm_90a.
+void setRegisterLimit(Emitter &e, int64_t registers, bool raises);
+
 // Programmatic dependent launch.
 
 void waitForPredecessor(Emitter &e);
@@ -56,6 +60,10 @@ Val convertE2M1Pair(Emitter &e, Val bits);
 
 /// `sum` plus the dot product of the bytes of two words; b's are signed.
 Val dotBytes(Emitter &e, Val a, bool isSigned, Val b, Val sum);
+
+/// `ldmatrix`: this lane's word of each of 1, 2 or 4 matrices of 8 rows of 16
+/// bytes. Lane i gives the address of `row` i.
+Vals loadMatrices(Emitter &e, Ptr row, int64_t count);
 
 enum class MmaInput : uint8_t { S8, U8, F16, BF16 };
 /// `mma.sync` on 16 rows and 8 columns. `a` holds 2 or 4 words and `b` half as

@@ -117,6 +117,21 @@ TEST_F(Instructions, FragmentsStayInWords) {
   EXPECT_THAT(ptx, Not(ContainsRegex("prmt|bfe|%rs[0-9]")));
 }
 
+TEST_F(Instructions, HalvesStayInPairs) {
+  Vals loaded = loadMatrices(e, shared + 16, 4);
+  Val floats = e.makeVector({e.asF32(words[0]), e.asF32(words[1])});
+  for (Type half : {builder.getF16Type(), builder.getBF16Type()}) {
+    Type pair = VectorType::get(2, half);
+    keep((e.bitcast(loaded[0], pair) - e.bitcast(loaded[3], pair)) *
+         e.convert(floats, pair));
+  }
+  std::string ptx = compile("sm_90");
+  for (const char *text :
+       {"ldmatrix.sync.aligned.m8n8.x4", "sub.rn.f16x2", "mul.rn.bf16x2",
+        "cvt.rn.f16x2.f32", "cvt.rn.bf16x2.f32"})
+    EXPECT_THAT(ptx, HasSubstr(text)) << ptx;
+}
+
 TEST_F(Instructions, AsyncCopies) {
   initBarrier(e, shared, 32);
   copyAsync(e, shared + 16, global + 64, 16);
@@ -155,6 +170,7 @@ TEST_F(Instructions, BulkCopies) {
 }
 
 TEST_F(Instructions, WarpgroupProducts) {
+  setRegisterLimit(e, 232, /*raises=*/true);
   Val descriptor = e.toI64(getSharedAddress(e, {shared.buffer}) >> 4);
   Vals sums = e.loop(0, words[0], 1, Vals(8, e.f32(0)),
                      [&](Val step, ArrayRef<Val> carried) {
@@ -168,7 +184,8 @@ TEST_F(Instructions, WarpgroupProducts) {
   std::string ptx = compile("sm_90a");
   for (const char *text :
        {"wgmma.fence", "wgmma.mma_async.sync.aligned.m64n16k16.f32.bf16.bf16",
-        "wgmma.commit_group", "wgmma.wait_group.sync.aligned 1;", "nounroll"})
+        "wgmma.commit_group", "wgmma.wait_group.sync.aligned 1;", "nounroll",
+        "setmaxnreg.inc"})
     EXPECT_THAT(ptx, HasSubstr(text));
 }
 
