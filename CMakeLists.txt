@@ -3,6 +3,7 @@ project(bquant VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BQUANT_STATIC "Link MLIR and LLVM into the tools statically" OFF)
 option(BQUANT_TESTS "Build the tests" ON)
+option(BQUANT_FUZZ "Build the fuzzers, and everything under ASan and UBSan" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

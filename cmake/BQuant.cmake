@@ -7,6 +7,10 @@ include(AddMLIR)
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
                     -Wno-missing-field-initializers -fno-exceptions
                     -ffunction-sections -fdata-sections)
+if(BQUANT_FUZZ)
+  add_compile_options(-g1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 include_directories(${PROJECT_SOURCE_DIR}/include)
 # Generated code counts as a system header, so that lint passes over it.
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include ${MLIR_INCLUDE_DIRS}

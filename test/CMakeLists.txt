@@ -16,6 +16,7 @@ foreach(area ${areas})
   list(APPEND unit_tests ${area}Tests)
 endforeach()
 bquant_add_subdirectories(unit)
+add_subdirectory(fuzz)
 
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 configure_file(unit/lit.site.cfg.py.in unit/lit.site.cfg.py @ONLY)

@@ -1,6 +1,7 @@
 """How lit runs the tests; lit.site.cfg.py in the build folder supplies the paths."""
 
 import ctypes
+import importlib.util
 import os
 from pathlib import Path
 from shlex import quote
@@ -22,14 +23,14 @@ build = Path(config.build_dir)
 config.name = "bquant"
 config.test_format = lit.formats.ShTest(execute_external=False)
 config.suffixes = [".mlir", ".test", ".py"]
-config.excludes = ["Inputs", "support", "lit.cfg.py"]
+config.excludes = ["Inputs", "fuzz", "support", "lit.cfg.py"]
 config.test_source_root = str(source / "test")
 config.test_exec_root = str(build / "test")
 
 tool_dirs = [build / "bin", config.llvm_tools_dir, Path(config.ptxas).parent]
 tool_dirs += [Path(config.cuda_wheel_dir, "bin"), os.environ["PATH"]]
 config.environment["PATH"] = os.pathsep.join(map(str, tool_dirs))
-config.environment["PYTHONPATH"] = str(source / "test" / "support")
+config.environment["PYTHONPATH"] = f"{source}/test/support{os.pathsep}{source}/python"
 # lit already runs one test on each core.
 config.environment["OPENBLAS_NUM_THREADS"] = "1"
 for name, value in os.environ.items():
@@ -47,5 +48,7 @@ for name, path in [
 
 if has_gpu():
     config.available_features.add("gpu")
+# These are too large for scripts/setup. Install them into .venv to run the tests that need them.
+config.available_features.update(filter(importlib.util.find_spec, ["torch", "transformers"]))
 # Tests that are slow or download something run on request: --param opt-in=real-model,long
 config.available_features.update(filter(None, lit_config.params.get("opt-in", "").split(",")))
