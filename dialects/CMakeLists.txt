@@ -16,6 +16,7 @@ bquant_tablegen(BQuantTypes.td IR/Types.h.inc -gen-typedef-decls)
 bquant_tablegen(BQuantTypes.td IR/Types.cpp.inc -gen-typedef-defs)
 bquant_tablegen(BQuantOps.td IR/Ops.h.inc -gen-op-decls)
 bquant_tablegen(BQuantOps.td IR/Ops.cpp.inc -gen-op-defs)
+bquant_tablegen(BQuantPasses.td Transforms/Passes.h.inc -gen-pass-decls -name BQuant)
 add_public_tablegen_target(BQuantIncGen)
 
 set(TABLEGEN_OUTPUT "")

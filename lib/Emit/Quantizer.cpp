@@ -70,10 +70,9 @@ static Encoded chooseScale(Emitter &e, const Format &format,
   const Term &term = *format.scale;
   double largestCode = getLargest(format.code.encoding, format.code.width);
   Val largest = e.asF32(largestMagnitude);
-  Encoded scale =
-      term.encoding == Encoding::E8M0
-          ? choosePowerOfTwo(e, largest, largestCode, tensorScale)
-          : chooseRatio(e, term, largest, largestCode, tensorScale);
+  Encoded scale = term.encoding == Encoding::E8M0
+                      ? choosePowerOfTwo(e, largest, largestCode, tensorScale)
+                      : chooseRatio(e, term, largest, largestCode, tensorScale);
   Val isFinite = largestMagnitude < kInfinityBits;
   if (tensorScale)
     isFinite = isFinite & eq(*tensorScale, *tensorScale);

@@ -12,6 +12,10 @@
 
 namespace bquant {
 
+/// A unit attribute of a matmul or its contraction.
+inline constexpr llvm::StringLiteral kBatchInvariantAttrName =
+    "bquant.batch_invariant";
+
 /// The `bquant.schedule` of a verified op; empty if it has none.
 Schedules getSchedules(mlir::Operation *op);
 void setSchedules(mlir::Operation *op, const Schedules &schedules);

@@ -57,7 +57,7 @@ public:
   /// The f32 tensor scale of a product that quantizes, if it has one.
   virtual std::optional<Val> loadQuantizationScale() = 0;
   /// The byte offset (i64) of the matrix of stored activations for `batch`, and
-  /// the row in it that holds `column`.
+  /// the row in it that holds `column`, with `firstRow` and `rowStep` applied.
   virtual Val getActivationOffset(unsigned plane, Val batch) = 0;
   virtual Val getActivationRow(Val batch, Val column) = 0;
 
@@ -71,6 +71,8 @@ public:
 struct Product {
   /// The `linalg` contraction that carries the schedule.
   mlir::Operation *contraction = nullptr;
+  /// The contractions of the other streams.
+  llvm::SmallVector<mlir::Operation *, 1> siblings;
   Size batches, columns, rows, depth;
 
   /// One per stream; all have the same format and layouts.

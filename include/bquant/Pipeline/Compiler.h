@@ -7,6 +7,7 @@
 #ifndef BQUANT_PIPELINE_COMPILER_H
 #define BQUANT_PIPELINE_COMPILER_H
 
+#include "bquant/Kernels/HostMode.h"
 #include "bquant/Runtime/Program.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -16,6 +17,7 @@
 #include <memory>
 
 namespace llvm {
+class MemoryBuffer;
 class SourceMgr;
 } // namespace llvm
 
@@ -27,6 +29,11 @@ struct Target;
 void registerDialects(mlir::DialectRegistry &registry);
 /// Makes the passes and pipelines known by name.
 void registerPasses();
+
+/// A file's text ("-" is standard input) as UTF-8, without a byte-order mark.
+/// Null on failure, with the cause in `error`.
+std::unique_ptr<llvm::MemoryBuffer> openSource(llvm::StringRef path,
+                                               std::string &error);
 
 /// Parses and verifies a file ("-" is standard input). Its text is added to
 /// `sources`, so that a diagnostic handler can quote it. Null on failure.
@@ -58,17 +65,6 @@ mlir::OwningOpRef<mlir::ModuleOp> lowerToLinalg(mlir::ModuleOp module,
 /// Compiles a copy of `module`, which may be at any stage of the pipeline.
 mlir::FailureOr<Program> compileForGpu(mlir::ModuleOp module,
                                        const CompileOptions &options);
-
-enum class HostMode : uint8_t {
-  /// The arithmetic and the types that the IR says.
-  Plain,
-  /// Float results are F64 buffers, computed in f64 and never rounded. Whatever
-  /// feeds a `quantize` is computed as in the plain mode.
-  Reference,
-  /// As the reference, but a product gives the root of the sum of its squared
-  /// terms.
-  TermNorm,
-};
 
 /// Computes items `begin` to `end` of a launch. `arguments` holds the values of
 /// its `Launch::arguments`. Items are independent of each other.

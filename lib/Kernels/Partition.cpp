@@ -1,0 +1,305 @@
+//===- Partition.cpp - From a function to a list of kernels ---------------===//
+//
+// Works back from the results. A value goes to memory if it is a result, a
+// quantized tensor, an operand or output of a product, or a reduction whose
+// elements would otherwise be computed several times.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Partition.h"
+
+#include "FusedProduct.h"
+#include "Signature.h"
+#include "bquant/IR/Ops.h"
+
+using namespace mlir;
+
+namespace bquant {
+
+MemoryRef KernelList::reserve(const Size &bytes) {
+  constexpr int64_t kAlignment = 256;
+  MemoryRef memory{MemoryRef::Kind::Workspace, function.workspaceBytes};
+  function.workspaceBytes =
+      function.workspaceBytes + ceilDiv(bytes, kAlignment) * kAlignment;
+  return memory;
+}
+
+namespace {
+
+/// Puts values into memory, computing them in one mode.
+class Partitioner {
+public:
+  /// `plain` computes the quantized tensors, unless this is the plain mode.
+  Partitioner(Shapes &shapes, const Fusion &fusion,
+              const PartitionOptions &options, KernelList &kernels,
+              Partitioner *plain)
+      : shapes(shapes), fusion(fusion), options(options), kernels(kernels),
+        plain(plain), mode(plain ? options.mode : HostMode::Plain) {}
+
+  void addArgument(Value value, ArrayRef<Array> arrays);
+  /// Asks for `value` to go straight to `arrays` when it is computed.
+  void planResult(Value value, ArrayRef<Array> arrays);
+  void writeResult(Value value, ArrayRef<Array> arrays);
+
+  bool isValid = true;
+
+private:
+  bool isHost() const { return !options.addProduct; }
+  Array place(Value value);
+  QuantizedArray placeQuantized(Value value);
+
+  /// Stores whatever a kernel needs to compute `value` on the spot.
+  void prepare(Value value, bool isReadOnce);
+  void prepareOperands(Operation *op, bool isReadOnce);
+  void store(Value value);
+  void storeQuantized(Value value);
+  void storeProduct(const ProductGroup &group);
+
+  Shapes &shapes;
+  const Fusion &fusion;
+  const PartitionOptions &options;
+  KernelList &kernels;
+  Partitioner *plain;
+  HostMode mode;
+  Storage storage;
+  DenseMap<Value, ArrayRef<Array>> destinations;
+  DenseSet<std::pair<Value, unsigned>> prepared;
+};
+
+} // namespace
+
+void Partitioner::addArgument(Value value, ArrayRef<Array> arrays) {
+  if (auto type = dyn_cast<QuantizedTensorType>(value.getType()))
+    storage.quantized[value] = {type, SmallVector<Array, 2>(arrays)};
+  else
+    storage.dense[value] = arrays.front();
+}
+
+void Partitioner::planResult(Value value, ArrayRef<Array> arrays) {
+  // The host may compute just some elements of a dense result.
+  if (!isHost() || isa<QuantizedTensorType>(value.getType()))
+    destinations.try_emplace(value, arrays);
+}
+
+Array Partitioner::place(Value value) {
+  if (destinations.contains(value))
+    return destinations[value].front();
+  Builder builder(value.getContext());
+  Type element = getElementTypeOrSelf(value);
+  if (isa<FloatType>(element) && mode != HostMode::Plain)
+    element = builder.getF64Type();
+  else if (element.isIndex())
+    element = builder.getI64Type();
+  else if (element.isInteger(1))
+    element = builder.getI8Type();
+  Array array = Array::getPacked(element, shapes.get(value), shapes);
+  array.memory = kernels.reserve(array.getBytes());
+  return array;
+}
+
+QuantizedArray Partitioner::placeQuantized(Value value) {
+  QuantizedArray array{.type = cast<QuantizedTensorType>(value.getType()),
+                       .isComputed = true};
+  llvm::append_range(array.planes, destinations.lookup(value));
+  while (array.planes.size() < array.type.getNumPlanes()) {
+    Array plane = getPackedPlane(array.type, array.planes.size(),
+                                 shapes.get(value), shapes);
+    plane.memory = kernels.reserve(plane.getBytes());
+    array.planes.push_back(plane);
+  }
+  return array;
+}
+
+void Partitioner::prepare(Value value, bool isReadOnce) {
+  if (isa<QuantizedTensorType>(value.getType()))
+    return storeQuantized(value);
+  if (storage.dense.contains(value) ||
+      !prepared.insert({value, isReadOnce}).second)
+    return;
+  Operation *op = value.getDefiningOp();
+  if ((!isHost() && fusion.getGroup(value)) || (isReduction(op) && !isReadOnce))
+    return store(value);
+  prepareOperands(op, isReadOnce);
+}
+
+void Partitioner::prepareOperands(Operation *op, bool isReadOnce) {
+  if (std::optional<Contraction> contraction = matchContraction(op)) {
+    storeQuantized(contraction->weights);
+    store(contraction->input);
+    if (contraction->ids)
+      prepare(contraction->ids, false);
+    return;
+  }
+  for (const Read &read : getReads(op))
+    prepare(read.value, isReadOnce && read.isOnce);
+}
+
+void Partitioner::store(Value value) {
+  if (storage.dense.contains(value))
+    return;
+  if (const ProductGroup *group = isHost() ? nullptr : fusion.getGroup(value))
+    return storeProduct(*group);
+  prepareOperands(value.getDefiningOp(), true);
+  Array array = place(value);
+  kernels.addItems(getElementKernel(value, array, shapes, storage, mode, true),
+                   std::nullopt);
+  storage.dense[value] = array;
+}
+
+void Partitioner::storeQuantized(Value value) {
+  if (storage.quantized.contains(value))
+    return;
+  if (plain) {
+    plain->storeQuantized(value);
+    storage.quantized[value] = plain->storage.quantized.at(value);
+    return;
+  }
+  Operation *op = value.getDefiningOp();
+  QuantizedArray array;
+  if (auto quantize = dyn_cast<QuantizeOp>(op)) {
+    prepare(quantize.getInput(), true);
+    if (quantize.getScale())
+      prepare(quantize.getScale(), false);
+    array = placeQuantized(value);
+    kernels.addItems(getQuantizeKernel(quantize, array, shapes, storage),
+                     std::nullopt);
+  } else if (auto slice = dyn_cast<SliceOp>(op)) {
+    storeQuantized(slice.getSource());
+    array = storage.quantized.at(slice.getSource());
+    array.firstRow += static_cast<int64_t>(slice.getFrom()) * array.rowStep;
+    if (slice.getType().getRows() > 1)
+      array.rowStep *= static_cast<int64_t>(slice.getStep());
+  } else {
+    Value source = cast<RelayoutOp>(op).getSource();
+    storeQuantized(source);
+    array = placeQuantized(value);
+    kernels.addItems(getRelayoutKernel(storage.quantized.at(source), array,
+                                       shapes.get(value)),
+                     std::nullopt);
+  }
+  storage.quantized[value] = array;
+}
+
+void Partitioner::storeProduct(const ProductGroup &group) {
+  const Contraction &first = group.streams.front();
+  for (const Contraction &stream : group.streams)
+    storeQuantized(stream.weights);
+  if (first.ids)
+    store(first.ids);
+  if (fusion.ownsQuantize(group)) {
+    auto quantize = first.quantizedInput.getDefiningOp<QuantizeOp>();
+    store(quantize.getInput());
+    if (quantize.getScale())
+      prepare(quantize.getScale(), false);
+  } else if (first.quantizedInput) {
+    storeQuantized(first.quantizedInput);
+  } else {
+    store(first.input);
+  }
+  for (Operation *member : group.members)
+    if (!isReduction(member))
+      for (const Read &read : getReads(member))
+        if (fusion.getGroup(read.value) != &group)
+          prepare(read.value, false);
+
+  std::vector<std::pair<Value, Array>> outputs;
+  for (Value value : fusion.getOutputs(group))
+    outputs.emplace_back(value, place(value));
+  Product product = describeProduct(group, shapes, storage, outputs);
+  isValid = isValid && succeeded(options.addProduct(product));
+  storage.dense.insert_range(outputs);
+}
+
+static bool isSameMemory(const Array &lhs, const Array &rhs) {
+  return lhs.memory.kind == rhs.memory.kind &&
+         lhs.memory.value.isSameAs(rhs.memory.value);
+}
+
+void Partitioner::writeResult(Value value, ArrayRef<Array> arrays) {
+  const Array &first = arrays.front();
+  if (auto type = dyn_cast<QuantizedTensorType>(value.getType())) {
+    storeQuantized(value);
+    const QuantizedArray &stored = storage.quantized.at(value);
+    if (!isSameMemory(stored.planes.front(), first))
+      kernels.addItems(getRelayoutKernel(stored,
+                                         {type, SmallVector<Array, 2>(arrays)},
+                                         shapes.get(value)),
+                       std::nullopt);
+    return;
+  }
+  if (isHost()) {
+    prepare(value, true);
+  } else {
+    store(value);
+    if (isSameMemory(storage.dense.at(value), first))
+      return;
+  }
+  kernels.addItems(getElementKernel(value, first, shapes, storage, mode, false),
+                   first.memory.value.getValue());
+}
+
+/// Marks the weights, and states the limit on batches.
+static LogicalResult noteProduct(const ProductGroup &group, Shapes &shapes,
+                                 Signature &signature) {
+  for (const Contraction &stream : group.streams) {
+    Value weights = stream.weights;
+    while (auto slice = weights.getDefiningOp<SliceOp>())
+      weights = slice.getSource();
+    if (auto argument = dyn_cast<BlockArgument>(weights))
+      for (const Array &plane : signature.arguments[argument.getArgNumber()])
+        signature.buffers[plane.memory.value.getValue()].isWeight = true;
+  }
+  const Contraction &first = group.streams.front();
+  Size columns = getVolume(ArrayRef(shapes.get(first.getResult())).drop_back());
+  return shapes.require(first.op->getLoc(), atMost(columns, kMaxDimension),
+                        "the " + shapes.describe(columns) +
+                            " columns of all batches must be at most " +
+                            Twine(kMaxDimension));
+}
+
+static LogicalResult checkLowered(func::FuncOp function) {
+  for (MatmulOp op : function.getOps<MatmulOp>())
+    return op.emitOpError("must first go through convert-bquant-to-linalg");
+  for (Type result : function.getResultTypes())
+    if (auto type = dyn_cast<QuantizedTensorType>(result))
+      for (auto [i, plane] : llvm::enumerate(type.getFormat().planes))
+        if (const Layout &layout = type.getLayout(i);
+            layout.tileCells < layout.tileRows * layout.tileColumns)
+          return function.emitOpError() << "cannot return plane '" << plane.name
+                                        << "', whose blocks share their bytes";
+  return success();
+}
+
+LogicalResult partition(func::FuncOp function, const PartitionOptions &options,
+                        KernelList &kernels) {
+  FailureOr<Shapes> shapes = Shapes::infer(function);
+  if (failed(shapes) || failed(checkLowered(function)))
+    return failure();
+  bool isWide = options.mode != HostMode::Plain;
+  FailureOr<Signature> signature = getSignature(function, *shapes, isWide);
+  if (failed(signature))
+    return failure();
+  Fusion fusion(function, *shapes);
+  for (const ProductGroup &group : fusion.getGroups())
+    if (failed(noteProduct(group, *shapes, *signature)))
+      return failure();
+  kernels.function = {function.getName().str(), shapes->getNames(),
+                      shapes->getRequirements(), signature->buffers};
+
+  Partitioner plain(*shapes, fusion, options, kernels, nullptr);
+  Partitioner wide(*shapes, fusion, options, kernels, &plain);
+  for (auto [value, arrays] :
+       llvm::zip(function.getArguments(), signature->arguments)) {
+    plain.addArgument(value, arrays);
+    wide.addArgument(value, arrays);
+  }
+  auto results = llvm::zip(function.front().getTerminator()->getOperands(),
+                           signature->results);
+  for (auto [value, arrays] : results)
+    plain.planResult(value, arrays);
+  for (auto [value, arrays] : results)
+    (isWide ? wide : plain).writeResult(value, arrays);
+  return success(plain.isValid);
+}
+
+} // namespace bquant

@@ -1,0 +1,185 @@
+//===- Compiler.cpp - From IR to a program --------------------------------===//
+
+#include "bquant/Pipeline/Compiler.h"
+
+#include "bquant/Kernels/Builders.h"
+#include "bquant/Kernels/Launcher.h"
+#include "bquant/Target/Lowering.h"
+#include "bquant/Transforms/Passes.h"
+
+#include "mlir/IR/Threading.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+
+namespace bquant {
+
+static void addLinalgStages(OpPassManager &passes,
+                            ArrayRef<std::string> shape) {
+  passes.addPass(
+      createSpecializeShapesPass({llvm::to_vector_of<std::string>(shape)}));
+  passes.addPass(createConvertBQuantToLinalgPass());
+}
+
+static void addGpuStages(OpPassManager &passes, const std::string &target,
+                         bool batchInvariant) {
+  passes.addPass(createSelectSchedulePass({target, batchInvariant}));
+  passes.addPass(createBuildKernelsPass());
+  passes.addPass(createConvertBQuantToNVVMPass());
+}
+
+namespace {
+
+struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
+  Option<std::string> target{*this, "target",
+                             llvm::cl::desc("The GPU, such as sm_90")};
+  ListOption<std::string> shape{*this, "shape",
+                                llvm::cl::desc("Sizes, each as NAME=VALUE")};
+  Option<bool> batchInvariant{
+      *this, "batch-invariant",
+      llvm::cl::desc(
+          "Give each of 1 to 16 columns the bits it would get alone")};
+};
+
+} // namespace
+
+void registerPasses() {
+  registerBQuantPasses();
+  PassPipelineRegistration<PipelineOptions>(
+      "bquant-pipeline", "Runs every stage, from bquant ops to nvvm",
+      [](OpPassManager &passes, const PipelineOptions &options) {
+        addLinalgStages(passes, llvm::to_vector(options.shape));
+        addGpuStages(passes, options.target, options.batchInvariant);
+      });
+}
+
+FailureOr<const Target *> resolveTarget(ModuleOp module,
+                                        const CompileOptions &options) {
+  return findTarget(module, options.target);
+}
+
+/// Drops the other functions, and the kernels that only they launch.
+static LogicalResult keepFunction(ModuleOp module, StringRef name) {
+  auto kept = module.lookupSymbol<func::FuncOp>(name);
+  if (!kept || kept.isExternal()) {
+    SmallVector<StringRef> names;
+    for (auto function : module.getOps<func::FuncOp>())
+      if (!function.isExternal())
+        names.push_back(function.getName());
+    return emitError(module.getLoc())
+           << "there is no function '" << name << "'; the file has "
+           << (names.empty() ? "none" : llvm::join(names, ", "));
+  }
+  for (Operation &op : llvm::make_early_inc_range(*module.getBody()))
+    if (&op != kept && isa<SymbolOpInterface>(op) &&
+        SymbolTable::symbolKnownUseEmpty(SymbolTable::getSymbolName(&op), kept))
+      op.erase();
+  return success();
+}
+
+OwningOpRef<ModuleOp> lowerToLinalg(ModuleOp module,
+                                    const CompileOptions &options) {
+  OwningOpRef<ModuleOp> copy = module.clone();
+  if (!options.function.empty() &&
+      failed(keepFunction(*copy, options.function)))
+    return nullptr;
+  PassManager passes(module.getContext());
+  addLinalgStages(passes, options.shape);
+  if (failed(passes.run(*copy)))
+    return nullptr;
+  return copy;
+}
+
+/// The PTX of all `gpu.module`s, whose symbols differ, under one header.
+static FailureOr<std::string> emitAllPtx(ModuleOp module,
+                                         const Target &target) {
+  SmallVector<Operation *> containers;
+  for (Operation &op : *module.getBody())
+    if (op.getName().getStringRef() == "gpu.module")
+      containers.push_back(&op);
+  std::vector<FailureOr<std::string>> texts(containers.size());
+  auto emit = [&](size_t i) -> LogicalResult {
+    return texts[i] = emitPtx(containers[i], target);
+  };
+  if (failed(
+          failableParallelForEachN(module.getContext(), 0, texts.size(), emit)))
+    return failure();
+  std::string all;
+  for (const FailureOr<std::string> &text : texts)
+    all += all.empty() ? StringRef(*text)
+                       : StringRef(*text).split(".address_size 64").second;
+  return all;
+}
+
+static LogicalResult checkHasFunctions(ModuleOp module,
+                                       const Program &program) {
+  if (program.functions.empty())
+    return emitError(module.getLoc(), "there is no function to compile");
+  return success();
+}
+
+FailureOr<Program> compileForGpu(ModuleOp module,
+                                 const CompileOptions &options) {
+  FailureOr<const Target *> target = resolveTarget(module, options);
+  if (failed(target))
+    return failure();
+  OwningOpRef<ModuleOp> copy = lowerToLinalg(module, options);
+  PassManager passes(module.getContext());
+  addGpuStages(passes, options.target, options.batchInvariant);
+  if (!copy || failed(passes.run(*copy)))
+    return failure();
+
+  Program program{(*target)->name.str()};
+  for (auto launcher : copy->getOps<func::FuncOp>()) {
+    if (!isLauncher(launcher))
+      continue;
+    FailureOr<Function> function = readLauncher(launcher);
+    if (failed(function))
+      return failure();
+    program.functions.push_back(std::move(*function));
+  }
+  FailureOr<std::string> ptx = emitAllPtx(*copy, **target);
+  if (failed(ptx) || failed(checkHasFunctions(module, program)))
+    return failure();
+  program.ptx = std::move(*ptx);
+  if (options.wantsCubin) {
+    llvm::Expected<Cubin> cubin = assemble(program.ptx, **target);
+    if (!cubin)
+      return emitError(module.getLoc(), toString(cubin.takeError()));
+    program.cubin = std::move(cubin->bytes);
+  }
+  return program;
+}
+
+FailureOr<HostProgram>
+compileForHost(ModuleOp module, const CompileOptions &options, HostMode mode) {
+  OwningOpRef<ModuleOp> copy = lowerToLinalg(module, options);
+  if (!copy)
+    return failure();
+  for (auto function : copy->getOps<func::FuncOp>())
+    if (isLauncher(function))
+      return emitError(function.getLoc(),
+                       "the host needs the function as it is before "
+                       "bquant-build-kernels");
+  DialectRegistry registry;
+  registerKernelDialects(registry);
+  module.getContext()->appendDialectRegistry(registry);
+  for (StringRef dialect : registry.getDialectNames())
+    module.getContext()->getOrLoadDialect(dialect);
+
+  FailureOr<HostKernels> kernels = buildHostKernels(*copy, mode);
+  if (failed(kernels))
+    return failure();
+  HostProgram host{{"host", std::move(kernels->functions)}};
+  FailureOr<HostCode> code = compileHostKernels(*kernels->module);
+  if (failed(code) || failed(checkHasFunctions(module, host.program)))
+    return failure();
+  host.kernels = std::move(code->kernels);
+  host.code = std::move(code->owner);
+  for (const auto &[kernel, buffer] : kernels->results)
+    host.items[kernel] = {buffer};
+  return host;
+}
+
+} // namespace bquant

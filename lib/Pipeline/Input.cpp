@@ -1,0 +1,60 @@
+//===- Input.cpp - The IR that the compiler reads -------------------------===//
+
+#include "bquant/IR/Dialect.h"
+#include "bquant/Pipeline/Compiler.h"
+#include "bquant/Target/Lowering.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Support/FileUtilities.h"
+#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+
+namespace bquant {
+
+void registerDialects(DialectRegistry &registry) {
+  registry.insert<BQuantDialect, func::FuncDialect, linalg::LinalgDialect,
+                  tensor::TensorDialect>();
+  registerKernelDialects(registry);
+}
+
+std::unique_ptr<llvm::MemoryBuffer> openSource(StringRef path,
+                                               std::string &error) {
+  std::unique_ptr<llvm::MemoryBuffer> file = openInputFile(path, &error);
+  if (!file)
+    return nullptr;
+  StringRef text = file->getBuffer();
+  std::string converted;
+  if (llvm::hasUTF16ByteOrderMark({text.data(), text.size()})) {
+    if (!llvm::convertUTF16ToUTF8String({text.data(), text.size()},
+                                        converted)) {
+      error = ("'" + path + "' is not valid UTF-16").str();
+      return nullptr;
+    }
+    text = converted;
+  } else if (!text.consume_front("\xEF\xBB\xBF")) {
+    return file;
+  }
+  return llvm::MemoryBuffer::getMemBufferCopy(text,
+                                              file->getBufferIdentifier());
+}
+
+OwningOpRef<ModuleOp> parseFile(StringRef path, llvm::SourceMgr &sources,
+                                MLIRContext &context) {
+  std::string error;
+  std::unique_ptr<llvm::MemoryBuffer> text = openSource(path, error);
+  if (!text) {
+    emitError(UnknownLoc::get(&context), error);
+    return nullptr;
+  }
+  // The parser reads the first buffer, and `sources` may hold others.
+  llvm::SourceMgr own;
+  own.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(*text), {});
+  sources.AddNewSourceBuffer(std::move(text), {});
+  return parseSourceFile<ModuleOp>(own, &context);
+}
+
+} // namespace bquant

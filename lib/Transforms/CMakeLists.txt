@@ -1,0 +1,6 @@
+bquant_add_library(BQuantTransforms BQuantKernels)
+if(TARGET BQuantCodegen)
+  target_link_libraries(BQuantTransforms PUBLIC BQuantCodegen)
+else()
+  target_compile_definitions(BQuantTransforms PRIVATE BQUANT_NO_CODEGEN)
+endif()
