@@ -1,0 +1,56 @@
+//===- TuningFile.h - Schedules that were found by timing -------*- C++ -*-===//
+
+#ifndef BQUANT_TUNING_TUNINGFILE_H
+#define BQUANT_TUNING_TUNINGFILE_H
+
+#include "bquant/Schedule/Schedule.h"
+
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <map>
+
+namespace bquant {
+
+class Size;
+struct Product;
+
+/// What a schedule was tuned for.
+struct TuningKey {
+  std::string target;
+  /// See `describeProduct`.
+  std::string product;
+  int64_t columns = 0;
+
+  auto operator<=>(const TuningKey &) const = default;
+};
+
+struct TuningResult {
+  /// Without `maxColumns`.
+  Schedule schedule;
+  /// For people: microseconds with it, and with the compiler's own choice.
+  double time = 0;
+  double defaultTime = 0;
+};
+
+using TuningFile = std::map<TuningKey, TuningResult>;
+
+llvm::Expected<TuningFile> readTuningFile(llvm::StringRef path);
+/// Replaces the file atomically.
+llvm::Error writeTuningFile(llvm::StringRef path, const TuningFile &file);
+
+/// Names what matters to a product's speed, such as "q4_K 4096x4096 by f32 as
+/// q8". Tuning files store it, so it must not change.
+std::string describeProduct(const Product &product);
+
+/// What `Schedule::maxColumns` is compared with.
+Size getScheduledColumns(const Product &product);
+
+/// `defaults` with the schedules that `file` has for `product` put in. Each
+/// serves up to the columns it was tuned at, from where the one before it ends.
+Schedules applyTuning(const TuningFile &file, llvm::StringRef target,
+                      const Product &product, Schedules defaults);
+
+} // namespace bquant
+
+#endif // BQUANT_TUNING_TUNINGFILE_H
