@@ -1,0 +1,270 @@
+//===- Plan.cpp - How a thread decodes a run of elements ------------------===//
+
+#include "bquant/Planner/Plan.h"
+
+#include "BytePlanner.h"
+
+#include <bit>
+#include <numeric>
+
+using namespace llvm;
+
+namespace bquant {
+
+using Kind = WordOp::Kind;
+
+int64_t ElementOrder::getElement(int64_t position) const {
+  int64_t element = position >> bits.size() << bits.size();
+  for (auto [from, to] : enumerate(bits))
+    element |= (position >> from & 1) << to;
+  return element ^ flips;
+}
+
+int64_t ElementOrder::getPosition(int64_t element) const {
+  int64_t position = element >> bits.size() << bits.size();
+  for (auto [to, from] : enumerate(bits))
+    position |= ((element ^ flips) >> from & 1) << to;
+  return position;
+}
+
+int64_t Plan::getCodesPerWord() const {
+  if (kind == CodeKind::Float)
+    return 1;
+  return kind == CodeKind::F16Pair || kind == CodeKind::BF16Pair ? 2 : 4;
+}
+
+std::vector<Word> Plan::getResults(int64_t first, int64_t count) const {
+  std::vector<Word> results;
+  auto add = [&](ArrayRef<Word> words, int64_t positions) {
+    if (!words.empty())
+      append_range(results, words.slice(first / positions, count / positions));
+  };
+  add(codes, getCodesPerWord());
+  add(scales, segment);
+  add(offsets, segment);
+  return results;
+}
+
+bool hasSegments(const Format &format) {
+  return (!format.scale && !format.offset) ||
+         format.group % BytePlanner::kBatch == 0;
+}
+
+bool hasByteCodes(const Format &format) {
+  return hasSegments(format) && getIntegerCodes(format);
+}
+
+int64_t getSegment(const Format &format, int64_t longestSegment) {
+  if (!hasSegments(format) || (!format.scale && !format.offset))
+    return longestSegment;
+  return std::gcd(format.group, longestSegment);
+}
+
+static std::vector<Word> planBytes(TermPlanner &terms, const BytePlanner &bytes,
+                                   const ElementOrder &order, int64_t count) {
+  std::vector<Word> words;
+  for (int64_t first = 0; first < count; first += BytePlanner::kBatch) {
+    SmallVector<int64_t> elements;
+    for (int64_t position : seq(first, first + BytePlanner::kBatch))
+      elements.push_back(order.getElement(position));
+    append_range(words, bytes.plan(terms, elements));
+  }
+  return words;
+}
+
+static unsigned getCost(const Format &format, const BytePlanner &bytes,
+                        const ElementOrder &order) {
+  // Lanes that look up different rows collide in shared memory.
+  constexpr unsigned kLookupCost = 3;
+  WordProgram program;
+  TermPlanner terms(format, program);
+  std::vector<Word> words =
+      planBytes(terms, bytes, order, int64_t{1} << order.bits.size());
+  auto isLookup = [&](Word word) { return program[word].kind == Kind::Lookup; };
+  return program.countInstructions(words) +
+         kLookupCost * count_if(program.getNeeded(words), isLookup);
+}
+
+/// Tries every choice of the three bits that vary within a batch.
+static std::pair<ElementOrder, unsigned>
+chooseOrder(const Format &format, const BytePlanner &bytes, int64_t segment) {
+  ElementOrder order = {to_vector<5>(seq(Log2_64(segment)))};
+  std::pair best(order, getCost(format, bytes, order));
+  if (!bytes.isWordParallel())
+    return best;
+  do {
+    if (!is_sorted(drop_begin(order.bits, 3)))
+      continue;
+    // Spreading a byte over nibbles by one multiplication reverses its halves.
+    for (unsigned flips : {0, 3}) {
+      order.flips = flips;
+      if (unsigned cost = getCost(format, bytes, order); cost < best.second)
+        best = {order, cost};
+    }
+  } while (std::next_permutation(order.bits.begin(), order.bits.end()));
+  return best;
+}
+
+/// Returns the unit of the codes, and sets `excess` to what signed bytes hold
+/// beyond theirs.
+static double planIntegerCodes(TermPlanner &terms, const PlanRequest &request,
+                               const IntegerCodes &codes, Plan &plan,
+                               int64_t &excess) {
+  const Format &format = terms.format;
+  std::optional<CodeFunction> function;
+  if (Error error = getCodeFunction(format, codes.unit).moveInto(function))
+    plan.fallbackReason = toString(std::move(error));
+
+  std::optional<BytePlanner> best;
+  unsigned bestCost = 0;
+  for (CodeKind kind : {CodeKind::SignedBytes, CodeKind::BiasedBytes}) {
+    if (request.bytes.value_or(kind) != kind ||
+        (!request.bytes && kind == CodeKind::SignedBytes &&
+         !codes.fitsSignedByte()))
+      continue;
+    BytePlanner bytes(format, codes, function ? &*function : nullptr,
+                      kind == CodeKind::SignedBytes);
+    auto [order, cost] = chooseOrder(format, bytes, plan.segment);
+    if (best && cost >= bestCost)
+      continue;
+    best.emplace(bytes);
+    bestCost = cost;
+    plan.kind = kind;
+    plan.order = order;
+  }
+  if (function && !best->isWordParallel())
+    plan.fallbackReason = "a code of more than 4 bits is not linear in them";
+  plan.codes = planBytes(terms, *best, plan.order, request.period);
+  (plan.kind == CodeKind::SignedBytes ? excess : plan.bias) = best->getBias();
+  plan.largestByte = best->getLargestByte();
+  return best->getUnit();
+}
+
+/// The kind of word that holds several codes just as they are stored.
+static std::optional<CodeKind> getStoredKind(const Term &code) {
+  if (code.kind != Term::Kind::Decode)
+    return std::nullopt;
+  switch (code.encoding) {
+  case Encoding::E4M3:
+    return CodeKind::E4M3Bytes;
+  case Encoding::F16:
+    return CodeKind::F16Pair;
+  case Encoding::BF16:
+    return CodeKind::BF16Pair;
+  case Encoding::F32:
+    return CodeKind::Float;
+  default:
+    return std::nullopt;
+  }
+}
+
+static void planStoredCodes(TermPlanner &terms, int64_t period, Plan &plan) {
+  const Format &format = terms.format;
+  auto width = static_cast<int>(format.code.width);
+  for (int64_t element = 0; element < period;) {
+    SmallVector<BitMove> moves;
+    for (int start = 0; start < 32; start += width, ++element)
+      for (int bit = 0; bit < width; ++bit)
+        terms.moveBit(format.code.operands[0],
+                      {element / format.block, element % format.block}, bit,
+                      start + bit, moves);
+    plan.codes.push_back(gatherBits(plan.program, moves));
+  }
+}
+
+static Word planGroupTerm(TermPlanner &terms, const std::optional<Term> &term,
+                          double absent, int64_t element) {
+  const Format &format = terms.format;
+  if (!term)
+    return terms.program.floatConstant(absent);
+  return terms.getFloat(
+      *term, {element / format.block, element % format.block / format.group});
+}
+
+static void planFloatCodes(TermPlanner &terms, int64_t period, Plan &plan) {
+  const Format &format = terms.format;
+  for (int64_t element : seq(period)) {
+    Word code = terms.getFloat(
+        format.code, {element / format.block, element % format.block});
+    if (!hasSegments(format)) {
+      code = plan.program.binary(Kind::FloatMul, code,
+                                 planGroupTerm(terms, format.scale, 1, element));
+      code = plan.program.binary(Kind::FloatAdd, code,
+                                 planGroupTerm(terms, format.offset, 0, element));
+    }
+    plan.codes.push_back(code);
+  }
+  plan.fallbackReason =
+      hasSegments(format)
+          ? "its codes are not small multiples of one power of two"
+          : "a group is not a multiple of 8 elements";
+}
+
+static void planSegments(TermPlanner &terms, int64_t period, double unit,
+                         int64_t excess, Plan &plan) {
+  const Format &format = terms.format;
+  WordProgram &program = plan.program;
+  for (int64_t element = 0; element < period; element += plan.segment) {
+    Word scale = program.binary(Kind::FloatMul,
+                                planGroupTerm(terms, format.scale, 1, element),
+                                program.floatConstant(unit));
+    if (format.scale || unit != 1)
+      plan.scales.push_back(scale);
+    Word offset = planGroupTerm(terms, format.offset, 0, element);
+    if (excess != 0)
+      offset = program.binary(
+          Kind::FloatSub, offset,
+          program.binary(Kind::FloatMul, scale,
+                         program.floatConstant(static_cast<double>(excess))));
+    if (format.offset || excess != 0)
+      plan.offsets.push_back(offset);
+  }
+}
+
+static void appendEntries(const Table &table, const TableView &view,
+                          std::vector<uint8_t> &data) {
+  std::vector<double> distinct = getDistinctValues(table);
+  auto encode = [&](double value) -> uint32_t {
+    if (view.holdsRanks)
+      return lower_bound(distinct, value) - distinct.begin();
+    if (table.isFloat)
+      return std::bit_cast<uint32_t>(static_cast<float>(value));
+    return static_cast<int64_t>(value);
+  };
+  for (int64_t row : seq(table.rows)) {
+    uint32_t entry = 0;
+    for (const TableView::Column &column : view.columns)
+      entry |= encode(table.at(row, column.index)) << column.bit;
+    for (unsigned byte : seq(view.entryBytes))
+      data.push_back(entry >> (8 * byte));
+  }
+  data.resize(alignTo(data.size(), 16));
+}
+
+Plan makePlan(const Format &format, const PlanRequest &request) {
+  Plan plan;
+  plan.segment = getSegment(format, request.longestSegment);
+  TermPlanner terms(format, plan.program);
+  double unit = 1;
+  int64_t excess = 0;
+  std::optional<IntegerCodes> integers = getIntegerCodes(format);
+  std::optional<CodeKind> stored = getStoredKind(format.code);
+  if (hasSegments(format) && integers) {
+    unit = planIntegerCodes(terms, request, *integers, plan, excess);
+  } else if (hasSegments(format) && stored) {
+    plan.kind = *stored;
+    planStoredCodes(terms, request.period, plan);
+  } else {
+    planFloatCodes(terms, request.period, plan);
+  }
+  if (hasSegments(format))
+    planSegments(terms, request.period, unit, excess, plan);
+
+  for (const TableView &view : plan.program.getViews()) {
+    plan.tableOffsets.push_back(std::ssize(plan.tableData));
+    appendEntries(format.tables[view.table], view, plan.tableData);
+  }
+  return plan;
+}
+
+} // namespace bquant
