@@ -50,6 +50,8 @@ static std::string describeCodes(const Plan &plan) {
     return "4 signed bytes";
   case CodeKind::BiasedBytes:
     return formatv("4 bytes with a bias of {0}", plan.bias);
+  case CodeKind::E2M1Nibbles:
+    return "8 e2m1";
   case CodeKind::E4M3Bytes:
     return "4 e4m3";
   case CodeKind::F16Pair:

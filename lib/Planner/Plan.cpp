@@ -30,6 +30,8 @@ int64_t ElementOrder::getPosition(int64_t element) const {
 int64_t Plan::getCodesPerWord() const {
   if (kind == CodeKind::Float)
     return 1;
+  if (kind == CodeKind::E2M1Nibbles)
+    return 8;
   return kind == CodeKind::F16Pair || kind == CodeKind::BF16Pair ? 2 : 4;
 }
 
@@ -145,6 +147,8 @@ static std::optional<CodeKind> getStoredKind(const Term &code) {
   if (code.kind != Term::Kind::Decode)
     return std::nullopt;
   switch (code.encoding) {
+  case Encoding::E2M1:
+    return CodeKind::E2M1Nibbles;
   case Encoding::E4M3:
     return CodeKind::E4M3Bytes;
   case Encoding::F16:
@@ -249,6 +253,8 @@ Plan makePlan(const Format &format, const PlanRequest &request) {
   int64_t excess = 0;
   std::optional<IntegerCodes> integers = getIntegerCodes(format);
   std::optional<CodeKind> stored = getStoredKind(format.code);
+  if (request.keepsE2M1 && stored == CodeKind::E2M1Nibbles)
+    integers.reset();
   if (hasSegments(format) && integers) {
     unit = planIntegerCodes(terms, request, *integers, plan, excess);
   } else if (hasSegments(format) && stored) {

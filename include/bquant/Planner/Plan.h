@@ -20,6 +20,7 @@ enum class CodeKind : uint8_t {
   SignedBytes,
   /// Four unsigned bytes, each its code plus the plan's bias.
   BiasedBytes,
+  E2M1Nibbles,
   E4M3Bytes,
   F16Pair,
   BF16Pair,
@@ -44,6 +45,10 @@ struct PlanRequest {
   int64_t longestSegment = 32;
   /// For integer codes; empty for whichever takes fewer instructions.
   std::optional<CodeKind> bytes;
+  /// Whether e2m1 codes stay as they are, for an instruction to convert.
+  bool keepsE2M1 = false;
+
+  auto operator<=>(const PlanRequest &) const = default;
 };
 
 /// The element at `order.getElement(p)` has the value `scale * code + offset`,
