@@ -10,6 +10,7 @@
 
 #include "bquant/Format/Format.h"
 #include "llvm/Support/Error.h"
+#include "llvm/Support/MathExtras.h"
 
 namespace bquant {
 

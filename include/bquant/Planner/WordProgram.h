@@ -4,6 +4,7 @@
 #define BQUANT_PLANNER_WORDPROGRAM_H
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/SmallVector.h"
 
 #include <array>
