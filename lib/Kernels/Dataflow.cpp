@@ -12,6 +12,9 @@ using namespace mlir;
 
 namespace bquant {
 
+/// Bounds the depth to which a function's dataflow is followed.
+static constexpr size_t kMaxOps = 2048;
+
 static bool isNumber(Type type) {
   return type.isF16() || type.isBF16() || type.isF32() || type.isF64() ||
          type.isSignlessInteger(8) || type.isSignlessInteger(16) ||
@@ -78,10 +81,10 @@ static LogicalResult checkOp(Operation *op) {
       return success();
   } else if (auto structured = dyn_cast<linalg::LinalgOp>(op)) {
     return checkLinalg(structured);
-  } else if (isScalarOp(op) || isReshape(op) ||
+  } else if (isScalarOp(op) || isView(op) ||
              isa_and_present<BQuantDialect>(op->getDialect()) ||
-             isa<tensor::EmptyOp, tensor::SplatOp, tensor::ExtractSliceOp,
-                 tensor::ConcatOp, func::ReturnOp>(op)) {
+             isa<tensor::EmptyOp, tensor::SplatOp, tensor::ConcatOp,
+                 func::ReturnOp>(op)) {
     return success();
   }
   return op->emitOpError("cannot be compiled into a kernel");
@@ -96,6 +99,9 @@ LogicalResult checkSupported(func::FuncOp function) {
       return failure();
   if (!function.getBody().hasOneBlock())
     return function.emitOpError("must be a single block to become kernels");
+  if (size_t ops = function.front().getOperations().size(); ops > kMaxOps)
+    return function.emitOpError()
+           << "has " << ops << " ops, but the limit is " << kMaxOps;
   return failure(function.getBody()
                      .walk<WalkOrder::PreOrder>(
                          [](Operation *op) { return WalkResult(checkOp(op)); })
@@ -105,6 +111,10 @@ LogicalResult checkSupported(func::FuncOp function) {
 bool isReshape(Operation *op) {
   return isa<tensor::CastOp, tensor::ExpandShapeOp, tensor::CollapseShapeOp>(
       op);
+}
+
+bool isView(Operation *op) {
+  return isReshape(op) || isa<tensor::ExtractSliceOp>(op);
 }
 
 bool isReduction(Operation *op) {

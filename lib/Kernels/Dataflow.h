@@ -24,6 +24,8 @@ llvm::SmallVector<Read> getReads(mlir::Operation *op);
 
 /// Whether `op` only changes a tensor's shape or what is known of it.
 bool isReshape(mlir::Operation *op);
+/// Whether each element of the result is one of the first operand's.
+bool isView(mlir::Operation *op);
 bool isReduction(mlir::Operation *op);
 
 /// A contraction over K of activations with decoded weights.

@@ -73,6 +73,9 @@ Vals Evaluator::getRun(Value value, ArrayRef<Val> indices, int64_t count) {
   }
   if (auto op = value.getDefiningOp<DequantizeOp>())
     return computeDequantize(op, indices, count);
+  if (Operation *op = value.getDefiningOp();
+      count > 1 && isView(op) && keepsRuns(op, count))
+    return getRun(op->getOperand(0), locateInSource(op, indices), count);
   for (Vals at(indices); std::ssize(elements) < count;) {
     if (!elements.empty())
       at.back() = indices.back() + std::ssize(elements);
@@ -81,19 +84,47 @@ Vals Evaluator::getRun(Value value, ArrayRef<Val> indices, int64_t count) {
   return elements;
 }
 
-Val Evaluator::compute(OpResult value, ArrayRef<Val> indices) {
-  if (isReshape(value.getOwner())) {
-    Value source = value.getOwner()->getOperand(0);
-    return get(source, addressing.reshape(indices, shapes.get(value),
-                                          shapes.get(source)));
+Vals Evaluator::locateInSource(Operation *view, ArrayRef<Val> indices) {
+  if (isa<tensor::CastOp>(view))
+    return Vals(indices);
+  auto slice = dyn_cast<tensor::ExtractSliceOp>(view);
+  if (!slice)
+    return addressing.reshape(indices, shapes.get(view->getResult(0)),
+                              shapes.get(view->getOperand(0)));
+  llvm::SmallBitVector dropped = slice.getDroppedDims();
+  Vals at;
+  for (auto [offset, step] :
+       llvm::zip(slice.getMixedOffsets(), slice.getMixedStrides())) {
+    Val index = kernel.getSize(*shapes.getIndex(offset));
+    if (!dropped[at.size()])
+      index = index +
+              kernel.getSize(*shapes.getIndex(step)) * indices.consume_front();
+    at.push_back(index);
   }
+  return at;
+}
+
+bool Evaluator::keepsRuns(Operation *view, int64_t count) const {
+  auto isWholeRuns = [&](const Size &size) {
+    return shapes.exposeBlocks(size).getKnownDivisor() % count == 0;
+  };
+  const Shape &source = shapes.get(view->getOperand(0));
+  if (auto slice = dyn_cast<tensor::ExtractSliceOp>(view))
+    return !slice.getDroppedDims()[source.size() - 1] &&
+           slice.getStaticStrides().back() == 1 &&
+           isWholeRuns(*shapes.getIndex(slice.getMixedOffsets().back()));
+  return isa<tensor::CastOp>(view) ||
+         (!source.empty() && isWholeRuns(source.back()));
+}
+
+Val Evaluator::compute(OpResult value, ArrayRef<Val> indices) {
+  if (Operation *op = value.getOwner(); isView(op))
+    return get(op->getOperand(0), locateInSource(op, indices));
   return TypeSwitch<Operation *, Val>(value.getOwner())
       .Case([&](linalg::LinalgOp) { return computeLinalg(value, indices); })
       .Case([&](arith::ConstantOp) { return computeConstant(value, indices); })
       .Case([&](tensor::EmptyOp) { return getZero(value); })
       .Case([&](tensor::SplatOp op) { return get(op.getInput(), {}); })
-      .Case(
-          [&](tensor::ExtractSliceOp) { return computeSlice(value, indices); })
       .Case([&](tensor::ConcatOp op) {
         return computeConcat(op.getInputs(), op.getDim(), Vals(indices));
       })
@@ -173,21 +204,6 @@ Val Evaluator::computeConstant(OpResult value, ArrayRef<Val> indices) {
   return e.convert(e.wrap(arith::ConstantOp::create(e.builder, e.loc,
                                                     cast<TypedAttr>(constant))),
                    type);
-}
-
-Val Evaluator::computeSlice(OpResult value, ArrayRef<Val> indices) {
-  auto op = cast<tensor::ExtractSliceOp>(value.getOwner());
-  llvm::SmallBitVector dropped = op.getDroppedDims();
-  Vals at;
-  for (auto [offset, step] :
-       llvm::zip(op.getMixedOffsets(), op.getMixedStrides())) {
-    Val index = kernel.getSize(*shapes.getIndex(offset));
-    if (!dropped[at.size()])
-      index = index +
-              kernel.getSize(*shapes.getIndex(step)) * indices.consume_front();
-    at.push_back(index);
-  }
-  return get(op.getSource(), at);
 }
 
 Val Evaluator::computeConcat(mlir::ValueRange inputs, unsigned dim,
@@ -271,11 +287,7 @@ Vals Evaluator::reduce(linalg::LinalgOp op, ArrayRef<unsigned> dims, Vals loops,
                        ArrayRef<Val> accumulators) {
   if (dims.empty())
     return runBody(op, loops, accumulators);
-  Value operand;
-  unsigned position = 0;
-  // The verifier has made sure that every loop spans some dimension.
-  (void)op.mapIterationSpaceDimToOperandDim(dims.front(), operand, position);
-  Val end = kernel.getSize(shapes.get(operand)[position]);
+  Val end = kernel.getSize(shapes.getLoops(op)[dims.front()]);
   return e.loop(0, end, 1, accumulators, [&](Val index, ArrayRef<Val> state) {
     loops[dims.front()] = index;
     return inScope([&] { return reduce(op, dims.drop_front(), loops, state); });

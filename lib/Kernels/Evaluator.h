@@ -52,10 +52,14 @@ private:
   /// Reads nothing and gives zero if an index is out of range.
   Val getOrZero(mlir::Value value, llvm::ArrayRef<Val> indices);
 
+  /// The indices in a view's source of one of its elements.
+  Vals locateInSource(mlir::Operation *view, llvm::ArrayRef<Val> indices);
+  /// Whether each run of `count` elements of a view is a run of its source.
+  bool keepsRuns(mlir::Operation *view, int64_t count) const;
+
   Val compute(mlir::OpResult value, llvm::ArrayRef<Val> indices);
   Val computeScalar(mlir::OpResult value, Operands getOperand);
   Val computeConstant(mlir::OpResult value, llvm::ArrayRef<Val> indices);
-  Val computeSlice(mlir::OpResult value, llvm::ArrayRef<Val> indices);
   Val computeConcat(mlir::ValueRange inputs, unsigned dim, Vals indices);
   Vals computeDequantize(DequantizeOp op, llvm::ArrayRef<Val> indices,
                          int64_t count);

@@ -91,14 +91,15 @@ public:
     Evaluator evaluator = evaluate();
     for (auto [stream, sum] : llvm::zip_equal(group.streams, sums))
       evaluator.bind(stream.getResult(), sum);
+    auto getIndices = [&](Value value) {
+      return addressing.reshape(indices, shape, shapes.get(value));
+    };
     // All loads come first, so that a result may overwrite a residual.
-    SmallVector<std::pair<Vals, Val>> elements;
-    for (Value output : llvm::make_first_range(outputs)) {
-      Vals at = addressing.reshape(indices, shape, shapes.get(output));
-      elements.emplace_back(at, evaluator.get(output, at));
-    }
-    for (auto [output, element] : llvm::zip(outputs, elements))
-      addressing.store(output.second, element.first, element.second);
+    for (Operation *member : group.members)
+      for (Value value : member->getResults())
+        evaluator.bind(value, evaluator.get(value, getIndices(value)));
+    for (const auto &[value, array] : outputs)
+      addressing.store(array, getIndices(value), evaluator.get(value, {}));
   }
 
   void finishMissing(Val batch, Val row) override {

@@ -14,7 +14,8 @@ namespace bquant {
 struct ProductGroup {
   llvm::SmallVector<Contraction, 2> streams;
   /// Each result has as many elements as a contraction's, and element n depends
-  /// on the contractions only through their element n.
+  /// on the contractions only through their element n. An op comes after those
+  /// that it reads.
   llvm::SmallVector<mlir::Operation *> members;
 };
 

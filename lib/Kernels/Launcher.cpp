@@ -149,7 +149,8 @@ private:
 } // namespace
 
 Size LauncherReader::read(Value size) {
-  return expect(readSize(size, [&](Value leaf) -> std::optional<Size> {
+  int64_t budget = 1 << 20;
+  return expect(readSize(size, budget, [&](Value leaf) -> std::optional<Size> {
     auto parameter = dyn_cast<BlockArgument>(leaf);
     if (!parameter || parameter.getArgNumber() > function.sizes.size())
       return std::nullopt;

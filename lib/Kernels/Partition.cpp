@@ -1,8 +1,8 @@
 //===- Partition.cpp - From a function to a list of kernels ---------------===//
 //
 // Works back from the results. A value goes to memory if it is a result, a
-// quantized tensor, an operand or output of a product, or a reduction whose
-// elements would otherwise be computed several times.
+// quantized tensor, an operand or output of a product, a reduction whose
+// elements would otherwise be computed several times, or too much code.
 //
 //===----------------------------------------------------------------------===//
 
@@ -48,10 +48,17 @@ private:
   Array place(Value value);
   QuantizedArray placeQuantized(Value value);
 
-  /// Stores whatever a kernel needs to compute `value` on the spot.
-  void prepare(Value value, bool isReadOnce);
-  void prepareOperands(Operation *op, bool isReadOnce);
+  bool isInProduct(Value value) const {
+    return !isHost() && fusion.getGroup(value);
+  }
+
+  /// Stores whatever a kernel needs to compute `value` on the spot. Returns how
+  /// many ops it may then take for one element.
+  int64_t prepare(Value value, bool isReadOnce);
+  int64_t prepareOperands(Operation *op, bool isReadOnce);
   void store(Value value);
+  /// Stores `value`, or the tensor that it is a view of.
+  void storeViewed(Value value);
   void storeQuantized(Value value);
   void storeProduct(const ProductGroup &group);
 
@@ -63,7 +70,7 @@ private:
   HostMode mode;
   Storage storage;
   DenseMap<Value, ArrayRef<Array>> destinations;
-  DenseSet<std::pair<Value, unsigned>> prepared;
+  DenseMap<std::pair<Value, unsigned>, int64_t> prepared;
 };
 
 } // namespace
@@ -110,35 +117,53 @@ QuantizedArray Partitioner::placeQuantized(Value value) {
   return array;
 }
 
-void Partitioner::prepare(Value value, bool isReadOnce) {
-  if (isa<QuantizedTensorType>(value.getType()))
-    return storeQuantized(value);
-  if (storage.dense.contains(value) ||
-      !prepared.insert({value, isReadOnce}).second)
-    return;
+int64_t Partitioner::prepare(Value value, bool isReadOnce) {
+  constexpr int64_t kMostOps = 256;
+  if (isa<QuantizedTensorType>(value.getType())) {
+    storeQuantized(value);
+    return 0;
+  }
+  if (storage.dense.contains(value))
+    return 0;
+  if (prepared.contains({value, isReadOnce}))
+    return prepared[{value, isReadOnce}];
   Operation *op = value.getDefiningOp();
-  if ((!isHost() && fusion.getGroup(value)) || (isReduction(op) && !isReadOnce))
-    return store(value);
-  prepareOperands(op, isReadOnce);
+  if (!isInProduct(value) && (isReadOnce || !isReduction(op))) {
+    int64_t ops = prepareOperands(op, isReadOnce);
+    // A scalar is the same for all indices, so it is computed once.
+    if (!isa<RankedTensorType>(value.getType()))
+      ops = std::min<int64_t>(ops, 1);
+    if (ops <= kMostOps)
+      return prepared[{value, isReadOnce}] = ops;
+  }
+  store(value);
+  return 0;
 }
 
-void Partitioner::prepareOperands(Operation *op, bool isReadOnce) {
+int64_t Partitioner::prepareOperands(Operation *op, bool isReadOnce) {
   if (std::optional<Contraction> contraction = matchContraction(op)) {
     storeQuantized(contraction->weights);
     store(contraction->input);
-    if (contraction->ids)
-      prepare(contraction->ids, false);
-    return;
+    return 1 + (contraction->ids ? prepare(contraction->ids, false) : 0);
   }
+  int64_t ops = 1;
   for (const Read &read : getReads(op))
-    prepare(read.value, isReadOnce && read.isOnce);
+    ops += prepare(read.value, isReadOnce && read.isOnce);
+  return ops;
+}
+
+void Partitioner::storeViewed(Value value) {
+  while (!storage.dense.contains(value) && !isInProduct(value) &&
+         isView(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  store(value);
 }
 
 void Partitioner::store(Value value) {
   if (storage.dense.contains(value))
     return;
-  if (const ProductGroup *group = isHost() ? nullptr : fusion.getGroup(value))
-    return storeProduct(*group);
+  if (isInProduct(value))
+    return storeProduct(*fusion.getGroup(value));
   prepareOperands(value.getDefiningOp(), true);
   Array array = place(value);
   kernels.addItems(getElementKernel(value, array, shapes, storage, mode, true),
@@ -185,16 +210,16 @@ void Partitioner::storeProduct(const ProductGroup &group) {
   for (const Contraction &stream : group.streams)
     storeQuantized(stream.weights);
   if (first.ids)
-    store(first.ids);
+    storeViewed(first.ids);
   if (fusion.ownsQuantize(group)) {
     auto quantize = first.quantizedInput.getDefiningOp<QuantizeOp>();
-    store(quantize.getInput());
+    storeViewed(quantize.getInput());
     if (quantize.getScale())
       prepare(quantize.getScale(), false);
   } else if (first.quantizedInput) {
     storeQuantized(first.quantizedInput);
   } else {
-    store(first.input);
+    storeViewed(first.input);
   }
   for (Operation *member : group.members)
     if (!isReduction(member))

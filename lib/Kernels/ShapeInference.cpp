@@ -42,6 +42,7 @@ private:
     isValid = isValid && succeeded(result.require(loc, condition, message));
   }
   void requireMultiple(const Size &size, const Size &divisor, const Twine &why);
+  void requireIndexable(const Shape &shape);
   Size agree(const Size &first, const Size &second);
   Shape getIndices(ArrayRef<OpFoldResult> indices);
   void define(Value value, Shape shape);
@@ -124,10 +125,7 @@ void ShapeInference::walk() {
   for (auto [argument, shape] : llvm::zip(function.getArguments(), arguments)) {
     loc = argument.getLoc();
     define(argument, shape);
-    for (const Size &size : shape)
-      require(atMost(size, kMaxDimension), "size " + result.describe(size) +
-                                               " must be at most " +
-                                               Twine(kMaxDimension));
+    requireIndexable(shape);
   }
   for (Operation &op : function.front()) {
     if (!isValid)
@@ -149,6 +147,13 @@ void ShapeInference::requireMultiple(const Size &size, const Size &divisor,
   require(equal(size % divisor, 0), "size " + result.describe(size) +
                                         " must be a multiple of " +
                                         result.describe(divisor) + why);
+}
+
+void ShapeInference::requireIndexable(const Shape &shape) {
+  for (const Size &size : shape)
+    require(atMost(size, kMaxDimension), "size " + result.describe(size) +
+                                             " must be at most " +
+                                             Twine(kMaxDimension));
 }
 
 /// The simpler of two sizes that must be equal.
@@ -178,7 +183,8 @@ Shape ShapeInference::getIndices(ArrayRef<OpFoldResult> indices) {
     std::optional<Size> size = result.getIndex(index);
     require(size.has_value(),
             "sizes, offsets and steps must follow from the arguments' shapes "
-            "by integer arithmetic");
+            "by at most " +
+                Twine(kMaxSizeTerms) + " terms of integer arithmetic");
     sizes.push_back(size.value_or(0));
     if (sizes.back().getKind() != Size::Kind::Symbol)
       require(atMost(0, sizes.back()),
@@ -187,7 +193,16 @@ Shape ShapeInference::getIndices(ArrayRef<OpFoldResult> indices) {
   return sizes;
 }
 
+static int64_t countTerms(const Size &size) {
+  return size.getKind() <= Size::Kind::SmCount
+             ? 1
+             : countTerms(size.getLhs()) + countTerms(size.getRhs());
+}
+
 void ShapeInference::define(Value value, Shape shape) {
+  for (const Size &size : shape)
+    require(countTerms(size) <= kMaxSizeTerms,
+            "a size must have at most " + Twine(kMaxSizeTerms) + " terms");
   for (auto [size, declared] :
        llvm::zip_equal(shape, getTensorShape(value.getType())))
     if (ShapedType::isStatic(declared))
@@ -195,6 +210,7 @@ void ShapeInference::define(Value value, Shape shape) {
   if (auto type = dyn_cast<QuantizedTensorType>(value.getType())) {
     int64_t block = type.getFormat().block;
     const Size &depth = shape.back();
+    requireIndexable(shape);
     requireMultiple(depth, block, ", the format's block");
     if (depth.getKind() == Size::Kind::Symbol) {
       int64_t &divisor = result.divisors[depth.getValue()];
@@ -217,14 +233,18 @@ void ShapeInference::visitLinalg(linalg::LinalgOp op) {
         loop = loop ? agree(*loop, size) : size;
       }
   }
+  // The verifier has made sure that every loop spans some dimension.
+  Shape trips;
+  for (const std::optional<Size> &loop : loops)
+    trips.push_back(*loop);
   for (OpResult value : op->getResults()) {
-    Shape shape = result.get(op.getDpsInits()[value.getResultNumber()]);
-    for (auto [expr, size] :
-         llvm::zip(op.getIndexingMapMatchingResult(value).getResults(), shape))
-      if (auto dim = dyn_cast<AffineDimExpr>(expr))
-        size = *loops[dim.getPosition()];
+    Shape shape;
+    AffineMap map = op.getIndexingMapMatchingResult(value);
+    for (unsigned dim : llvm::seq(map.getNumResults()))
+      shape.push_back(trips[map.getDimPosition(dim)]);
     define(value, shape);
   }
+  result.loops[op] = trips;
 }
 
 Shape ShapeInference::inferMatmul(MatmulOp op) {

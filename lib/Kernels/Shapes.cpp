@@ -31,7 +31,7 @@ std::string getResultName(func::FuncOp function, unsigned position) {
 std::optional<Size> Shapes::getIndex(OpFoldResult index) const {
   if (std::optional<int64_t> constant = getConstantIntValue(index))
     return *constant;
-  return readSize(cast<Value>(index), [&](Value leaf) -> std::optional<Size> {
+  auto readDimension = [&](Value leaf) -> std::optional<Size> {
     auto dim = leaf.getDefiningOp<tensor::DimOp>();
     if (!dim || !dim.getConstantIndex())
       return std::nullopt;
@@ -39,7 +39,9 @@ std::optional<Size> Shapes::getIndex(OpFoldResult index) const {
     uint64_t position = *dim.getConstantIndex();
     return position < shape.size() ? std::optional(shape[position])
                                    : std::nullopt;
-  });
+  };
+  int64_t terms = kMaxSizeTerms;
+  return readSize(cast<Value>(index), terms, readDimension);
 }
 
 Size Shapes::exposeBlocks(const Size &size) const {

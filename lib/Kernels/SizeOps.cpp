@@ -95,18 +95,21 @@ static std::optional<Kind> getBinaryKind(Operation *operation) {
 }
 
 std::optional<Size>
-readSize(Value value, function_ref<std::optional<Size>(Value)> readLeaf) {
+readSize(Value value, int64_t &budget,
+         function_ref<std::optional<Size>(Value)> readLeaf) {
+  if (--budget < 0)
+    return std::nullopt;
   APInt bits;
   if (matchPattern(value, m_ConstantInt(&bits)))
     return bits.getBitWidth() == 1 ? bits.isOne() : bits.trySExtValue();
   Operation *op = value.getDefiningOp();
   if (isa_and_present<arith::IndexCastOp, arith::IndexCastUIOp>(op))
-    return readSize(op->getOperand(0), readLeaf);
+    return readSize(op->getOperand(0), budget, readLeaf);
   std::optional<Kind> kind = op ? getBinaryKind(op) : std::nullopt;
   if (!kind)
     return readLeaf(value);
-  std::optional<Size> lhs = readSize(op->getOperand(0), readLeaf);
-  std::optional<Size> rhs = readSize(op->getOperand(1), readLeaf);
+  std::optional<Size> lhs = readSize(op->getOperand(0), budget, readLeaf);
+  std::optional<Size> rhs = readSize(op->getOperand(1), budget, readLeaf);
   if (!lhs || !rhs)
     return std::nullopt;
   return Size::binary(*kind, *lhs, *rhs);

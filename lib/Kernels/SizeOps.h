@@ -37,9 +37,10 @@ private:
       written;
 };
 
-/// The size that `arith` ops compute from values that `readLeaf` knows.
+/// The size that `arith` ops compute from values that `readLeaf` knows. Each
+/// operand that it reads takes one from `budget`, and it fails if that ends.
 std::optional<Size>
-readSize(mlir::Value value,
+readSize(mlir::Value value, int64_t &budget,
          llvm::function_ref<std::optional<Size>(mlir::Value)> readLeaf);
 
 /// An integer, one of `names`, or `[lhs, "operator", rhs]`.

@@ -39,6 +39,8 @@ private:
     return tensor::getMixedSize(builder, loc, tensor, dim);
   }
   Value repeat(Value tensor, ArrayRef<OpFoldResult> leading);
+  /// `tensor`, through an op that needs its sizes to be the weights' first.
+  Value tieToWeights(Value tensor);
   /// For a tensor with W's batch dimensions, an entry for each of the result's.
   Input spread(Value tensor);
   Input getActivations(Value input);
@@ -59,6 +61,8 @@ private:
   Type f32;
   Value ids;
   int64_t matrixRank;
+  /// Decoded.
+  Value weights;
   /// Of the contraction's result.
   SmallVector<OpFoldResult> shape;
   Value expertCount;
@@ -94,6 +98,22 @@ Value MatmulConverter::repeat(Value tensor, ArrayRef<OpFoldResult> leading) {
                         : arith::ConstantIndexOp::create(
                               builder, loc, *getConstantIntValue(size)));
   return RepeatOp::create(builder, loc, type.clone(repeated), tensor, sizes);
+}
+
+Value MatmulConverter::tieToWeights(Value tensor) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  // The loops of the epilogue tie the rows.
+  ArrayRef<int64_t> batches = op.getWeights().getType().getBatchShape();
+  if (type.getRank() == 0 ||
+      (ShapedType::isStaticShape(batches) &&
+       ShapedType::isStaticShape(type.getShape().take_front(matrixRank))))
+    return tensor;
+  SmallVector<OpFoldResult> sizes;
+  for (int64_t dim : llvm::seq(type.getRank()))
+    sizes.push_back(getSize(weights, dim));
+  Value init =
+      tensor::EmptyOp::create(builder, loc, sizes, type.getElementType());
+  return linalg::CopyOp::create(builder, loc, tensor, init).getResult(0);
 }
 
 Input MatmulConverter::spread(Value tensor) {
@@ -166,10 +186,10 @@ Value MatmulConverter::applyEpilogue(Value sums, Type element) {
   SmallVector<Input> inputs = {{sums, getFirstLoops(shape.size())}};
   for (Value scale : {Value(op.getWeightScale()), Value(op.getInputScale())})
     if (scale)
-      inputs.push_back(spread(scale));
+      inputs.push_back(spread(tieToWeights(scale)));
   size_t factors = inputs.size();
   if (op.getBias())
-    inputs.push_back(spread(op.getBias()));
+    inputs.push_back(spread(tieToWeights(op.getBias())));
   // Zero weights are not enough for a bad id: its activations may be NaN.
   bool masks = ids && !op.getMix();
   if (masks)
@@ -205,7 +225,8 @@ Value MatmulConverter::mixSlots(Value slots) {
 }
 
 Value MatmulConverter::convert() {
-  Value weights = decode(op.getWeights()), input = decode(op.getInput());
+  weights = decode(op.getWeights());
+  Value input = decode(op.getInput());
   if (ids) {
     shape = tensor::getMixedSizes(builder, loc, ids);
     OpFoldResult count = getSize(weights, 0);

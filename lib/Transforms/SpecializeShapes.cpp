@@ -62,9 +62,10 @@ static LogicalResult specializeArgument(BlockArgument argument, ArrayAttr names,
              << given->second;
     size = given->second;
     auto type = dyn_cast<QuantizedTensorType>(argument.getType());
-    if (type && &size == &shape.back() && size % type.getFormat().block)
+    if (type && &size == &shape.back() &&
+        (size == 0 || size % type.getFormat().block))
       return emitError(argument.getLoc())
-             << "size " << name << " must be a multiple of "
+             << "size " << name << " must be a positive multiple of "
              << type.getFormat().block << ", the format's block, but is "
              << size;
   }
@@ -87,8 +88,10 @@ static LogicalResult specialize(func::FuncOp function,
   FailureOr<Shapes> shapes = Shapes::infer(function);
   if (failed(shapes))
     return failure();
+  for (Value argument : body.getArguments())
+    refine(argument, getStaticSizes(shapes->get(argument)));
   for (Operation &op : llvm::make_early_inc_range(body))
-    if (isa<BQuantDialect>(op.getDialect()))
+    if (isa_and_present<BQuantDialect>(op.getDialect()))
       refine(op.getResult(0), getStaticSizes(shapes->get(op.getResult(0))));
   for (OpOperand &result : body.getTerminator()->getOpOperands()) {
     auto type = dyn_cast<RankedTensorType>(result.get().getType());

@@ -14,6 +14,9 @@ using Shape = llvm::SmallVector<Size, 4>;
 /// The most elements along one dimension, and the most batches of a product.
 inline constexpr int64_t kMaxDimension = INT32_MAX;
 
+/// The most terms of a size; sharing lets a few ops write an endless one.
+inline constexpr int64_t kMaxSizeTerms = 256;
+
 Size getVolume(llvm::ArrayRef<Size> shape);
 
 /// An argument's or result's `bquant.name`, or else one made from its position.
@@ -27,7 +30,9 @@ public:
   static mlir::FailureOr<Shapes> infer(mlir::func::FuncOp function);
 
   const Shape &get(mlir::Value tensor) const { return shapes.at(tensor); }
-  /// The value of an index that is known at launch.
+  /// The trips of each loop of a `linalg` op.
+  const Shape &getLoops(mlir::Operation *op) const { return loops.at(op); }
+  /// The value of an index that a short expression gives at launch.
   std::optional<Size> getIndex(mlir::OpFoldResult index) const;
   /// `size`, written so that `getKnownDivisor` sees its whole blocks.
   Size exposeBlocks(const Size &size) const;
@@ -49,6 +54,7 @@ private:
   friend class ShapeInference;
 
   llvm::DenseMap<mlir::Value, Shape> shapes;
+  llvm::DenseMap<mlir::Operation *, Shape> loops;
   std::vector<std::string> names;
   /// For each dynamic size, a number that must divide it.
   std::vector<int64_t> divisors;
