@@ -1,0 +1,94 @@
+"""What the benchmarks multiply."""
+
+from dataclasses import dataclass
+from itertools import product
+
+# The quantized GGUF formats that ggml runs on CUDA, with their type numbers.
+FORMATS = {
+    "q1_0": 41,
+    "iq1_s": 19,
+    "iq1_m": 29,
+    "iq2_xxs": 16,
+    "q2_0": 42,
+    "iq2_xs": 17,
+    "iq2_s": 22,
+    "q2_K": 10,
+    "iq3_xxs": 18,
+    "iq3_s": 21,
+    "q3_K": 11,
+    "iq4_xs": 23,
+    "gguf_mxfp4": 39,
+    "gguf_nvfp4": 40,
+    "iq4_nl": 20,
+    "q4_0": 2,
+    "q4_K": 12,
+    "q4_1": 3,
+    "q5_0": 6,
+    "q5_K": 13,
+    "q5_1": 7,
+    "q6_K": 14,
+    "q8_0": 8,
+}
+DENSE_FORMATS = {"f16": 1, "bf16": 30}
+
+SHAPES = [(4096, 4096), (14336, 4096), (4096, 14336), (28672, 8192)]
+SWEPT_SHAPE, LARGEST_SHAPE = SHAPES[1], SHAPES[3]
+
+# Layers of public models, each in a format whose block divides its K.
+MODEL_LAYERS = [
+    ("gguf_mxfp4", 2880, 2880),
+    ("q4_K", 3584, 18944),
+    ("q4_K", 18944, 3584),
+    ("q6_K", 1024, 4096),
+    ("q8_0", 151936, 896),
+    ("q5_0", 4864, 896),
+    ("q4_0", 11008, 4096),
+    ("iq4_xs", 5120, 13824),
+    ("q5_K", 9216, 2304),
+    ("q4_K", 2048, 8192),
+]
+
+
+@dataclass(frozen=True)
+class Case:
+    """A product of `m` rows of `k` weights with `n` columns.
+
+    A plain `format` multiplies as ggml does: f32 activations, quantized to q8 unless the weights
+    are dense. After a colon comes the type of activations that stay as they are, or "experts" for
+    four of 32 experts by bf16. "contest" and "contest_gemm" are the NVFP4 examples.
+    """
+
+    format: str
+    m: int
+    k: int
+    n: int
+    # The matrices that the rows are divided among.
+    batches: int = 1
+
+
+def _grid(formats: list[str], shapes: list[tuple[int, int]], columns: list[int]) -> list[Case]:
+    return [Case(name, m, k, n) for name, (m, k), n in product(formats, shapes, columns)]
+
+
+SUITES = {
+    "formats": _grid([*FORMATS], SHAPES, [1, 8]),
+    "columns": _grid([*FORMATS], [SWEPT_SHAPE], [1, 2, 4, 8, 16, 64, 512]),
+    "dense": _grid([*DENSE_FORMATS], SHAPES, [1]),
+    "models": [Case(name, m, k, 1) for name, m, k in MODEL_LAYERS],
+    "contest": [
+        Case("contest", m * batches, k, 1, batches)
+        for m, k, batches in [(7168, 16384, 1), (4096, 7168, 8), (7168, 2048, 4)]
+    ],
+    "gemm": _grid(["contest_gemm"], [(7168, 16384), (4096, 7168), (7168, 2048)], [128]),
+    "floats": [
+        *_grid(["nvfp4:bf16"], [LARGEST_SHAPE], [1, 8]),
+        *_grid(["q4_K:f32"], [LARGEST_SHAPE], [1, 4]),
+        Case("mxfp4:experts", 4 * 5760, 2880, 1, 4),
+    ],
+    "prefill": _grid([f"{name}:bf16" for name in FORMATS], [SWEPT_SHAPE], [512]),
+}
+
+
+def count_copies(weight_bytes: int) -> int:
+    """The copies of the weights in one graph: 512 MiB where that allows, so L2 never helps."""
+    return max(8, min(128, (512 << 20) // weight_bytes))
