@@ -60,11 +60,13 @@ def SelectSchedulePass : Pass<"bquant-select-schedule", "::mlir::ModuleOp"> {
     the order of the sums, and so the last bits of a result.
 
     A product with the unit attribute `bquant.batch_invariant` is scheduled as
-    if `batch-invariant` were set.
+    if `batch-invariant` were set. Any other product that has no schedule takes
+    those that the `tuning` file has for it.
   }];
   let options = [TargetOption,
     Option<"batchInvariant", "batch-invariant", "bool", "false",
-           "Give each of 1 to 16 columns the bits that it would get alone">];
+           "Give each of 1 to 16 columns the bits that it would get alone">,
+    Option<"tuning", "tuning", "std::string", "", "A file of quant-tune">];
 }
 
 def BuildKernelsPass : Pass<"bquant-build-kernels", "::mlir::ModuleOp"> {

@@ -86,7 +86,7 @@ public:
         builder.getFunctionType(entry.getArgumentTypes(), {}));
     function.launches.push_back({name, config.blocks, config.threads,
                                  config.sharedBytes, config.waitsForPredecessor,
-                                 body.getArguments()});
+                                 body.getArguments(), config.schedule});
   }
 
   void addItems(const ItemKernel &kernel, std::optional<unsigned>) override {

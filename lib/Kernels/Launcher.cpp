@@ -18,6 +18,7 @@ static constexpr StringLiteral kSizesAttrName = "bquant.sizes";
 static constexpr StringLiteral kBuffersAttrName = "bquant.buffers";
 /// On a launch that may start before its predecessor ends.
 static constexpr StringLiteral kWaitsAttrName = "bquant.waits_for_predecessor";
+static constexpr StringLiteral kFollowsAttrName = "bquant.follows";
 
 /// By `ElementType`.
 static constexpr StringLiteral kTypeNames[] = {
@@ -102,6 +103,8 @@ void writeLauncher(OpBuilder &builder, Location loc, const Function &function,
         llvm::map_to_vector(launch.arguments, writeArgument));
     if (launch.waitsForPredecessor)
       op->setAttr(kWaitsAttrName, builder.getUnitAttr());
+    if (!launch.schedule.empty())
+      op->setAttr(kFollowsAttrName, builder.getStringAttr(launch.schedule));
   }
   func::ReturnOp::create(builder, loc, sizes.write(function.workspaceBytes));
 }
@@ -206,6 +209,8 @@ Launch LauncherReader::readLaunch(gpu::LaunchFuncOp op) {
                 readConstant(op.getBlockSizeX()),
                 readConstant(op.getDynamicSharedMemorySize()),
                 op->hasAttr(kWaitsAttrName)};
+  if (auto schedule = op->getAttrOfType<StringAttr>(kFollowsAttrName))
+    launch.schedule = schedule.str();
   for (Value size : {op.getGridSizeY(), op.getGridSizeZ(), op.getBlockSizeY(),
                      op.getBlockSizeZ()})
     isValid &= readConstant(size) == 1;

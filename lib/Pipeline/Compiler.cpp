@@ -22,9 +22,8 @@ static void addLinalgStages(OpPassManager &passes,
   passes.addPass(createConvertBQuantToLinalgPass());
 }
 
-static void addGpuStages(OpPassManager &passes, const std::string &target,
-                         bool batchInvariant) {
-  passes.addPass(createSelectSchedulePass({target, batchInvariant}));
+static void addGpuStages(OpPassManager &passes, const SelectSchedulePassOptions &options) {
+  passes.addPass(createSelectSchedulePass(options));
   passes.addPass(createBuildKernelsPass());
   passes.addPass(createConvertBQuantToNVVMPass());
 }
@@ -40,6 +39,7 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
       *this, "batch-invariant",
       llvm::cl::desc(
           "Give each of 1 to 16 columns the bits it would get alone")};
+  Option<std::string> tuning{*this, "tuning", llvm::cl::desc("A file of quant-tune")};
 };
 
 } // namespace
@@ -50,7 +50,7 @@ void registerPasses() {
       "bquant-pipeline", "Runs every stage, from bquant ops to nvvm",
       [](OpPassManager &passes, const PipelineOptions &options) {
         addLinalgStages(passes, llvm::to_vector(options.shape));
-        addGpuStages(passes, options.target, options.batchInvariant);
+        addGpuStages(passes, {options.target, options.batchInvariant, options.tuning});
       });
 }
 
@@ -126,7 +126,7 @@ FailureOr<Program> compileForGpu(ModuleOp module,
     return failure();
   OwningOpRef<ModuleOp> copy = lowerToLinalg(module, options);
   PassManager passes(module.getContext());
-  addGpuStages(passes, options.target, options.batchInvariant);
+  addGpuStages(passes, {options.target, options.batchInvariant, options.tuning});
   if (!copy || failed(passes.run(*copy)))
     return failure();
 

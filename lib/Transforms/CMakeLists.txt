@@ -1,4 +1,4 @@
-bquant_add_library(BQuantTransforms BQuantKernels)
+bquant_add_library(BQuantTransforms BQuantKernels BQuantTuning)
 if(TARGET BQuantCodegen)
   target_link_libraries(BQuantTransforms PUBLIC BQuantCodegen)
 else()

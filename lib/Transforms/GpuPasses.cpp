@@ -7,6 +7,7 @@
 #include "bquant/Kernels/Launcher.h"
 #include "bquant/Target/Lowering.h"
 #include "bquant/Transforms/Passes.h"
+#include "bquant/Tuning/TuningFile.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Threading.h"
@@ -38,11 +39,20 @@ FailureOr<const Target *> findTarget(ModuleOp module, StringRef name) {
 }
 
 static LogicalResult selectSchedule(const Product &product,
-                                    const Target &target, bool batchInvariant) {
+                                    const Target &target, bool batchInvariant, const TuningFile &tuning) {
   ScheduleOptions options{
       batchInvariant || product.contraction->hasAttr(kBatchInvariantAttrName)};
-  FailureOr<Schedules> schedules = chooseSchedules(
-      product, target, getSchedules(product.contraction), options);
+  Schedules given = getSchedules(product.contraction);
+  FailureOr<Schedules> schedules =
+      chooseSchedules(product, target, given, options);
+  if (succeeded(schedules) && given.empty() && !options.batchInvariant) {
+    Schedules tuned = applyTuning(tuning, target.name, product, *schedules);
+    if (tuned != *schedules &&
+        failed(schedules = chooseSchedules(product, target, tuned, options)))
+      return emitError(product.contraction->getLoc())
+             << "the tuning file's schedule for '" << describeProduct(product)
+             << "' cannot run here; remove it or tune again";
+  }
   if (failed(schedules))
     return failure();
   setSchedules(product.contraction, *schedules);
@@ -76,9 +86,15 @@ struct SelectSchedule : impl::SelectSchedulePassBase<SelectSchedule> {
       return signalPassFailure();
     module->setAttr(kTargetAttrName,
                     StringAttr::get(&getContext(), (*found)->name));
+    llvm::Expected<TuningFile> tuned =
+        tuning.empty() ? TuningFile() : readTuningFile(tuning);
+    if (!tuned) {
+      emitError(UnknownLoc::get(&getContext()), toString(tuned.takeError()));
+      return signalPassFailure();
+    }
     auto schedule = [&](func::FuncOp function) {
       return forEachProduct(function, [&](const Product &product) {
-        return selectSchedule(product, **found, batchInvariant);
+        return selectSchedule(product, **found, batchInvariant, *tuned);
       });
     };
     if (failed(failableParallelForEach(&getContext(),

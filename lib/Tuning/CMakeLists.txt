@@ -1,1 +1,1 @@
-bquant_add_library(BQuantTuning BQuantSchedule BQuantFormat BQuantRuntime)
+bquant_add_library(BQuantTuning BQuantKernels BQuantSchedule)

@@ -38,6 +38,8 @@ struct KernelConfig {
   int64_t residentBlocks = 1;
   /// Whether the body waits for the preceding kernel itself.
   bool waitsForPredecessor = false;
+  /// See `Launch::schedule`.
+  std::string schedule;
 };
 
 /// The kernels of one function, launched in the order they are added.

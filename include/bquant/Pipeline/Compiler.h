@@ -50,6 +50,8 @@ struct CompileOptions {
   std::string function;
   /// Whether, for 1 to 16 columns, each must get the bits it would get alone.
   bool batchInvariant = false;
+  /// The path of a tuning file, if any.
+  std::string tuning;
   bool wantsCubin = false;
 };
 

@@ -65,6 +65,8 @@ struct Launch {
   /// early (programmatic dependent launch).
   bool waitsForPredecessor = false;
   std::vector<LaunchArgument> arguments;
+  /// For reports: the schedule that the kernel follows, if any, as text.
+  std::string schedule;
 };
 
 struct Function {

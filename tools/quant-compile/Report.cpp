@@ -1,0 +1,83 @@
+//===- Report.cpp - What each kernel needs and moves ----------------------===//
+
+#include "Report.h"
+
+#include "bquant/Runtime/Elements.h"
+#include "bquant/Target/Lowering.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace bquant {
+
+static std::string describe(const Size &size, const Function &function) {
+  using Kind = Size::Kind;
+  if (size.getKind() == Kind::Constant)
+    return itostr(size.getValue());
+  if (size.getKind() == Kind::Symbol)
+    return function.sizes[size.getValue()];
+  if (size.getKind() == Kind::SmCount)
+    return "SMs";
+  // From `Kind::Add` on.
+  static constexpr std::array kForms = {
+      "({0} + {1})",   "({0} - {1})",  "({0} * {1})",
+      "({0} / {1})",   "({0} % {1})",  "min({0}, {1})",
+      "max({0}, {1})", "({0} == {1})", "({0} <= {1})"};
+  return formatv(
+      kForms[to_underlying(size.getKind()) - to_underlying(Kind::Add)],
+      describe(size.getLhs(), function), describe(size.getRhs(), function));
+}
+
+/// Such as "16384 * N"; the gaps of a strided buffer do not count.
+static std::string describeBytes(const Buffer &buffer,
+                                 const Function &function) {
+  Size constant = getElementBytes(buffer.type);
+  std::string factors;
+  for (const Size &size : buffer.shape) {
+    if (size.getConstant())
+      constant = constant * size;
+    else
+      factors += " * " + describe(size, function);
+  }
+  return describe(constant, function) + factors;
+}
+
+static void describeKernel(const Launch &launch, const Function &function,
+                           const KernelResources &resources, raw_ostream &os) {
+  auto line = [&](StringRef name, const Twine &value) {
+    os << formatv("  {0,-14} {1}\n", name, value.str());
+  };
+  if (!launch.schedule.empty())
+    line("schedule", launch.schedule);
+  line("threads", Twine(launch.threads));
+  line("registers", Twine(resources.registers));
+  line("shared memory", Twine(launch.sharedBytes) + " bytes");
+  line("spills", Twine(resources.spilledBytes) + " bytes");
+  for (const LaunchArgument &argument : launch.arguments) {
+    if (argument.kind != LaunchArgument::Kind::Buffer)
+      continue;
+    const Buffer &buffer = function.buffers[argument.value.getValue()];
+    line(buffer.isResult ? "writes" : "reads",
+         describeBytes(buffer, function) + " bytes of " + buffer.name);
+  }
+}
+
+Expected<std::string> describeKernels(const Program &program) {
+  Expected<Cubin> cubin =
+      assemble(program.ptx, cantFail(lookupTarget(program.target)));
+  if (!cubin)
+    return cubin.takeError();
+  std::string text;
+  raw_string_ostream os(text);
+  for (const Function &function : program.functions) {
+    for (const Launch &launch : function.launches) {
+      os << launch.kernel << " on " << program.target << '\n';
+      describeKernel(launch, function, cubin->resources[launch.kernel], os);
+    }
+  }
+  return text;
+}
+
+} // namespace bquant
