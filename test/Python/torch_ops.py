@@ -1,0 +1,121 @@
+# REQUIRES: torch
+# RUN: rm -rf %t && mkdir %t && cd %t && %if !gpu %{ %mock_cuda %} %python %s
+"""Compiled functions as PyTorch ops: eager, under torch.compile and, on a GPU, in a CUDA graph."""
+
+from pathlib import Path
+from unittest import TestCase
+
+import numpy as np
+import torch
+
+import bquant.torch
+from harness import assert_close, run, run_tests
+from oracle import random_floats, random_tensor
+from torch_device import choose_device
+
+raises = TestCase().assertRaisesRegex
+check_devices = bquant.torch._check_devices
+device, target = choose_device()
+rng = np.random.default_rng(0)
+
+Path("k.mlir").write_text("""
+func.func @linear(%w: !bquant.tensor<48x128, nvfp4>, %x: tensor<?x128xf32>) -> tensor<?x48xf32> {
+  %y = bquant.matmul %w, %x : !bquant.tensor<48x128, nvfp4>, tensor<?x128xf32> -> tensor<?x48xf32>
+  return %y : tensor<?x48xf32>
+}
+func.func @experts(%w: !bquant.tensor<4x16x64, f16>, %x: tensor<?x64xf32>, %ids: tensor<?x2xi32>)
+    -> tensor<?x2x16xf32> {
+  %y = bquant.matmul %w, %x ids(%ids : tensor<?x2xi32>)
+      : !bquant.tensor<4x16x64, f16>, tensor<?x64xf32> -> tensor<?x2x16xf32>
+  return %y : tensor<?x2x16xf32>
+}
+""")
+run("quant-compile", "k.mlir", f"--target={target}", "--emit=shared", "-o", "libk.so")
+ops = bquant.torch.load("libk.so")
+linear = ops["linear"]
+
+
+def tensor(array):
+    return torch.tensor(array, device=device)
+
+
+def floats(*shape):
+    return tensor(random_floats(rng, shape))
+
+
+planes, values = random_tensor(rng, "nvfp4", (48, 128))
+codes, scales = tensor(planes[0]), tensor(planes[1]).view(torch.float8_e4m3fn)
+stack = floats(4, 16, 64).half()
+
+
+def check_linear(y, x):
+    assert_close(y.cpu().numpy(), (x.double() @ tensor(values).double().T).cpu().numpy())
+
+
+def check_experts(y, x, ids):
+    expected = torch.einsum("tk,tsmk->tsm", x.double(), stack.double()[ids])
+    assert_close(y.cpu().numpy(), expected.cpu().numpy())
+
+
+def test_eager():
+    assert bquant.torch.load(Path("libk.so").absolute()) is ops
+    for columns in (1, 5):
+        x = floats(columns, 128)
+        check_linear(linear(codes, scales, x), x)
+    assert linear(codes, scales, floats(0, 128)).shape == (0, 48)
+    x, ids = floats(2, 64), tensor(np.int32([[3, 0], [1, 1]]))
+    check_experts(ops["experts"](stack, x, ids), x, ids)
+
+
+def test_misfits_are_refused():
+    x = floats(2, 128)
+    for arguments, error, message in [
+        ((codes, x), TypeError, "but got 2"),
+        ((codes, scales, x.half()), TypeError, "must be f32, but is f16"),
+        ((scales, codes, x), ValueError, r"must have shape \(48, 64\)"),
+        ((codes, scales, floats(128, 2).T), ValueError, "must have strides"),
+        ((codes, scales, floats(257)[1:].view(2, 128)), bquant.KernelError, "align"),
+    ]:
+        with raises(error, message):
+            linear(*arguments)
+    with raises(TypeError, "but is bf16"):
+        ops["experts"](stack.bfloat16(), floats(1, 64), tensor(np.int32([[0, 0]])))
+    with raises(ValueError, "on one CUDA device"):
+        check_devices(linear.function, [codes, scales, x.cpu()])
+
+
+def test_torch_compile():
+    def layer(x):
+        return linear(codes, scales, x * 2) / 2
+
+    backend = "inductor" if device == "cuda" else "aot_eager"
+    compiled = torch.compile(layer, backend=backend, fullgraph=True, dynamic=True)
+    for columns, stance in [(3, "default"), (7, "fail_on_recompile")]:
+        x = floats(columns, 128)
+        with torch.compiler.set_stance(stance):
+            check_linear(compiled(x), x)
+
+
+def check_graph_and_stream():
+    x, ids = floats(2, 64), tensor(np.int32([[0, 1], [2, 3]]))
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y = ops["experts"](stack, x, ids, weights_ready=True)
+    x.copy_(floats(2, 64))
+    ids.copy_(tensor(np.int32([[3, 3], [1, 0]])))
+    graph.replay()
+    check_experts(y, x, ids)
+
+    # On any other stream than the current one, the op would not wait for its input.
+    source, x = floats(4, 128), floats(4, 128)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(10**8)
+        y = linear(codes, scales, x.copy_(source))
+    torch.cuda.synchronize()
+    check_linear(y, source)
+
+
+run_tests(globals())
+if device == "cuda":
+    check_graph_and_stream()
