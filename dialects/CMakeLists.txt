@@ -35,3 +35,19 @@ foreach(path ${library})
   string(APPEND literals "R\"mlir(${text})mlir\",\n")
 endforeach()
 file(CONFIGURE OUTPUT ${generated}/IR/Library.inc CONTENT "@literals@" @ONLY)
+
+# The pages of docs/reference. A test compares them with those that are committed.
+set(TABLEGEN_OUTPUT "")
+set(reference ${CMAKE_CURRENT_BINARY_DIR}/reference)
+file(MAKE_DIRECTORY ${reference})
+macro(bquant_document source page)
+  set(LLVM_TARGET_DEFINITIONS ${source})
+  mlir_tablegen(reference/${page} ${ARGN})
+endmacro()
+bquant_document(BQuant.td bquant.md -gen-dialect-doc -dialect=bquant)
+bquant_document(BQuantGpu.td bquant_gpu.md -gen-dialect-doc -dialect=bquant_gpu)
+bquant_document(BQuantPasses.td passes.md -gen-pass-doc)
+add_custom_target(reference DEPENDS ${TABLEGEN_OUTPUT})
+add_custom_target(update-reference
+  COMMAND ${CMAKE_COMMAND} -E copy ${TABLEGEN_OUTPUT} ${PROJECT_SOURCE_DIR}/docs/reference
+  DEPENDS reference VERBATIM)

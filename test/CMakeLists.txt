@@ -22,7 +22,7 @@ configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 configure_file(unit/lit.site.cfg.py.in unit/lit.site.cfg.py @ONLY)
 
 get_property(tools GLOBAL PROPERTY BQUANT_TOOLS)
-add_custom_target(test-depends DEPENDS ${tools} ${unit_tests})
+add_custom_target(test-depends DEPENDS ${tools} ${unit_tests} reference)
 add_custom_target(check
   COMMAND ${Python3_EXECUTABLE} -c "import lit.main; lit.main.main()" -sv ${CMAKE_CURRENT_BINARY_DIR}
   DEPENDS test-depends USES_TERMINAL VERBATIM)

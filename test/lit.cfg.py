@@ -41,6 +41,7 @@ for name, path in [
     ("%python", config.python),
     ("%examples", source / "examples"),
     ("%docs", source / "docs"),
+    ("%generated_reference", build / "dialects" / "reference"),
     ("%cc", config.c_compiler),
     ("%cuda_include", config.cuda_include_dir),
 ]:

@@ -3,6 +3,7 @@
 #include "BitLayout.h"
 #include "bquant/IR/Attributes.h"
 #include "bquant/Pipeline/Compiler.h"
+#include "bquant/Planner/Describe.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
 #include "llvm/ADT/StringExtras.h"
@@ -55,6 +56,7 @@ static void describe(StringRef name, const Format &format) {
     outs() << formatv("table {0}: {1} x {2} {3}\n", table.name, table.rows,
                       table.columns, table.isFloat ? "floats" : "integers");
   printBitLayout(outs(), format);
+  outs() << '\n' << describePlan(format);
 }
 
 static void describe(StringRef name, const Layout &layout) {
