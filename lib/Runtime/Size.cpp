@@ -1,41 +1,22 @@
 //===- Size.cpp - Integers that are known at launch -----------------------===//
 
 #include "bquant/Runtime/Size.h"
+#include "bquant/Runtime/launcher.h"
 
-#include <algorithm>
 #include <numeric>
 
 namespace bquant {
 
 using Kind = Size::Kind;
 
+static_assert(static_cast<int>(Kind::AtMost) == BQUANT_AT_MOST,
+              "the launcher's operators follow Size::Kind");
+
 static std::optional<int64_t> apply(Kind kind, int64_t lhs, int64_t rhs) {
   int64_t result = 0;
-  bool overflow = false;
-  switch (kind) {
-  case Kind::Add:
-    overflow = __builtin_add_overflow(lhs, rhs, &result);
-    break;
-  case Kind::Sub:
-    overflow = __builtin_sub_overflow(lhs, rhs, &result);
-    break;
-  case Kind::Mul:
-    overflow = __builtin_mul_overflow(lhs, rhs, &result);
-    break;
-  case Kind::Div:
-    return rhs > 0 ? lhs / rhs : 0;
-  case Kind::Rem:
-    return rhs > 0 ? lhs % rhs : lhs;
-  case Kind::Min:
-    return std::min(lhs, rhs);
-  case Kind::Max:
-    return std::max(lhs, rhs);
-  case Kind::Equal:
-    return lhs == rhs;
-  default:
-    return lhs <= rhs;
-  }
-  return overflow ? std::nullopt : std::optional(result);
+  if (!bquant_apply(static_cast<int>(kind), lhs, rhs, &result))
+    return std::nullopt;
+  return result;
 }
 
 Size Size::symbol(unsigned position) {

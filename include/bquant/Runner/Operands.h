@@ -25,6 +25,9 @@ struct Operand : Array {
   /// The sizes, in elements, of the tensor that it is or is a plane of. A
   /// dynamic number of rows in a tiled layout is rounded up to whole tiles.
   Shape getTensorShape() const;
+
+  /// Fails unless `array`, which messages call `origin`, can stand for it.
+  llvm::Error checkData(const Array &array, const std::string &origin) const;
 };
 
 /// They suit every program that is compiled from one function with one
@@ -44,6 +47,9 @@ using NamedSizes = std::map<std::string, int64_t>;
 /// is always at least one combination.
 llvm::Expected<std::vector<NamedSizes>>
 parseSizeSweep(llvm::ArrayRef<std::string> lists);
+
+/// Such as "M=128,N=8".
+std::string formatSizes(const Function &function, llvm::ArrayRef<int64_t> sizes);
 
 enum class Distribution : uint8_t {
   /// All codes, under finite scales that keep results within f16's range.

@@ -1,0 +1,69 @@
+//===- Plan.cpp - A function in the launcher's terms ----------------------===//
+
+#include "bquant/Runtime/Plan.h"
+#include "bquant/Runtime/launcher.h"
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+
+namespace bquant {
+
+static_assert(static_cast<int>(LaunchArgument::Kind::Integer) ==
+                  BQUANT_INTEGER_ARGUMENT,
+              "the launcher's arguments follow LaunchArgument::Kind");
+
+static void addSize(Plan &plan, const Size &size) {
+  Size::Kind kind = size.getKind();
+  plan.words.push_back(static_cast<int64_t>(kind));
+  if (kind == Size::Kind::Constant || kind == Size::Kind::Symbol) {
+    plan.words.push_back(size.getValue());
+  } else if (kind != Size::Kind::SmCount) {
+    addSize(plan, size.getLhs());
+    addSize(plan, size.getRhs());
+  }
+}
+
+static void addText(Plan &plan, const std::string &text) {
+  plan.words.push_back(std::ssize(plan.texts));
+  plan.texts.push_back(text);
+}
+
+Plan encodePlan(const Function &function) {
+  Plan plan;
+  plan.words.push_back(std::ssize(function.requirements));
+  for (const Requirement &requirement : function.requirements) {
+    addText(plan, requirement.message);
+    addSize(plan, requirement.holds);
+  }
+  for (const Buffer &buffer : function.buffers)
+    addSize(plan, buffer.bytes);
+  addSize(plan, function.workspaceBytes);
+  plan.words.push_back(std::ssize(function.launches));
+  for (const Launch &launch : function.launches) {
+    addText(plan, launch.kernel);
+    plan.words.insert(plan.words.end(), {launch.threads, launch.sharedBytes,
+                                         launch.waitsForPredecessor});
+    addSize(plan, launch.blocks);
+    plan.words.push_back(std::ssize(launch.arguments));
+    for (const LaunchArgument &argument : launch.arguments) {
+      plan.words.push_back(static_cast<int64_t>(argument.kind));
+      addSize(plan, argument.value);
+    }
+    plan.sharedBytes = std::max(plan.sharedBytes, launch.sharedBytes);
+  }
+  return plan;
+}
+
+CapabilityRange getCapabilities(std::string_view target, bool isCubin) {
+  std::string_view number = target.substr(target.find('_') + 1);
+  int32_t capability = 0;
+  std::from_chars(number.begin(), number.end(), capability);
+  if (target.ends_with('a'))
+    return {capability, capability};
+  if (isCubin || target.ends_with('f'))
+    return {capability, capability / 10 * 10 + 9};
+  return {capability, std::numeric_limits<int32_t>::max()};
+}
+
+} // namespace bquant

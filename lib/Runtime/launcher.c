@@ -1,0 +1,542 @@
+/*===- launcher.c - Checks a call and enqueues its kernels ----------------===*/
+
+/* NOLINTBEGIN: this is C, and follows C's conventions. */
+
+#ifndef BQUANT_RUNTIME_LAUNCHER_H
+#include "bquant/Runtime/launcher.h"
+#endif
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/*===--- The CUDA driver ---------------------------------------------------===*/
+
+/* Declared here so that building a library takes no CUDA headers. */
+enum {
+  DEVICE_SM_COUNT = 16,
+  DEVICE_MAJOR = 75,
+  DEVICE_MINOR = 76,
+  DEVICE_SHARED_BYTES = 97,
+  KERNEL_SHARED_BYTES = 8,
+  KERNEL_CARVEOUT = 9,
+  LAUNCH_DEPENDENT = 6,
+  CAPTURE_RELAXED = 2,
+  ERROR_OUT_OF_MEMORY = 2,
+  ERROR_INVALID_IMAGE = 200,
+  ERROR_NO_BINARY = 209,
+  ERROR_PTX_VERSION = 222,
+  MAX_PARAMETERS = 4096 / 8
+};
+
+typedef struct {
+  int64_t id;
+  int value[16];
+} launch_attribute;
+
+typedef struct {
+  unsigned grid[3], block[3], shared_bytes;
+  void *stream;
+  launch_attribute *attributes;
+  unsigned attribute_count;
+} launch_config;
+
+#define DRIVER_FUNCTIONS(X)                                                    \
+  X(cuInit, unsigned)                                                          \
+  X(cuGetErrorString, int, const char **)                                      \
+  X(cuDeviceGet, int *, int)                                                   \
+  X(cuDeviceGetAttribute, int *, int, int)                                     \
+  X(cuStreamGetCtx, void *, void **)                                           \
+  X(cuCtxPushCurrent_v2, void *)                                               \
+  X(cuCtxPopCurrent_v2, void **)                                               \
+  X(cuCtxGetDevice, int *)                                                     \
+  X(cuThreadExchangeStreamCaptureMode, int *)                                  \
+  X(cuLibraryLoadData, void **, const void *, void *, void *, unsigned,        \
+    void *, void *, unsigned)                                                  \
+  X(cuLibraryUnload, void *)                                                   \
+  X(cuLibraryGetKernel, void **, void *, const char *)                         \
+  X(cuKernelGetFunction, void **, void *)                                      \
+  X(cuKernelSetAttribute, int, int, void *, int)                               \
+  X(cuLaunchKernelEx, const launch_config *, void *, void **, void **)
+
+static struct {
+#define DECLARE(name, ...) int (*name)(__VA_ARGS__);
+  DRIVER_FUNCTIONS(DECLARE)
+#undef DECLARE
+  int is_ready;
+} driver;
+
+static void open_driver(void) {
+  void *library = dlopen("libcuda.so.1", RTLD_NOW);
+  if (!library)
+    return;
+#define FIND(name, ...)                                                        \
+  if (!(*(void **)&driver.name = dlsym(library, #name)))                       \
+    return;
+  DRIVER_FUNCTIONS(FIND)
+#undef FIND
+  driver.is_ready = driver.cuInit(0) == 0;
+}
+
+/*===--- Errors ------------------------------------------------------------===*/
+
+#define TRY(call)                                                              \
+  do {                                                                         \
+    bquant_status tried = (call);                                              \
+    if (tried != BQUANT_OK)                                                    \
+      return tried;                                                            \
+  } while (0)
+#define DRIVER(name, ...) from_driver(driver.name(__VA_ARGS__), #name)
+
+static _Thread_local char last_error[512];
+
+const char *bquant_last_error(void) { return last_error; }
+
+const char *bquant_error_string(bquant_status status) {
+  static const char *const texts[] = {
+      "success",
+      "a pointer is null",
+      "a pointer is misaligned",
+      "a size is not allowed",
+      "the workspace is too small",
+      "a flag is unknown",
+      "none of the compiled code runs on this card",
+      "there is no card with a CUDA driver of version 12 or later"};
+  const char *text = NULL;
+  if (status >= 0 && (size_t)status < sizeof texts / sizeof *texts)
+    return texts[status];
+  if (status > BQUANT_DRIVER_ERROR && driver.is_ready)
+    driver.cuGetErrorString(status - BQUANT_DRIVER_ERROR, &text);
+  return text ? text : "unknown status";
+}
+
+__attribute__((format(printf, 2, 3))) static bquant_status
+fail(bquant_status status, const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  vsnprintf(last_error, sizeof last_error, format, values);
+  va_end(values);
+  return status;
+}
+
+static bquant_status from_driver(int result, const char *name) {
+  bquant_status status = BQUANT_DRIVER_ERROR + result;
+  return result ? fail(status, "%s: %s", name, bquant_error_string(status))
+                : BQUANT_OK;
+}
+
+static bquant_status require_driver(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, open_driver);
+  return driver.is_ready ? BQUANT_OK
+                         : fail(BQUANT_NO_DRIVER, "%s",
+                                bquant_error_string(BQUANT_NO_DRIVER));
+}
+
+/*===--- Reading a plan ----------------------------------------------------===*/
+
+int bquant_apply(int op, int64_t lhs, int64_t rhs, int64_t *result) {
+  switch (op) {
+  case BQUANT_ADD:
+    return !__builtin_add_overflow(lhs, rhs, result);
+  case BQUANT_SUB:
+    return !__builtin_sub_overflow(lhs, rhs, result);
+  case BQUANT_MUL:
+    return !__builtin_mul_overflow(lhs, rhs, result);
+  case BQUANT_DIV:
+    *result = rhs > 0 ? lhs / rhs : 0;
+    break;
+  case BQUANT_REM:
+    *result = rhs > 0 ? lhs % rhs : lhs;
+    break;
+  case BQUANT_MIN:
+    *result = lhs < rhs ? lhs : rhs;
+    break;
+  case BQUANT_MAX:
+    *result = lhs > rhs ? lhs : rhs;
+    break;
+  default:
+    *result = op == BQUANT_EQUAL ? lhs == rhs : lhs <= rhs;
+  }
+  return 1;
+}
+
+typedef struct {
+  const int64_t *next;
+  const char *const *texts;
+  /* Null to only walk the plan. */
+  const int64_t *sizes;
+  int sm_count;
+  int overflowed;
+} plan_reader;
+
+static int64_t read_word(plan_reader *plan) { return *plan->next++; }
+
+static const char *read_text(plan_reader *plan) {
+  return plan->texts[read_word(plan)];
+}
+
+static int64_t read_size(plan_reader *plan) {
+  int op = (int)read_word(plan);
+  if (op == BQUANT_SM_COUNT)
+    return plan->sm_count;
+  if (op == BQUANT_CONSTANT)
+    return read_word(plan);
+  if (op == BQUANT_SYMBOL) {
+    int64_t position = read_word(plan);
+    return plan->sizes ? plan->sizes[position] : 0;
+  }
+  int64_t lhs = read_size(plan), rhs = read_size(plan), result;
+  plan->overflowed |= !bquant_apply(op, lhs, rhs, &result);
+  return result;
+}
+
+static bquant_status check_range(const plan_reader *plan, int in_range) {
+  return in_range && !plan->overflowed
+             ? BQUANT_OK
+             : fail(BQUANT_BAD_SIZE, "the sizes are too large");
+}
+
+static bquant_status read_bytes(plan_reader *plan, size_t *bytes) {
+  int64_t value = read_size(plan);
+  *bytes = value > 0 ? (size_t)value : 0;
+  return check_range(plan, 1);
+}
+
+/* Checks the sizes, and leaves `plan` at the buffers. */
+static bquant_status start_plan(const bquant_function *function,
+                                const bquant_variant *variant,
+                                const int64_t *sizes, int sm_count,
+                                plan_reader *plan) {
+  *plan = (plan_reader){variant->plan, variant->texts, sizes, sm_count, 0};
+  if (function->size_count && !sizes)
+    return fail(BQUANT_NULL_POINTER, "the list of sizes is null");
+  for (uint32_t i = 0; i < function->size_count; ++i)
+    if (sizes[i] < 0)
+      return fail(BQUANT_BAD_SIZE, "size %s is negative",
+                  function->size_names[i]);
+  for (int64_t count = read_word(plan); count; --count) {
+    const char *message = read_text(plan);
+    int64_t holds = read_size(plan);
+    TRY(check_range(plan, 1));
+    if (!holds)
+      return fail(BQUANT_BAD_SIZE, "%s", message);
+  }
+  return BQUANT_OK;
+}
+
+typedef struct {
+  const char *kernel;
+  int64_t threads, shared_bytes, waits, blocks, parameter_count;
+  uint64_t parameters[MAX_PARAMETERS];
+} planned_launch;
+
+/* `buffers` is null to only walk the plan. */
+static void read_launch(plan_reader *plan, void *const *buffers,
+                        void *workspace, planned_launch *launch) {
+  launch->kernel = read_text(plan);
+  launch->threads = read_word(plan);
+  launch->shared_bytes = read_word(plan);
+  launch->waits = read_word(plan);
+  launch->blocks = read_size(plan);
+  launch->parameter_count = read_word(plan);
+  for (int64_t i = 0; i < launch->parameter_count; ++i) {
+    int64_t kind = read_word(plan);
+    uint64_t value = (uint64_t)read_size(plan);
+    if (kind == BQUANT_BUFFER_ARGUMENT && buffers)
+      value = (uintptr_t)buffers[value];
+    else if (kind == BQUANT_WORKSPACE_ARGUMENT)
+      value += (uintptr_t)workspace;
+    /* The driver refuses to load a kernel that has more. */
+    if (i < MAX_PARAMETERS)
+      launch->parameters[i] = value;
+  }
+}
+
+/*===--- Loading -----------------------------------------------------------===*/
+
+typedef struct {
+  int handle, capability, sm_count, shared_bytes;
+} device_info;
+
+typedef struct bquant_loaded {
+  struct bquant_loaded *next;
+  device_info device;
+  const bquant_variant *variant;
+  void *library;
+  /* One for each launch. */
+  void *kernels[];
+} bquant_loaded;
+
+static bquant_status describe_device(int handle, device_info *device) {
+  int major, minor;
+  TRY(DRIVER(cuDeviceGetAttribute, &major, DEVICE_MAJOR, handle));
+  TRY(DRIVER(cuDeviceGetAttribute, &minor, DEVICE_MINOR, handle));
+  TRY(DRIVER(cuDeviceGetAttribute, &device->sm_count, DEVICE_SM_COUNT, handle));
+  device->handle = handle;
+  device->capability = 10 * major + minor;
+  return DRIVER(cuDeviceGetAttribute, &device->shared_bytes,
+                DEVICE_SHARED_BYTES, handle);
+}
+
+static int suits(const bquant_variant *variant, const device_info *device) {
+  return variant->min_capability <= device->capability &&
+         device->capability <= variant->max_capability &&
+         variant->shared_bytes <= device->shared_bytes;
+}
+
+static bquant_status refuse_device(const device_info *device) {
+  return fail(BQUANT_UNSUPPORTED_DEVICE,
+              "none of the compiled code runs on this sm_%d card",
+              device->capability);
+}
+
+static bquant_status load_kernel(bquant_loaded *loaded,
+                                 const planned_launch *launch, void **kernel) {
+  int device = loaded->device.handle;
+  void *function;
+  TRY(DRIVER(cuLibraryGetKernel, kernel, loaded->library, launch->kernel));
+  /* The driver loads lazily; this makes it do so now. */
+  TRY(DRIVER(cuKernelGetFunction, &function, *kernel));
+  TRY(DRIVER(cuKernelSetAttribute, KERNEL_SHARED_BYTES,
+             (int)launch->shared_bytes, *kernel, device));
+  /* Kernels share an SM only if they split its memory the same way. */
+  return DRIVER(cuKernelSetAttribute, KERNEL_CARVEOUT, 100, *kernel, device);
+}
+
+static bquant_status load_variant(const bquant_function *function,
+                                  const bquant_variant *variant,
+                                  const device_info *device,
+                                  bquant_loaded **result) {
+  plan_reader plan = {variant->plan, variant->texts, NULL, 0, 0};
+  for (int64_t count = read_word(&plan); count; --count) {
+    read_text(&plan);
+    read_size(&plan);
+  }
+  for (uint32_t i = 0; i <= function->buffer_count; ++i)
+    read_size(&plan);
+  int64_t count = read_word(&plan);
+
+  bquant_loaded *loaded =
+      calloc(1, sizeof *loaded + (size_t)count * sizeof(void *));
+  if (!loaded)
+    return from_driver(ERROR_OUT_OF_MEMORY, "calloc");
+  loaded->device = *device;
+  loaded->variant = variant;
+  bquant_status status = DRIVER(cuLibraryLoadData, &loaded->library,
+                                variant->code, NULL, NULL, 0, NULL, NULL, 0);
+  for (int64_t i = 0; i < count && status == BQUANT_OK; ++i) {
+    planned_launch launch;
+    read_launch(&plan, NULL, NULL, &launch);
+    status = load_kernel(loaded, &launch, &loaded->kernels[i]);
+  }
+  if (status == BQUANT_OK) {
+    *result = loaded;
+    return status;
+  }
+  if (loaded->library)
+    driver.cuLibraryUnload(loaded->library);
+  free(loaded);
+  return status;
+}
+
+static bquant_status load_best(const bquant_function *function, int handle,
+                               bquant_loaded **result) {
+  const bquant_state *state = function->internal;
+  device_info device;
+  TRY(describe_device(handle, &device));
+  for (uint32_t i = 0; i < state->variant_count; ++i) {
+    if (!suits(&state->variants[i], &device))
+      continue;
+    bquant_status status =
+        load_variant(function, &state->variants[i], &device, result);
+    /* A driver that is older than the assembler may yet take the PTX. */
+    int error = status - BQUANT_DRIVER_ERROR;
+    if (error != ERROR_INVALID_IMAGE && error != ERROR_NO_BINARY &&
+        error != ERROR_PTX_VERSION)
+      return status;
+  }
+  return refuse_device(&device);
+}
+
+static bquant_loaded *find_loaded(bquant_state *state, int device) {
+  bquant_loaded *loaded = __atomic_load_n(&state->loaded, __ATOMIC_ACQUIRE);
+  while (loaded && loaded->device.handle != device)
+    loaded = loaded->next;
+  return loaded;
+}
+
+/* For the current context. Only the first use of a device takes the lock. */
+static bquant_status get_loaded(const bquant_function *function,
+                                bquant_loaded **result) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  bquant_state *state = function->internal;
+  bquant_status status = BQUANT_OK;
+  int device, mode = CAPTURE_RELAXED;
+  TRY(DRIVER(cuCtxGetDevice, &device));
+  if ((*result = find_loaded(state, device)))
+    return status;
+
+  pthread_mutex_lock(&lock);
+  /* Loading must not invalidate a graph that is being captured. */
+  driver.cuThreadExchangeStreamCaptureMode(&mode);
+  if (!(*result = find_loaded(state, device)) &&
+      (status = load_best(function, device, result)) == BQUANT_OK) {
+    (*result)->next = state->loaded;
+    __atomic_store_n(&state->loaded, *result, __ATOMIC_RELEASE);
+  }
+  driver.cuThreadExchangeStreamCaptureMode(&mode);
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+void bquant_unload(bquant_state *state) {
+  while (state->loaded) {
+    bquant_loaded *loaded = state->loaded;
+    state->loaded = loaded->next;
+    driver.cuLibraryUnload(loaded->library);
+    free(loaded);
+  }
+}
+
+/*===--- Calls -------------------------------------------------------------===*/
+
+static bquant_status enter_context(void *stream) {
+  void *context;
+  TRY(require_driver());
+  TRY(DRIVER(cuStreamGetCtx, stream, &context));
+  return DRIVER(cuCtxPushCurrent_v2, context);
+}
+
+static bquant_status leave_context(bquant_status status) {
+  void *context;
+  driver.cuCtxPopCurrent_v2(&context);
+  return status;
+}
+
+static bquant_status check_pointer(const char *name, const void *pointer,
+                                   size_t bytes, uint32_t alignment) {
+  if (bytes && !pointer)
+    return fail(BQUANT_NULL_POINTER, "the pointer to %s is null", name);
+  if (bytes && (uintptr_t)pointer % alignment)
+    return fail(BQUANT_MISALIGNED_POINTER, "%s is not aligned to %u bytes",
+                name, (unsigned)alignment);
+  return BQUANT_OK;
+}
+
+static bquant_status enqueue(planned_launch *launch, void *kernel, int overlaps,
+                             void *stream) {
+  void *parameters[MAX_PARAMETERS];
+  for (int64_t i = 0; i < launch->parameter_count; ++i)
+    parameters[i] = &launch->parameters[i];
+  launch_attribute dependent = {LAUNCH_DEPENDENT, {1}};
+  launch_config config = {{(unsigned)launch->blocks, 1, 1},
+                          {(unsigned)launch->threads, 1, 1},
+                          (unsigned)launch->shared_bytes,
+                          stream,
+                          &dependent,
+                          overlaps && launch->waits};
+  return DRIVER(cuLaunchKernelEx, &config, kernel, parameters, NULL);
+}
+
+static bquant_status call_in_context(const bquant_function *function,
+                                     void *const *buffers, const int64_t *sizes,
+                                     void *workspace, size_t workspace_bytes,
+                                     uint32_t flags, void *stream) {
+  bquant_loaded *loaded;
+  plan_reader plan;
+  size_t bytes;
+  TRY(get_loaded(function, &loaded));
+  TRY(start_plan(function, loaded->variant, sizes, loaded->device.sm_count,
+                 &plan));
+  for (uint32_t i = 0; i < function->buffer_count; ++i) {
+    const bquant_buffer *buffer = &function->buffers[i];
+    TRY(read_bytes(&plan, &bytes));
+    TRY(check_pointer(buffer->name, buffers[i], bytes, buffer->alignment));
+  }
+  TRY(read_bytes(&plan, &bytes));
+  if (workspace_bytes < bytes)
+    return fail(BQUANT_SMALL_WORKSPACE,
+                "the workspace has %zu bytes, but the call needs %zu",
+                workspace_bytes, bytes);
+  TRY(check_pointer("the workspace", workspace, bytes,
+                    BQUANT_WORKSPACE_ALIGNMENT));
+
+  /* A call that is refused launches nothing, so look at all launches first. */
+  int64_t count = read_word(&plan);
+  planned_launch launch;
+  plan_reader rehearsal = plan;
+  for (int64_t i = 0; i < count; ++i) {
+    read_launch(&rehearsal, buffers, workspace, &launch);
+    TRY(check_range(&rehearsal, launch.blocks <= INT32_MAX));
+  }
+  int overlaps = flags == BQUANT_WEIGHTS_READY;
+  for (int64_t i = 0; i < count; ++i) {
+    read_launch(&plan, buffers, workspace, &launch);
+    if (launch.blocks <= 0)
+      continue;
+    TRY(enqueue(&launch, loaded->kernels[i], overlaps, stream));
+    overlaps = !(flags & BQUANT_NO_OVERLAP);
+  }
+  return BQUANT_OK;
+}
+
+bquant_status bquant_call(const bquant_function *self, void *const *buffers,
+                          const int64_t *sizes, void *workspace,
+                          size_t workspace_bytes, uint32_t flags,
+                          void *stream) {
+  if (flags & ~(uint32_t)(BQUANT_WEIGHTS_READY | BQUANT_NO_OVERLAP))
+    return fail(BQUANT_BAD_FLAGS, "flags %#x are unknown", (unsigned)flags);
+  TRY(check_pointer("the list of buffers", buffers, self->buffer_count, 1));
+  TRY(enter_context(stream));
+  return leave_context(call_in_context(self, buffers, sizes, workspace,
+                                       workspace_bytes, flags, stream));
+}
+
+bquant_status bquant_load(const bquant_function *self, void *stream) {
+  bquant_loaded *loaded;
+  TRY(enter_context(stream));
+  return leave_context(get_loaded(self, &loaded));
+}
+
+bquant_status bquant_buffer_sizes(const bquant_function *self,
+                                  const int64_t *sizes, size_t *bytes) {
+  const bquant_state *state = self->internal;
+  plan_reader plan;
+  TRY(check_pointer("the answer", bytes, 1, 1));
+  TRY(start_plan(self, state->variants, sizes, 1, &plan));
+  for (uint32_t i = 0; i < self->buffer_count; ++i)
+    TRY(read_bytes(&plan, &bytes[i]));
+  return BQUANT_OK;
+}
+
+bquant_status bquant_workspace_size(const bquant_function *self, int ordinal,
+                                    const int64_t *sizes, size_t *bytes) {
+  const bquant_state *state = self->internal;
+  device_info device;
+  int handle, is_supported = 0;
+  TRY(check_pointer("the answer", bytes, 1, 1));
+  TRY(require_driver());
+  TRY(DRIVER(cuDeviceGet, &handle, ordinal));
+  TRY(describe_device(handle, &device));
+  /* Only loading tells which variant the driver takes, so allow for each. */
+  *bytes = 0;
+  for (uint32_t i = 0; i < state->variant_count; ++i) {
+    plan_reader plan;
+    size_t needed = 0;
+    if (!suits(&state->variants[i], &device))
+      continue;
+    is_supported = 1;
+    TRY(start_plan(self, &state->variants[i], sizes, device.sm_count, &plan));
+    /* The workspace's size follows those of the buffers. */
+    for (uint32_t j = 0; j <= self->buffer_count; ++j)
+      TRY(read_bytes(&plan, &needed));
+    if (needed > *bytes)
+      *bytes = needed;
+  }
+  return is_supported ? BQUANT_OK : refuse_device(&device);
+}
+
+/* NOLINTEND */
