@@ -334,7 +334,8 @@ Expected<Timing> CudaCard::time(const bquant_function &function,
     double microseconds = 0;
     TRY(replay());
     TRY(measure(replayAll).moveInto(microseconds));
-    chained.push_back(microseconds / replays / static_cast<double>(calls.size()));
+    chained.push_back(microseconds / replays /
+                      static_cast<double>(calls.size()));
     // The events' own cost is lost in about a millisecond.
     replays = static_cast<int>(
         std::clamp(1000 * replays / std::max(microseconds, 1.0), 1.0, 8.0));

@@ -13,9 +13,9 @@ using namespace llvm;
 
 namespace bquant {
 
-using LaunchHandler = function_ref<Error(
-    const Launch &, int64_t blocks, ArrayRef<uint64_t> arguments,
-    const Array &workspace)>;
+using LaunchHandler =
+    function_ref<Error(const Launch &, int64_t blocks,
+                       ArrayRef<uint64_t> arguments, const Array &workspace)>;
 
 /// Hands each launch that has blocks to `handle`, in order.
 static Error forEachLaunch(const Function &function, const Operands &operands,
@@ -87,7 +87,8 @@ Expected<Operands> runOnHost(const HostProgram &host, const Operands &operands,
                  ArrayRef<uint64_t> arguments, const Array &) {
     HostKernel kernel = host.kernels.lookup(launch.kernel);
     auto written = host.items.find(launch.kernel);
-    bool isSampled = samples && samples < items && written != host.items.end() &&
+    bool isSampled = samples && samples < items &&
+                     written != host.items.end() &&
                      isFloat(call.buffers[written->second.buffer].type);
     int64_t count = isSampled ? samples : items;
     forEachPiece(count, count / 256 + 1, [&](int64_t begin, int64_t end) {

@@ -51,8 +51,8 @@ static void spread(const Array &array, ArrayRef<uint8_t> pool,
   });
 }
 
-static Error drawPlanes(ArrayRef<Operand> planes,
-                                   Distribution distribution, uint64_t seed) {
+static Error drawPlanes(ArrayRef<Operand> planes, Distribution distribution,
+                        uint64_t seed) {
   const Format &format = planes.front().quantized.getFormat();
   int64_t blocks = 1;
   for (auto [array, plane] : zip(planes, format.planes))
@@ -128,20 +128,21 @@ Error drawArguments(Operands &operands, Distribution distribution,
   });
   if (weights == all.end())
     weights = find_if(all, [](const Operand &it) { return it.quantized; });
-  Shape matrices = (weights == all.end() ? all.front() : *weights)
-                       .getTensorShape();
+  Shape matrices =
+      (weights == all.end() ? all.front() : *weights).getTensorShape();
 
   for (auto [position, operand] : enumerate(all)) {
     if (operand.buffer.isResult || operand.data)
       continue;
     MutableArrayRef<Operand> planes = all.slice(
-        position, operand.quantized ? operand.quantized.getNumPlanes() -
-                                          operand.buffer.plane
-                                    : 1);
+        position, operand.quantized
+                      ? operand.quantized.getNumPlanes() - operand.buffer.plane
+                      : 1);
     if (operand.buffer.plane ||
         any_of(planes, [](const Operand &plane) { return plane.data; }))
-      return createStringError("nothing gives '" + operand.buffer.name +
-                               "', though another plane of its tensor is given");
+      return createStringError(
+          "nothing gives '" + operand.buffer.name +
+          "', though another plane of its tensor is given");
     for (Operand &plane : planes)
       if (Error error = plane.allocate(plane.buffer.alignment))
         return error;

@@ -67,13 +67,17 @@ static Expected<Given> takeFromCheckpoint(const Checkpoint &checkpoint,
   Expected<const StoredTensor &> tensor = checkpoint.get(operand.buffer.tensor);
   if (!tensor)
     return tensor.takeError();
-  Given given{{}, formatv("tensor '{0}' of '{1}'", tensor->name, tensor->file)};
+  Given given{{},
+              "tensor " + quoteName(tensor->name) + " of " +
+                  quoteName(tensor->file)};
   auto refuse = [&](StringRef wanted) {
-    return createStringError(formatv("{0} is {1}, but '{2}' is {3}", given.origin,
-                                     tensor->type, operand.buffer.name, wanted));
+    return createStringError(formatv("{0} is {1}, but '{2}' is {3}",
+                                     given.origin, tensor->type,
+                                     operand.buffer.name, wanted));
   };
   if (operand.buffer.type == ElementType::U8) {
-    // Formats of one size, such as q4_0 and iq4_nl, would pass every other test.
+    // Formats of one size, such as q4_0 and iq4_nl, would pass every other
+    // test.
     if (operand.quantized && operand.quantized.getNumPlanes() == 1) {
       const std::string &name = operand.quantized.getFormat().name;
       SmallVector<StringRef> builtins = getBuiltinFormatNames();
@@ -138,9 +142,8 @@ Error Operand::checkData(const Array &array, const std::string &origin) const {
                 getElementName(array.type), buffer.name,
                 isPlane ? "a plane's bytes as uint8" : getElementName(type)));
   std::optional<Shape> aligned = alignShape(array, *this);
-  if (aligned && !isTiled(*this)
-          ? *aligned != shape
-          : array.getElementCount() != getElementCount())
+  if (aligned && !isTiled(*this) ? *aligned != shape
+                                 : array.getElementCount() != getElementCount())
     return createStringError(formatv("{0} has shape {1}, but '{2}' has {3}",
                                      origin, formatShape(array.shape),
                                      buffer.name, formatShape(shape)));
@@ -236,8 +239,8 @@ Expected<Operands> bindOperands(mlir::ModuleOp module, const Function &function,
   if (previous)
     sharePlanes(operands, *previous);
   for (const auto &[position, data] : *given)
-      if (Error error = fill(operands.buffers[position], data))
-        return error;
+    if (Error error = fill(operands.buffers[position], data))
+      return error;
   if (Error error = drawArguments(operands, sources.distribution, sources.seed))
     return error;
   return operands;

@@ -125,16 +125,16 @@ static Verdict judgeFloats(const Operand &actual, const Array &expected,
     return {count == 0, actual.buffer.name + " has nothing to compare"};
 
   double error = total.error ? total.error / norm.value_or(total.norm) : 0;
-  Verdict verdict{error <= tolerance.squaredError,
-                  formatv("error {0:e1} (limit {1:e1})", error,
-                          tolerance.squaredError)};
+  Verdict verdict{
+      error <= tolerance.squaredError,
+      formatv("error {0:e1} (limit {1:e1})", error, tolerance.squaredError)};
   if (tolerance.relative || tolerance.absolute)
     verdict = {total.outside == 0,
                formatv("{0} outside the tolerance (error {1:e1})",
                        total.outside, error)};
-  verdict.summary += formatv(" on {0} of {1} elements; worst {2}",
-                             total.compared, count,
-                             describeElement(actual, expected, total.worst));
+  verdict.summary +=
+      formatv(" on {0} of {1} elements; worst {2}", total.compared, count,
+              describeElement(actual, expected, total.worst));
   return verdict;
 }
 

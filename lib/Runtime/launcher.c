@@ -12,7 +12,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/*===--- The CUDA driver ---------------------------------------------------===*/
+/*===--- The CUDA driver
+ * ---------------------------------------------------===*/
 
 /* Declared here so that building a library takes no CUDA headers. */
 enum {
@@ -80,7 +81,8 @@ static void open_driver(void) {
   driver.is_ready = driver.cuInit(0) == 0;
 }
 
-/*===--- Errors ------------------------------------------------------------===*/
+/*===--- Errors
+ * ------------------------------------------------------------===*/
 
 #define TRY(call)                                                              \
   do {                                                                         \
@@ -135,7 +137,8 @@ static bquant_status require_driver(void) {
                                 bquant_error_string(BQUANT_NO_DRIVER));
 }
 
-/*===--- Reading a plan ----------------------------------------------------===*/
+/*===--- Reading a plan
+ * ----------------------------------------------------===*/
 
 int bquant_apply(int op, int64_t lhs, int64_t rhs, int64_t *result) {
   switch (op) {
@@ -255,7 +258,8 @@ static void read_launch(plan_reader *plan, void *const *buffers,
   }
 }
 
-/*===--- Loading -----------------------------------------------------------===*/
+/*===--- Loading
+ * -----------------------------------------------------------===*/
 
 typedef struct {
   int handle, capability, sm_count, shared_bytes;
@@ -401,7 +405,8 @@ void bquant_unload(bquant_state *state) {
   }
 }
 
-/*===--- Calls -------------------------------------------------------------===*/
+/*===--- Calls
+ * -------------------------------------------------------------===*/
 
 static bquant_status enter_context(void *stream) {
   void *context;

@@ -49,7 +49,8 @@ llvm::Expected<std::vector<NamedSizes>>
 parseSizeSweep(llvm::ArrayRef<std::string> lists);
 
 /// Such as "M=128,N=8".
-std::string formatSizes(const Function &function, llvm::ArrayRef<int64_t> sizes);
+std::string formatSizes(const Function &function,
+                        llvm::ArrayRef<int64_t> sizes);
 
 enum class Distribution : uint8_t {
   /// All codes, under finite scales that keep results within f16's range.

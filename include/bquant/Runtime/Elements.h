@@ -11,7 +11,7 @@
 namespace bquant {
 
 inline constexpr std::array kElementNames = {"u8",  "i8",   "i16", "i32", "i64",
-                                        "f16", "bf16", "f32", "f64"};
+                                             "f16", "bf16", "f32", "f64"};
 
 inline const char *getElementName(ElementType type) {
   return kElementNames[static_cast<size_t>(type)];

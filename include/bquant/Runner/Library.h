@@ -1,0 +1,26 @@
+//===- Library.h - Opens a compiled shared library --------------*- C++ -*-===//
+
+#ifndef BQUANT_RUNNER_LIBRARY_H
+#define BQUANT_RUNNER_LIBRARY_H
+
+#include "bquant/Runtime/abi.h"
+
+#include "llvm/Support/Error.h"
+
+namespace bquant {
+
+struct Library {
+  /// Valid until the process ends.
+  const bquant_library *kernels = nullptr;
+  /// The `CompileOptions::shape` that its source was compiled with.
+  std::vector<std::string> shape;
+};
+
+/// Whether the file is machine code rather than IR.
+bool isCompiledFile(llvm::StringRef path);
+
+llvm::Expected<Library> openLibrary(llvm::StringRef path);
+
+} // namespace bquant
+
+#endif // BQUANT_RUNNER_LIBRARY_H

@@ -1,0 +1,219 @@
+//===- quant-run.cpp - Runs, verifies and times functions -----------------===//
+
+#include "Session.h"
+#include "bquant/Checkpoint/Checkpoint.h"
+#include "bquant/IR/Ops.h"
+#include "bquant/Runner/Library.h"
+#include "bquant/Target/Target.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace llvm;
+using namespace bquant;
+using namespace bquant::run;
+
+static Error checkFlags(const Flags &flags, bool isLibrary) {
+  for (const cl::opt<double> *flag :
+       {&flags.timeout, &flags.maxError, &flags.rtol, &flags.atol,
+        &flags.benchTime})
+    if (!(flag->getValue() >= 0))
+      return createStringError("--" + flag->ArgStr + " must not be negative");
+  if (flags.smCount < 1 || flags.smCount > 1024)
+    return createStringError("--sm-count must be from 1 to 1024");
+  if (!flags.csv.empty() && !flags.bench)
+    return createStringError("--csv needs --bench");
+  if (flags.stats && flags.device != Device::Sim)
+    return createStringError("--stats needs --device=sim");
+  if (flags.bench && flags.device != Device::Cuda)
+    return createStringError("--bench needs --device=cuda");
+  if (!isLibrary)
+    return Error::success();
+  if (flags.device != Device::Cuda)
+    return createStringError("a compiled library needs --device=cuda");
+  for (const cl::Option *flag : std::initializer_list<const cl::Option *>{
+           &flags.target, &flags.shapes, &flags.schedule, &flags.tuning,
+           &flags.batchInvariant})
+    if (flag->getNumOccurrences())
+      return createStringError("--" + flag->ArgStr +
+                               " cannot change a compiled library");
+  return Error::success();
+}
+
+static Error checkOutputs(const Flags &flags, const Checkpoint *checkpoint) {
+  std::vector<std::string> written = flags.outputs, read = flags.inputs;
+  written.push_back(flags.csv);
+  append_range(read, flags.expected);
+  append_values(read, flags.file, flags.tuning);
+  for (const std::string &path : written)
+    if ((checkpoint && checkpoint->hasFile(path)) ||
+        any_of(read,
+               [&](StringRef it) { return sys::fs::equivalent(it, path); }))
+      return createStringError(quoteName(path) +
+                               " is read, and would be overwritten");
+  return Error::success();
+}
+
+static Error overrideSchedules(mlir::ModuleOp module, StringRef text) {
+  std::string attribute = text.trim().starts_with("#")
+                              ? text.str()
+                              : ("#bquant.schedule<" + text + ">").str();
+  mlir::Attribute schedule =
+      mlir::parseAttribute(attribute, module.getContext());
+  if (!schedule)
+    return createStringError("cannot read --schedule");
+  module.walk([&](mlir::Operation *op) {
+    if (isa<MatmulOp>(op) || op->hasAttr(kScheduleAttrName))
+      op->setAttr(kScheduleAttrName, schedule);
+  });
+  if (failed(mlir::verify(module)))
+    return createStringError("--schedule is not valid");
+  return Error::success();
+}
+
+static Expected<std::vector<std::string>>
+selectFunctions(const Flags &flags, mlir::ModuleOp module,
+                const bquant_library *library) {
+  std::vector<std::string> all = getFunctionNames(module);
+  if (library)
+    erase_if(all, [&](const std::string &name) {
+      return !bquant_find_function(library, name.c_str());
+    });
+  if (all.empty())
+    return createStringError(quoteName(flags.file) + " has no function");
+  for (const std::string &name : flags.functions)
+    if (!is_contained(all, name))
+      return createStringError("there is no function " + quoteName(name) +
+                               "; the functions are " +
+                               makePrintable(join(all, ", ")));
+  return flags.functions.empty() ? all : flags.functions;
+}
+
+/// One entry for each function and shape.
+static Expected<std::vector<CompileOptions>>
+listBuilds(const Flags &flags, const Session::Setup &setup,
+           ArrayRef<std::string> libraryShape) {
+  auto functions = selectFunctions(flags, setup.module, setup.library);
+  if (!functions)
+    return functions.takeError();
+  auto shapes = parseSizeSweep(flags.shapes);
+  if (!shapes)
+    return shapes.takeError();
+  CompileOptions options;
+  options.target = flags.target;
+  if (setup.card && options.target.empty())
+    options.target = setup.card->getProperties().target;
+  options.wantsCubin = setup.card != nullptr;
+  options.tuning = flags.tuning;
+  options.batchInvariant = flags.batchInvariant;
+
+  std::vector<CompileOptions> builds;
+  for (const std::string &function : *functions)
+    for (const NamedSizes &shape : *shapes) {
+      CompileOptions &build = builds.emplace_back(options);
+      build.function = function;
+      build.shape = libraryShape;
+      for (const auto &[name, value] : shape)
+        build.shape.push_back(name + "=" + itostr(value));
+    }
+  if (!flags.outputs.empty() && builds.size() * setup.sweep.size() > 1)
+    return createStringError("--output takes the results of one case; choose "
+                             "one --function, --shape and --size");
+  return builds;
+}
+
+/// Null if the device is not, or by default cannot be, a card.
+static Expected<std::unique_ptr<Card>> openCard(const Flags &flags,
+                                                bool isLibrary) {
+  if (flags.device != Device::Cuda)
+    return nullptr;
+  Expected<std::unique_ptr<Card>> card = Card::open(flags.timeout);
+  if (card) {
+    const Card::Properties &properties = (*card)->getProperties();
+    WithColor::note(errs(), "quant-run")
+        << "running on cuda: " << properties.name << " (" << properties.target
+        << ")\n";
+  }
+  if (card || flags.device.getNumOccurrences() || flags.bench || isLibrary)
+    return card;
+  WithColor::note(errs(), "quant-run")
+      << "running on host (" << toString(card.takeError()) << ")\n";
+  return nullptr;
+}
+
+static Error runFile(const Flags &flags) {
+  Session::Setup setup;
+  bool isLibrary = isCompiledFile(flags.file);
+  if (Error error = checkFlags(flags, isLibrary))
+    return error;
+  if (!flags.target.empty())
+    if (Error error = lookupTarget(flags.target).takeError())
+      return error;
+  if (Error error = parseSizeSweep(flags.sizes).moveInto(setup.sweep))
+    return error;
+  std::optional<Checkpoint> checkpoint;
+  if (flags.weights.getNumOccurrences()) {
+    if (Error error = Checkpoint::open(flags.weights).moveInto(checkpoint))
+      return error;
+    setup.checkpoint = &*checkpoint;
+  }
+  if (Error error = checkOutputs(flags, setup.checkpoint))
+    return error;
+  Library library;
+  if (isLibrary)
+    if (Error error = openLibrary(flags.file).moveInto(library))
+      return error;
+  setup.library = library.kernels;
+
+  mlir::DialectRegistry registry;
+  registerDialects(registry);
+  mlir::MLIRContext context(registry);
+  context.printOpOnDiagnostic(false);
+  SourceMgr sources;
+  mlir::SourceMgrDiagnosticHandler handler(sources, &context);
+  mlir::OwningOpRef<mlir::ModuleOp> module =
+      isLibrary ? mlir::parseSourceString<mlir::ModuleOp>(
+                      library.kernels->source, &context, flags.file)
+                : parseFile(flags.file, sources, context);
+  if (!module)
+    return createStringError("cannot read " + quoteName(flags.file));
+  setup.module = *module;
+  if (flags.schedule.getNumOccurrences())
+    if (Error error = overrideSchedules(*module, flags.schedule))
+      return error;
+
+  Expected<std::unique_ptr<Card>> card = openCard(flags, isLibrary);
+  if (!card)
+    return card.takeError();
+  setup.card = card->get();
+  setup.device =
+      flags.device == Device::Cuda && !setup.card ? Device::Host : flags.device;
+  auto options = listBuilds(flags, setup, library.shape);
+  if (!options)
+    return options.takeError();
+  // The host's program tells a library's buffers.
+  bool needsGpu = setup.device != Device::Host && !isLibrary;
+  Builds builds(*module, *options,
+                {needsGpu, !needsGpu, flags.needsReference()});
+  return Session(flags, setup).runAll(builds);
+}
+
+int main(int argc, char **argv) {
+  InitLLVM init(argc, argv);
+  Flags flags;
+  cl::HideUnrelatedOptions(
+      {&flags.what, &flags.data, &flags.checks, &flags.timing});
+  cl::ParseCommandLineOptions(
+      argc, argv, "Runs, verifies and times the functions of a module\n");
+  if (Error error = runFile(flags)) {
+    outs().flush();
+    WithColor::error(errs(), "quant-run") << toString(std::move(error)) << '\n';
+    return 1;
+  }
+  return 0;
+}
