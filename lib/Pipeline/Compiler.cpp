@@ -63,10 +63,7 @@ FailureOr<const Target *> resolveTarget(ModuleOp module,
 static LogicalResult keepFunction(ModuleOp module, StringRef name) {
   auto kept = module.lookupSymbol<func::FuncOp>(name);
   if (!kept || kept.isExternal()) {
-    SmallVector<StringRef> names;
-    for (auto function : module.getOps<func::FuncOp>())
-      if (!function.isExternal())
-        names.push_back(function.getName());
+    std::vector<std::string> names = getFunctionNames(module);
     return emitError(module.getLoc())
            << "there is no function '" << name << "'; the file has "
            << (names.empty() ? "none" : llvm::join(names, ", "));

@@ -57,4 +57,12 @@ OwningOpRef<ModuleOp> parseFile(StringRef path, llvm::SourceMgr &sources,
   return parseSourceFile<ModuleOp>(own, &context);
 }
 
+std::vector<std::string> getFunctionNames(ModuleOp module) {
+  std::vector<std::string> names;
+  for (auto function : module.getOps<func::FuncOp>())
+    if (!function.isExternal())
+      names.push_back(function.getName().str());
+  return names;
+}
+
 } // namespace bquant

@@ -41,6 +41,9 @@ mlir::OwningOpRef<mlir::ModuleOp> parseFile(llvm::StringRef path,
                                             llvm::SourceMgr &sources,
                                             mlir::MLIRContext &context);
 
+/// The functions that compiling `module` gives, in order.
+std::vector<std::string> getFunctionNames(mlir::ModuleOp module);
+
 struct CompileOptions {
   /// Empty for the module's `bquant.target`, or else sm_90.
   std::string target;
