@@ -1,0 +1,119 @@
+//===- Contents.cpp - Compiles each function for each target --------------===//
+
+#include "Contents.h"
+#include "bquant/IR/Dialect.h"
+#include "bquant/IR/Types.h"
+#include "bquant/Kernels/Launcher.h"
+#include "bquant/Runtime/Plan.h"
+
+#include "mlir/IR/Threading.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <mutex>
+
+using namespace mlir;
+
+namespace bquant {
+
+/// Its PTX runs on every card that has no code of its own.
+static constexpr llvm::StringLiteral kPortableTarget = "compute_80";
+static constexpr llvm::StringLiteral kServesAttrName = "bquant.serves";
+
+/// A copy without the choices that were made for one target. Null if its
+/// kernels are built already.
+static OwningOpRef<ModuleOp> makePortable(ModuleOp module) {
+  if (llvm::any_of(module.getOps<func::FuncOp>(), isLauncher))
+    return nullptr;
+  OwningOpRef<ModuleOp> copy = module.clone();
+  copy->walk([](Operation *op) {
+    op->removeAttr(kScheduleAttrName);
+    op->removeAttr(kTargetAttrName);
+  });
+  return copy;
+}
+
+static void sortByCapability(std::vector<Program> &programs) {
+  llvm::sort(programs, [](const Program &lhs, const Program &rhs) {
+    auto getRank = [](const Program &program) {
+      return std::pair(getCapabilities(program.target, /*isCubin=*/false).min,
+                       program.target);
+    };
+    return getRank(lhs) > getRank(rhs);
+  });
+}
+
+/// Adds what only the IR says about a function.
+static void readSource(Entry &entry, func::FuncOp source) {
+  llvm::SetVector<StringRef> tensors;
+  if (auto served = source->getAttrOfType<ArrayAttr>(kServesAttrName))
+    for (Attribute attribute : served)
+      if (auto name = dyn_cast<StringAttr>(attribute))
+        tensors.insert(name);
+  for (const Buffer &buffer : entry.getFunction().buffers) {
+    QuantizedTensorType type;
+    if (!isLauncher(source))
+      type = dyn_cast<QuantizedTensorType>(
+          (buffer.isResult ? source.getResultTypes()
+                           : source.getArgumentTypes())[buffer.operand]);
+    entry.formats.push_back(type ? type.getFormat().name : "");
+    if (type && !buffer.plane && !buffer.tensor.empty())
+      tensors.insert(buffer.tensor);
+  }
+  entry.tensors.assign(tensors.begin(), tensors.end());
+}
+
+FailureOr<Contents> compileContents(ModuleOp module,
+                                    const CompileOptions &compile,
+                                    const ArtifactOptions &options) {
+  std::vector<std::string> names = compile.function.empty()
+                                       ? getFunctionNames(module)
+                                       : std::vector{compile.function};
+  if (names.empty())
+    return emitError(module.getLoc(), "there is no function to compile");
+  llvm::SetVector<StringRef> targets(llvm::from_range, options.targets);
+  if (targets.empty())
+    targets.insert("");
+  OwningOpRef<ModuleOp> portable = makePortable(module);
+  if (portable)
+    targets.insert(kPortableTarget);
+
+  Contents contents{.shape = compile.shape};
+  contents.entries.assign(names.size(), {std::vector<Program>(targets.size())});
+  size_t steps = names.size() * targets.size(), done = 0;
+  std::mutex progressLock;
+  auto compileStep = [&](size_t step) {
+    size_t function = step / targets.size(), target = step % targets.size();
+    CompileOptions own = compile;
+    own.function = names[function];
+    own.target = targets[target];
+    own.wantsCubin = own.target != kPortableTarget;
+    FailureOr<Program> program =
+        compileForGpu(own.wantsCubin || !portable ? module : *portable, own);
+    if (failed(program))
+      return failure();
+    if (options.progress && names.size() > 1) {
+      std::scoped_lock lock(progressLock);
+      *options.progress << '[' << ++done << '/' << steps << "] ";
+      llvm::printEscapedString(own.function, *options.progress);
+      *options.progress << " for " << program->target << '\n';
+    }
+    contents.entries[function].programs[target] = std::move(*program);
+    return success();
+  };
+  // Threads may share a context, but not load dialects into it.
+  module.getContext()->loadAllAvailableDialects();
+  if (failed(
+          failableParallelForEachN(module.getContext(), 0, steps, compileStep)))
+    return failure();
+
+  for (auto [entry, name] : llvm::zip_equal(contents.entries, names)) {
+    sortByCapability(entry.programs);
+    readSource(entry, module.lookupSymbol<func::FuncOp>(name));
+  }
+  llvm::raw_string_ostream source(contents.source);
+  module.print(source);
+  return contents;
+}
+
+} // namespace bquant

@@ -1,0 +1,128 @@
+//===- Source.cpp - An artifact as one file of C --------------------------===//
+
+#include "Source.h"
+#include "Header.h"
+#include "bquant/Runtime/Elements.h"
+#include "bquant/Runtime/Plan.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace bquant {
+
+static constexpr StringLiteral kLauncher =
+#include "bquant/Artifact/launcher.h.inc"
+#include "bquant/Artifact/launcher.c.inc"
+    ;
+
+/// A C string literal of any bytes.
+static std::string quote(StringRef bytes) {
+  std::string literal;
+  raw_string_ostream(literal).write_escaped(bytes);
+  return '"' + literal + '"';
+}
+
+/// An array of strings that ends with null, and so is never empty.
+static std::string listTexts(ArrayRef<std::string> texts) {
+  std::string list = "(const char *const[]){";
+  for (const std::string &text : texts)
+    list += quote(text) + ", ";
+  return list + "NULL}";
+}
+
+/// The cubins come first, and then the PTX, which a driver has to compile.
+static void printVariants(const Entry &entry, size_t number, raw_ostream &os) {
+  std::string cubins, ptx;
+  for (auto [position, program] : enumerate(entry.programs)) {
+    Plan plan = encodePlan(program.functions.front());
+    std::string name = formatv("bquant_{0}_{1}", number, position);
+    os << formatv("static const int64_t {0}_plan[] = {{{1}};\n", name,
+                  iterator_range(plan.words));
+    auto addVariant = [&](StringRef kind, StringRef code, std::string &list) {
+      os << formatv("static _Alignas(16) const char {0}_{1}[] = ", name, kind)
+         << quote(code) << ";\n";
+      CapabilityRange range = getCapabilities(program.target, kind == "cubin");
+      list += formatv("  {{{0}_{1}, {2}, {3}, {4}, {0}_plan, {5}},\n", name,
+                      kind, range.min, range.max, plan.sharedBytes,
+                      listTexts(plan.texts));
+    };
+    if (!program.cubin.empty())
+      addVariant("cubin", program.cubin, cubins);
+    addVariant("ptx", program.ptx, ptx);
+  }
+  os << formatv(R"(static const bquant_variant bquant_{0}_variants[] = {{
+{1}};
+static bquant_state bquant_{0}_state = {{
+  bquant_{0}_variants, sizeof bquant_{0}_variants / sizeof(bquant_variant)};
+)",
+                number, cubins + ptx);
+}
+
+static void printFunction(const Entry &entry, size_t number, raw_ostream &os) {
+  const Function &function = entry.getFunction();
+  std::string buffers;
+  for (auto [buffer, format] : zip_equal(function.buffers, entry.formats))
+    buffers += formatv("{{{0}, \"{1}\", {2}, {3}, {4}, {5:d}}, ",
+                       quote(buffer.name), getElementName(buffer.type),
+                       quote(format), quote(buffer.tensor), buffer.alignment,
+                       buffer.isResult);
+  os << formatv(R"(  {{{0}, {1}, {2}, (const bquant_buffer[]){{{3}{{0}},
+   {4}, {5},
+   bquant_load, bquant_buffer_sizes, bquant_workspace_size, bquant_call,
+   bquant_last_error, &bquant_{6}_state},
+)",
+                quote(function.name), function.buffers.size(),
+                function.sizes.size(), buffers, listTexts(function.sizes),
+                listTexts(entry.tensors), number);
+}
+
+static void printWrappers(const Entry &entry, size_t number, raw_ostream &os) {
+  Prototypes prototypes = getPrototypes(entry);
+  std::string buffers, sizes;
+  for (const std::string &name : prototypes.buffers)
+    buffers += "(void *)" + name + ", ";
+  for (const std::string &name : prototypes.sizes)
+    sizes += name + ", ";
+  os << formatv(R"({0} {{
+  return bquant_call(&bquant_functions[{2}], (void *[]){{{3}NULL},
+                     (int64_t[]){{{4}0}, workspace, workspace_bytes, flags,
+                     stream);
+}
+{1} {{
+  return bquant_workspace_size(&bquant_functions[{2}], device,
+                               (int64_t[]){{{4}0}, bytes);
+}
+)",
+                prototypes.call, prototypes.workspaceSize, number, buffers,
+                sizes);
+}
+
+void printSource(const Contents &contents, bool isShared, raw_ostream &os) {
+  os << printHeader(contents) << "#define BQUANT_PRIVATE static\n" << kLauncher;
+  for (auto [number, entry] : enumerate(contents.entries))
+    printVariants(entry, number, os);
+  os << "static const bquant_function bquant_functions[] = {\n";
+  for (auto [number, entry] : enumerate(contents.entries))
+    printFunction(entry, number, os);
+  os << formatv(R"(};
+static const bquant_library bquant_table = {{
+  BQUANT_ABI_VERSION, {1}, bquant_functions, {2}, {3}, bquant_error_string};
+const bquant_library *{0}_library(void) {{ return &bquant_table; }
+const char *{0}_error_string(bquant_status status) {{
+  return bquant_error_string(status);
+}
+const char *{0}_last_error(void) {{ return bquant_last_error(); }
+)",
+                contents.prefix, contents.entries.size(),
+                quote(describeContents(contents)), quote(contents.source));
+  for (auto [number, entry] : enumerate(contents.entries))
+    printWrappers(entry, number, os);
+  // Several object files may go into one program, so they leave this name out.
+  if (isShared)
+    os << "const bquant_library *bquant_get_library(void) {\n"
+          "  return &bquant_table;\n}\n";
+}
+
+} // namespace bquant
