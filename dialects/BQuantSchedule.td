@@ -24,7 +24,7 @@ def BQuant_ScheduleAttr : AttrDef<BQuant_Dialect, "Schedule"> {
     | `max_columns` | The most columns that it serves; any number if left out. For experts, tokens times slots. |
     | `engine` | The instructions that multiply: `fma`, `dp4a`, `mma_int8`, `mma_half`, `wgmma` or `block_scaled`. |
     | `copy` | How weights reach the ring in shared memory: `async` or `bulk`. |
-    | `packing` | Who puts activations into the engine's order: each block (`fused`) or a kernel of its own (`separate`). |
+    | `packing` | Who puts activations into the engine's order: each block (`fused`) or a kernel of its own, after which a block keeps them all (`separate`) or passes them through a ring (`streamed`). |
     | `tile_rows`, `tile_columns` | The part of the result that a block computes at a time. |
     | `tile_depth` | The elements of each row in one stage of the ring. |
     | `warps`, `depth_warps` | The warps that multiply, and how many of them share the same rows. |

@@ -112,6 +112,15 @@ Vals emitElements(Emitter &e, const Format &format, Val first, int64_t count,
   return values;
 }
 
+Val emitCellOffset(Emitter &e, const Layout &layout, Val rowStride, int64_t cellBytes, Val row, Val block) {
+  Val down = row % layout.tileRows, across = block % layout.tileColumns;
+  Val place = layout.order ? e.affine(layout.order, {down, across})
+                           : down * layout.tileColumns + across;
+  Val cell = e.toI64(block / layout.tileColumns) * layout.tileCells + place;
+  Val start = rowStride * (row / layout.tileRows);
+  return start + cell * cellBytes;
+}
+
 Val loadField(Emitter &e, const Term &field, Val bit, Ptr cell,
               int64_t alignment) {
   int64_t width = field.width;

@@ -127,17 +127,11 @@ void Addressing::store(const Array &array, ArrayRef<Val> indices,
 
 Ptr Addressing::getCell(const QuantizedArray &array, unsigned plane,
                         ArrayRef<Val> row, Val block) {
-  const Layout &layout = array.type.getLayout(plane);
-  Val stored = row.back() * array.rowStep + array.firstRow;
-  Vals tileRow(row);
-  tileRow.back() = stored / layout.tileRows;
-  Val down = stored % layout.tileRows, across = block % layout.tileColumns;
-  Val place = layout.order ? e.affine(layout.order, {down, across})
-                           : down * layout.tileColumns + across;
-  Val cell = e.toI64(block / layout.tileColumns) * layout.tileCells + place;
   const Array &bytes = array.planes[plane];
-  Ptr start = kernel.getMemory(bytes.memory) + getOffset(bytes, tileRow);
-  return start + cell * array.type.getFormat().planes[plane].bytes;
+  Ptr matrix = kernel.getMemory(bytes.memory) + getOffset(bytes, row.drop_back());
+  Val stored = row.back() * array.rowStep + array.firstRow;
+  return matrix + emitCellOffset(e, array.type.getLayout(plane), kernel.getSize(bytes.strides.end()[-2]),
+                                 array.type.getFormat().planes[plane].bytes, stored, block);
 }
 
 Vals Addressing::decode(const QuantizedArray &array, ArrayRef<Val> row, Val k,

@@ -25,7 +25,7 @@ static ScheduleField describe(StringLiteral name,
 static constexpr StringLiteral kEngines[] = {
     "fma", "dp4a", "mma_int8", "mma_half", "wgmma", "block_scaled"};
 static constexpr StringLiteral kCopies[] = {"async", "bulk"};
-static constexpr StringLiteral kPackings[] = {"fused", "separate"};
+static constexpr StringLiteral kPackings[] = {"fused", "separate", "streamed"};
 
 ArrayRef<ScheduleField> getScheduleFields() {
   static const ScheduleField fields[] = {

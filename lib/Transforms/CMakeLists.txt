@@ -1,6 +1,1 @@
-bquant_add_library(BQuantTransforms BQuantKernels BQuantTuning)
-if(TARGET BQuantCodegen)
-  target_link_libraries(BQuantTransforms PUBLIC BQuantCodegen)
-else()
-  target_compile_definitions(BQuantTransforms PRIVATE BQUANT_NO_CODEGEN)
-endif()
+bquant_add_library(BQuantTransforms BQuantCodegen BQuantKernels BQuantTuning)

@@ -51,10 +51,6 @@ std::string describeProduct(const Product &product) {
   return text;
 }
 
-Size getScheduledColumns(const Product &product) {
-  return product.experts ? product.batches : product.columns;
-}
-
 Schedules applyTuning(const TuningFile &file, StringRef target,
                       const Product &product, Schedules defaults) {
   std::optional<int64_t> fixed = getScheduledColumns(product).getConstant();
@@ -66,9 +62,7 @@ Schedules applyTuning(const TuningFile &file, StringRef target,
     tuned.maxColumns = key.columns;
     if (fixed == key.columns)
       return {tuned};
-    auto serving = find_if(defaults, [&](const Schedule &schedule) {
-      return schedule.maxColumns == 0 || schedule.maxColumns >= key.columns;
-    });
+    auto serving = findServing(defaults, key.columns);
     if (fixed || serving == defaults.end())
       continue;
     if (serving->maxColumns == key.columns)

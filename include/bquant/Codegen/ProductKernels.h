@@ -16,6 +16,8 @@ namespace bquant {
 struct ScheduleOptions {
   /// Whether, for 1 to 16 columns, each must get the bits it would get alone.
   bool batchInvariant = false;
+  /// The most columns that a call may have; zero for any number.
+  int64_t maxColumns = 0;
 };
 
 /// Complete schedules for every column count that the product can have. What

@@ -16,6 +16,9 @@ namespace bquant {
 inline constexpr llvm::StringLiteral kBatchInvariantAttrName =
     "bquant.batch_invariant";
 
+/// An integer attribute of the same: the most columns that a call may have.
+inline constexpr llvm::StringLiteral kMaxColumnsAttrName = "bquant.max_columns";
+
 /// The `bquant.schedule` of a verified op; empty if it has none.
 Schedules getSchedules(mlir::Operation *op);
 void setSchedules(mlir::Operation *op, const Schedules &schedules);

@@ -94,6 +94,11 @@ struct Product {
   std::function<std::unique_ptr<ProductAccess>(KernelBuilder &)> access;
 };
 
+/// What `Schedule::maxColumns` counts.
+inline const Size &getScheduledColumns(const Product &product) {
+  return product.experts ? product.batches : product.columns;
+}
+
 } // namespace bquant
 
 #endif // BQUANT_KERNELS_PRODUCT_H

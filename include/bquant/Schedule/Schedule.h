@@ -3,6 +3,7 @@
 #ifndef BQUANT_SCHEDULE_SCHEDULE_H
 #define BQUANT_SCHEDULE_SCHEDULE_H
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -39,8 +40,10 @@ enum class Packing : uint8_t {
   Unset,
   /// By each block of threads, into its shared memory.
   Fused,
-  /// By a kernel of its own, into the workspace.
+  /// By a kernel of its own, into the workspace. Each block keeps all that it needs.
   Separate,
+  /// Likewise, but they pass through a ring, once for each tile of rows.
+  Streamed,
 };
 
 /// One way to run a product. A field that is zero or unset is left to the
@@ -76,6 +79,13 @@ struct Schedule {
 
 /// By rising `maxColumns`. A launch takes the first that serves its columns.
 using Schedules = std::vector<Schedule>;
+
+/// The schedule that a launch with `columns` takes, or the end.
+inline auto findServing(Schedules &schedules, int64_t columns) {
+  return std::ranges::find_if(schedules, [&](const Schedule &schedule) {
+    return schedule.maxColumns == 0 || schedule.maxColumns >= columns;
+  });
+}
 
 } // namespace bquant
 

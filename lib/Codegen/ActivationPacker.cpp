@@ -1,0 +1,250 @@
+//===- ActivationPacker.cpp - Writes activations as units -----------------===//
+
+#include "ActivationPacker.h"
+
+#include "HelperKernel.h"
+#include "bquant/Emit/Quantizer.h"
+#include "bquant/Emit/Terms.h"
+
+#include <numeric>
+
+using namespace llvm;
+
+namespace bquant {
+
+ActivationPacker::ActivationPacker(Jobs &jobs, const Job &job, Val firstElement,
+                                   Val depth, Ptr units)
+    : jobs(jobs), e(jobs.e), product(jobs.geometry.product),
+      layout(jobs.geometry.packed), job(job), firstElement(firstElement),
+      columnRuns(depth / kRun), units(units) {}
+
+auto ActivationPacker::loadStored(Val batch, Val column, Val k, int64_t count) -> Run {
+  const Format &format = *product.activationFormat;
+  Val row = jobs.access->getActivationRow(batch, column);
+  Val runs = k / count;
+  SmallVector<std::pair<Ptr, int64_t>, 2> cells;
+  for (auto [index, plane] : enumerate(product.storedActivations->planes)) {
+    int64_t bytes = format.planes[index].bytes;
+    Val offset = jobs.access->getActivationOffset(index, batch);
+    offset = offset + emitCellOffset(e, plane.layout, jobs.kernel.getSize(plane.rowStride),
+                                     bytes, row, runs / (format.block / count));
+    int64_t alignment = std::gcd(std::gcd(plane.matrixAlignment, plane.rowStride.getKnownDivisor()),
+                                 std::gcd<int64_t>(bytes, 4));
+    cells.emplace_back(jobs.kernel.getMemory(plane.memory) + offset, alignment);
+  }
+  auto readField = [&](const Term &field, Val bit) {
+    auto [cell, alignment] = cells[field.source];
+    return loadField(e, field, bit, cell, alignment);
+  };
+  auto placeTable = [&](ArrayRef<uint8_t> bytes) { return jobs.kernel.getConstantData(bytes); };
+  TermSource source{readField, placeTable};
+  Val first = runs % (format.block / count) * count;
+  if (layout.operand != Operand::Int8)
+    return {emitElements(e, format, first, count, e.builder.getF32Type(), source)};
+
+  Run run;
+  for (int64_t i : seq(count))
+    run.numbers.push_back(e.toF32(emitTerm(e, format, format.code, first + i, source)));
+  run.scale = format.scale
+                  ? e.toF32(emitTerm(e, format, *format.scale, first / format.group, source))
+                  : e.f32(1);
+  return run;
+}
+
+auto ActivationPacker::load(const Place &place) -> Run {
+  int64_t divisor = product.depth.getKnownDivisor();
+  int64_t count = std::gcd(kRun, product.storedActivations ? product.activationFormat->block : divisor);
+  const Schedule &schedule = jobs.geometry.schedule;
+  bool isPadded = divisor % (schedule.tileDepth * schedule.splitDepth) != 0;
+  Val depth = jobs.getSize(product.depth);
+  auto [batch, column] = jobs.locate(job, place.column);
+
+  Run run;
+  for (int64_t done = 0; done < kRun; done += count) {
+    Val k = firstElement + place.element + done;
+    Val isInside = isPadded ? k < depth : e.boolean(true);
+    k = e.select(isInside, k, 0);
+    Run part = product.storedActivations
+                   ? loadStored(batch, column, k, count)
+                   : Run{jobs.access->loadActivations(batch, column, k, count)};
+    for (Val number : part.numbers)
+      run.numbers.push_back(e.select(isInside, number, 0));
+    if (part.scale.get())
+      run.scale = e.select(isInside, part.scale, 0);
+  }
+  return run;
+}
+
+void ActivationPacker::quantize(Run &run) {
+  const Format &format = *product.activationFormat;
+  Val largest = emitLargestMagnitude(e, run.numbers);
+  for (int64_t mask = 1; mask < format.group / kRun; mask *= 2)
+    largest = max(largest, shuffleXor(e, largest, mask));
+  Quantizer quantizer(e, format, largest, jobs.access->loadQuantizationScale());
+  run.scale = quantizer.getScale().value;
+  for (Val &number : run.numbers) {
+    Encoded code = quantizer.quantize(number);
+    number = code.value;
+    if (format.code.encoding == Encoding::Signed && format.code.width == 8)
+      run.bytes.push_back(code.bits);
+  }
+}
+
+/// The run's operands, each in the low bits of an i32. Afterwards `run` says what
+/// they stand for.
+Vals ActivationPacker::getOperands(Run &run) {
+  Vals operands;
+  if (layout.operand == Operand::Int8) {
+    if (!run.bytes.empty())
+      return run.bytes;
+    double unit = getIntegerCodes(*product.activationFormat).value_or(IntegerCodes()).unit;
+    run.scale = run.scale * e.f32(unit);
+    for (Val number : run.numbers)
+      operands.push_back(e.asI32(e.fma(number, e.f32(1 / unit), e.f32(kIntegerCarrier))));
+    return operands;
+  }
+  mlir::Type half = layout.operand == Operand::F16 ? mlir::Type(e.builder.getF16Type())
+                                                   : e.builder.getBF16Type();
+  for (Val &number : run.numbers) {
+    if (run.scale.get())
+      number = number * run.scale;
+    operands.push_back(layout.operand == Operand::F32
+                           ? e.asI32(number)
+                           : e.zeroExtend(e.bitcast(e.convert(number, half), e.builder.getI16Type()),
+                                          e.builder.getI32Type()));
+  }
+  return operands;
+}
+
+/// Joins the low `bytes` bytes of each of `parts` into words.
+static Vals joinWords(Emitter &e, Vals parts, int64_t bytes) {
+  for (; bytes < 4 && parts.size() > 1; bytes *= 2) {
+    Vals joined;
+    for (size_t i = 0; i < parts.size(); i += 2)
+      joined.push_back(permuteBytes(e, parts[i], parts[i + 1], bytes == 1 ? 0x40 : 0x5410));
+    parts = joined;
+  }
+  return parts;
+}
+
+void ActivationPacker::storeOperands(ArrayRef<Val> operands, Ptr unit, Val element,
+                                     Val column, Val lane) {
+  // The order only moves and flips bits, so the run and the element in it each
+  // give their own bits of a position.
+  const ElementOrder &order = layout.order;
+  Val runBits = gatherIndexBits(element ^ (order.flips & -kRun), order.bits);
+  Ptr start = unit + layout.getOperandOffset(runBits, column, lane);
+  std::map<int64_t, Val> placed;
+  for (int64_t i : seq(kRun))
+    placed[gatherIndexBits(i ^ (order.flips % kRun), order.bits).getConstant().value_or(0)] =
+        operands[i];
+
+  int64_t bytes = getBytes(layout.operand), length = 1;
+  while (length * bytes < PackedLayout::kPieceBytes && placed.contains(length))
+    length *= 2;
+  for (int64_t first : make_first_range(placed)) {
+    if (first % length != 0)
+      continue;
+    Vals parts;
+    for (int64_t i : seq(length))
+      parts.push_back(placed.at(first + i));
+    Vals words = joinWords(e, parts, bytes);
+    Ptr address = start + layout.getOperandOffset(first, 0, 0);
+    if (int64_t total = length * bytes; total < 4)
+      e.store(e.convert(words.front(), e.builder.getIntegerType(8 * total)), address, total);
+    else
+      storeWords(e, words, address);
+  }
+}
+
+Val ActivationPacker::sumOverSegment(Val value) {
+  for (int64_t mask = 1; mask < layout.segment / kRun; mask *= 2)
+    value = value + shuffleXor(e, value, mask);
+  return value;
+}
+
+void ActivationPacker::store(const Place &place, Run run) {
+  Vals operands = getOperands(run);
+  Val codeSum, sum;
+  if (layout.hasScale() && (layout.hasSums || layout.weightBias != 0)) {
+    codeSum = e.i32(0);
+    for (Val word : joinWords(e, operands, 1))
+      codeSum = dotBytes(e, word, /*isSigned=*/true, 0x01010101, codeSum);
+    codeSum = sumOverSegment(codeSum);
+    sum = e.toF32(codeSum) * run.scale;
+  } else if (layout.hasSums) {
+    sum = sumOverSegment(std::accumulate(run.numbers.begin() + 1, run.numbers.end(),
+                                         run.numbers.front()));
+  }
+
+  Val runs = place.element / kRun;
+  Val periods = runs / (layout.period / kRun);
+  Val inPeriod = runs % (layout.period / kRun);
+  Val position = inPeriod % (layout.span / kRun) * kRun;
+  Val lane = periods % layout.lanes;
+  Val index = periods / layout.lanes * (layout.period / layout.span) +
+              inPeriod / (layout.span / kRun);
+  bool isShared = units.buffer == jobs.kernel.getSharedMemory().buffer;
+  Ptr unit = units + (isShared ? index : e.toI64(index)) * layout.getUnitBytes();
+  e.when(place.exists, [&] {
+    storeOperands(operands, unit, position, place.column, lane);
+    auto storeField = [&](Val field, Val value) {
+      e.store(value, unit + layout.getFieldOffset(position, place.column, field, lane), 4);
+    };
+    e.when(eq(position % layout.segment, 0), [&] {
+      if (layout.hasScale())
+        e.when(eq(position % layout.recordSpan, 0), [&] { storeField(0, run.scale); });
+      if (layout.weightBias != 0)
+        storeField(layout.getBiasField(position), codeSum * -layout.weightBias);
+      if (layout.hasSums)
+        storeField(layout.getSumField(position), sum);
+    });
+  });
+}
+
+void ActivationPacker::pack(ArrayRef<Val> runs) {
+  SmallVector<std::pair<Place, Run>, 4> loaded;
+  for (Val run : runs) {
+    Val exists = run < getRuns();
+    run = e.select(exists, run, 0);
+    Val column = layout.columns == 1 ? e.i32(0) : run / columnRuns;
+    Place place{exists, column, (run - column * columnRuns) * kRun};
+    loaded.emplace_back(place, load(place));
+  }
+  for (auto &[place, run] : loaded) {
+    if (product.activationFormat && !product.storedActivations)
+      quantize(run);
+    store(place, run);
+  }
+}
+
+void addPackingKernel(ProductPlan &plan, LaunchSequence &launches) {
+  constexpr int64_t kThreads = 128;
+  const Schedule &schedule = plan.geometry.schedule;
+  Size chunks = plan.geometry.getChunks();
+  Size jobBytes = chunks * plan.geometry.getChunkBytes();
+  plan.packedActivations = launches.allocate(plan.getJobs() * jobBytes * plan.isChosen);
+
+  Size depth = chunks * schedule.tileDepth;
+  Size columns = plan.geometry.groupsByExpert()
+                     ? schedule.tileColumns
+                     : min(plan.geometry.product.columns, schedule.tileColumns);
+  Size jobBlocks = ceilDiv(depth / ActivationPacker::kRun * columns, kThreads);
+  auto body = [&](Jobs &jobs, Val block, Val thread) {
+    Emitter &e = jobs.e;
+    Val blocks = jobs.getSize(max(jobBlocks, 1));
+    Val index = plan.getJobs().getConstant() == 1 ? e.i32(0) : block / blocks;
+    Val first = (block - index * blocks) * kThreads;
+    e.when(index < jobs.getCount(), [&] {
+      Job job = jobs.get(index);
+      ActivationPacker packer(jobs, job, 0, jobs.getSize(depth),
+                              jobs.kernel.getMemory(plan.packedActivations) +
+                                  jobs.kernel.getSize(jobBytes) * index);
+      Val hasMatrix = job.matrix >= 0;
+      e.when(hasMatrix & (first < packer.getRuns()), [&] { packer.pack(first + thread); });
+    });
+  };
+  addHelperKernel(plan, launches, "pack", plan.getJobs() * jobBlocks, kThreads, body);
+}
+
+} // namespace bquant

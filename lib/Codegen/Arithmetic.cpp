@@ -1,0 +1,91 @@
+//===- Arithmetic.cpp - The number types of a product ---------------------===//
+
+#include "Arithmetic.h"
+
+#include "bquant/Planner/Plan.h"
+#include "bquant/Planner/Precision.h"
+
+using namespace llvm;
+
+namespace bquant {
+
+int64_t getBytes(Operand operand) {
+  if (operand == Operand::Int8)
+    return 1;
+  return operand == Operand::F32 ? 4 : 2;
+}
+
+int64_t getActivationSpan(const Product &product) {
+  return product.activationFormat ? getSegment(*product.activationFormat, 32)
+                                  : 32;
+}
+
+static Expected<Arithmetic> getIntegerArithmetic(const Product &product) {
+  if (!hasByteCodes(*product.weights.front().format))
+    return createStringError("the weights' codes are not 8-bit integers");
+  const Format *format = product.activationFormat;
+  if (!format || !hasByteCodes(*format) || format->offset ||
+      !getIntegerCodes(*format).value_or(IntegerCodes()).fitsSignedByte())
+    return createStringError("the activations are not quantized to int8 codes");
+  return Arithmetic{Operand::Int8, Scaling::BySegment};
+}
+
+static Precision getActivationPrecision(const Product &product) {
+  if (product.activationFormat)
+    return getPrecision(*product.activationFormat);
+  if (product.activationType.isF32())
+    return getPrecision(Encoding::F32);
+  return getPrecision(product.activationType.isF16() ? Encoding::F16
+                                                     : Encoding::BF16);
+}
+
+/// Whether codes times scales can be computed in `type` without rounding.
+static bool foldsExactly(const Format &format, Encoding type) {
+  if (!hasSegments(format))
+    return getPrecision(format).fits(type);
+  Precision scale = format.scale ? getPrecision(format, *format.scale) : Precision();
+  double unit = getIntegerCodes(format).value_or(IntegerCodes()).unit;
+  return !format.offset && getPrecision(format).fits(type) &&
+         getPrecision(format, format.code).fits(type) &&
+         (scale * Precision{1, unit, 1}).fits(type);
+}
+
+static Expected<Arithmetic> getHalfArithmetic(const Product &product,
+                                              bool mustFold,
+                                              bool prefersRounding) {
+  const Format &format = *product.weights.front().format;
+  SmallVector<std::pair<Operand, Encoding>, 2> types = {
+      {Operand::F16, Encoding::F16}, {Operand::BF16, Encoding::BF16}};
+  Precision activations = getActivationPrecision(product);
+  erase_if(types, [&](auto type) { return !activations.fits(type.second); });
+  if (types.empty())
+    return createStringError("the activations are not exact in f16 or bf16");
+
+  for (auto [operand, type] : types)
+    if (foldsExactly(format, type))
+      return Arithmetic{operand, Scaling::Exact};
+  bool mayRound = !product.activationFormat && product.activationType.isBF16();
+  if (!mustFold && !(mayRound && prefersRounding) && hasSegments(format))
+    for (auto [operand, type] : types)
+      if (getPrecision(format, format.code).fits(type))
+        return Arithmetic{operand, Scaling::BySegment};
+  if (mayRound)
+    return Arithmetic{Operand::BF16, Scaling::Rounded};
+  return createStringError("the weights are not exact in the activations' type");
+}
+
+Expected<Arithmetic> getArithmetic(const Product &product, Engine engine,
+                                   bool prefersRounding) {
+  switch (engine) {
+  case Engine::Dp4a:
+  case Engine::MmaInt8:
+    return getIntegerArithmetic(product);
+  case Engine::MmaHalf:
+  case Engine::Wgmma:
+    return getHalfArithmetic(product, engine == Engine::Wgmma, prefersRounding);
+  default:
+    return Arithmetic();
+  }
+}
+
+} // namespace bquant

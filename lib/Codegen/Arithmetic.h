@@ -1,0 +1,45 @@
+//===- Arithmetic.h - The number types of a product -------------*- C++ -*-===//
+
+#ifndef BQUANT_LIB_CODEGEN_ARITHMETIC_H
+#define BQUANT_LIB_CODEGEN_ARITHMETIC_H
+
+#include "bquant/Kernels/Product.h"
+#include "bquant/Schedule/Schedule.h"
+#include "llvm/Support/Error.h"
+
+namespace bquant {
+
+/// Adding an integer below 2^22 to this float adds it to its bits too.
+inline constexpr float kIntegerCarrier = 0x1.8p23F;
+
+/// What an engine's instructions multiply.
+enum class Operand : uint8_t { Int8, F16, BF16, F32 };
+
+int64_t getBytes(Operand operand);
+
+/// Where the scales and offsets of the weights come in.
+enum class Scaling : uint8_t {
+  /// In f32, on the dot product of a segment's codes.
+  BySegment,
+  /// In the operands, which hold every weight exactly.
+  Exact,
+  /// In the operands, which hold each weight rounded once to bf16.
+  Rounded,
+};
+
+struct Arithmetic {
+  Operand operand = Operand::F32;
+  Scaling scaling = Scaling::BySegment;
+};
+
+/// How `engine` computes the product, or why it cannot. Rounding weights is
+/// the last resort unless `prefersRounding`.
+llvm::Expected<Arithmetic> getArithmetic(const Product &product, Engine engine,
+                                         bool prefersRounding);
+
+/// The consecutive activations that share a scale, up to 32.
+int64_t getActivationSpan(const Product &product);
+
+} // namespace bquant
+
+#endif // BQUANT_LIB_CODEGEN_ARITHMETIC_H

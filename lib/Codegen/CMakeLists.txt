@@ -1,0 +1,1 @@
+bquant_add_library(BQuantCodegen BQuantEmit BQuantPlanner BQuantRuntime BQuantSchedule BQuantTarget)

@@ -1,0 +1,301 @@
+//===- Geometry.cpp - All that follows from a schedule --------------------===//
+
+#include "Geometry.h"
+
+#include "bquant/Emit/Gpu.h"
+
+#include <numeric>
+
+using namespace llvm;
+
+namespace bquant {
+
+static constexpr int64_t kWarpGroup = 4;
+static constexpr int64_t kMostThreads = 1024;
+/// Of the 16 barriers, one is the block's and one the multiplying warps'.
+static constexpr int64_t kMostRowGroups = 14;
+static constexpr int64_t kMostStages = 16;
+static constexpr int64_t kLongestSlice = 1024;
+static constexpr int64_t kLongestPeriod = 32 * kLongestSlice;
+static constexpr int64_t kMostSharedTableBytes = 16 << 10;
+
+int64_t Geometry::getRowLanes() const { return kWarpSize / schedule.depthLanes; }
+
+int64_t Geometry::getGranuleRows() const {
+  constexpr int64_t kRowsOfASector = 8;
+  if (streamsUnits())
+    return schedule.tileRows;
+  return rowOrder.empty() ? 1 : kRowsOfASector;
+}
+
+int64_t Geometry::getSumCount() const {
+  int64_t rows = getStreams() * threadRows;
+  if (!usesTensorCores() || exchanges() || isDiagonal())
+    return rows * schedule.tileColumns;
+  return rows * 2 * divideCeilSigned<int64_t>(schedule.tileColumns, 8);
+}
+
+namespace {
+
+/// Keeps the first rule that does not hold.
+class Rules {
+public:
+  bool require(bool holds, const Twine &rule) {
+    if (!holds && broken.empty())
+      broken = rule.str();
+    return broken.empty();
+  }
+  bool requireMultiple(StringRef field, int64_t value, int64_t divisor) {
+    return require(value % divisor == 0, field + " must be a multiple of " +
+                                             Twine(divisor) + ", but is " +
+                                             Twine(value));
+  }
+  bool requireAtMost(const Twine &what, int64_t value, int64_t most) {
+    return require(value <= most, what + " must be at most " + Twine(most) +
+                                      ", but is " + Twine(value));
+  }
+  Error takeError() const {
+    return broken.empty() ? Error::success() : createStringError(broken);
+  }
+
+private:
+  std::string broken;
+};
+
+} // namespace
+
+static Error checkLimits(const Geometry &geometry) {
+  const Schedule &schedule = geometry.schedule;
+  const Target &target = geometry.target;
+  Rules rules;
+  rules.require(schedule.copy != Copy::Bulk || target.hasBulkCopy,
+                target.name + " has no bulk copies");
+  rules.require(schedule.engine != Engine::Wgmma || target.hasWgmma,
+                target.name + " has no wgmma");
+  rules.require(schedule.packing == Packing::Streamed ||
+                    geometry.product.depth.getConstant(),
+                "a dynamic K needs packing = streamed");
+  rules.require(schedule.engine != Engine::BlockScaled, target.name + " has no block-scaled instructions");
+  rules.requireAtMost("slice", schedule.slice, kLongestSlice);
+  rules.requireAtMost("stages", schedule.stages, kMostStages);
+  rules.requireAtMost("warps", schedule.warps, kMostThreads / kWarpSize);
+  rules.requireAtMost("copy_warps", schedule.copyWarps, 8);
+  rules.requireAtMost("blocks_per_sm", schedule.blocksPerSm, 8);
+  rules.requireAtMost("split_depth", schedule.splitDepth, 256);
+  rules.requireAtMost("tile_depth", schedule.tileDepth, 8 * kLongestPeriod);
+  rules.requireAtMost("tile_columns", schedule.tileColumns,
+                      geometry.exchanges() ? 128 : 16);
+  rules.require(isPowerOf2_64(schedule.depthLanes) &&
+                    schedule.depthLanes <= kWarpSize,
+                "depth_lanes must be a power of two up to 32");
+  rules.requireMultiple("warps", schedule.warps, schedule.depthWarps);
+  return rules.takeError();
+}
+
+static void checkTensorCores(const Geometry &geometry, Rules &rules) {
+  const Schedule &schedule = geometry.schedule;
+  if (schedule.engine == Engine::Wgmma) {
+    // It reads only what bulk copies wrote, which saves a proxy fence.
+    rules.require(geometry.streamsUnits(),
+                  "wgmma needs depth_lanes = 1 and depth_warps = 1");
+    rules.require(schedule.packing == Packing::Streamed,
+                  "wgmma needs packing = streamed");
+    rules.requireMultiple("warps", schedule.warps, kWarpGroup);
+    rules.requireAtMost("copy_warps", schedule.copyWarps, kWarpGroup - 1);
+  }
+  if (geometry.exchanges()) {
+    rules.requireMultiple("tile_columns", schedule.tileColumns, 8);
+    rules.requireMultiple("slice", schedule.slice,
+                          Geometry::kExchangeBytes /
+                              getBytes(geometry.arithmetic.operand));
+    return;
+  }
+  rules.require(schedule.depthLanes == 4,
+                "tensor cores need depth_lanes = 1 or 4");
+  rules.require(isPowerOf2_64(schedule.tileColumns),
+                "tile_columns must be a power of two");
+  rules.require(geometry.getStreams() * geometry.threadRows % 2 == 0,
+                "tile_rows must give each warp a multiple of 16 rows");
+}
+
+static Error distribute(Geometry &geometry) {
+  const Schedule &schedule = geometry.schedule;
+  const Product &product = geometry.product;
+  int64_t rowGroups = schedule.warps / schedule.depthWarps;
+  geometry.period = std::lcm(schedule.slice, product.weights.front().format->block);
+  geometry.warpRows = schedule.tileRows / rowGroups;
+  geometry.threadRows = geometry.warpRows / geometry.getRowLanes();
+
+  Rules rules;
+  rules.requireMultiple("tile_rows", schedule.tileRows,
+                        rowGroups * geometry.getRowLanes());
+  rules.requireAtMost("a thread's share of tile_rows", geometry.threadRows, 8);
+  rules.requireMultiple("slice", schedule.slice,
+                        geometry.arithmetic.operand == Operand::Int8 ? 16 : 8);
+  rules.requireAtMost("the least common multiple of slice and block",
+                      geometry.period, kLongestPeriod);
+  rules.requireMultiple("tile_depth", schedule.tileDepth,
+                        geometry.period * schedule.depthLanes);
+  if (product.activationFormat && !product.storedActivations)
+    rules.requireMultiple("tile_depth", schedule.tileDepth,
+                          product.activationFormat->group);
+  if (schedule.depthWarps > 1)
+    rules.requireAtMost("warps / depth_warps", rowGroups, kMostRowGroups);
+  if (geometry.usesTensorCores())
+    checkTensorCores(geometry, rules);
+  return rules.takeError();
+}
+
+static Error planDecoding(Geometry &geometry, GeometryCache &cache) {
+  const Schedule &schedule = geometry.schedule;
+  auto [operand, scaling] = geometry.arithmetic;
+  bool scalesFragments = geometry.exchanges() && scaling == Scaling::BySegment;
+  PlanRequest request = {geometry.period, std::gcd<int64_t>(schedule.slice, 32)};
+  if (operand == Operand::Int8) {
+    request.longestSegment =
+        std::gcd(request.longestSegment, getActivationSpan(geometry.product));
+    if (geometry.usesTensorCores())
+      request.bytes = CodeKind::SignedBytes;
+  } else {
+    request.bytes = CodeKind::BiasedBytes;
+    request.keepsE2M1 = geometry.target.hasFp4Convert;
+    if (scalesFragments)
+      request.longestSegment = 16;
+  }
+  const Plan &plan = cache.getPlan(request);
+  geometry.plan = &plan;
+  geometry.sliceFacts = cache.getSliceFacts(request, schedule.slice);
+  if (scalesFragments && plan.segment < 16)
+    return createStringError("depth_lanes = 1 needs groups of 16 elements");
+
+  PackedLayout &packed = geometry.packed;
+  packed = {operand,         plan.order,     schedule.tileColumns,
+            schedule.depthLanes, geometry.period, schedule.slice};
+  if (geometry.streamsUnits())
+    packed.span = std::gcd<int64_t>(schedule.slice, 64);
+  packed.segment = plan.segment;
+  packed.recordSpan =
+      operand == Operand::Int8 ? request.longestSegment : plan.segment;
+  packed.weightBias = operand == Operand::Int8 ? plan.bias : 0;
+  packed.hasSums = scaling == Scaling::BySegment && !plan.offsets.empty();
+  return Error::success();
+}
+
+static void planActivations(Geometry &geometry) {
+  const Schedule &schedule = geometry.schedule;
+  int64_t chunkUnits = geometry.packed.getUnits(schedule.tileDepth);
+  geometry.activationStages = geometry.streamsUnits() ? 4 : schedule.stages;
+  geometry.activationUnits = geometry.streamsUnits() ? 1 : chunkUnits;
+  if (schedule.packing != Packing::Streamed) {
+    geometry.activationStages = 0;
+    geometry.activationUnits = geometry.getOwnChunks().getConstant().value_or(0) * chunkUnits;
+  }
+}
+
+static void planScratch(Geometry &geometry) {
+  const Schedule &schedule = geometry.schedule;
+  geometry.roundColumns = std::min<int64_t>(schedule.tileColumns, 16);
+  geometry.scratchBytes = alignTo(
+      geometry.roundColumns * geometry.getScratchPitch() * sizeof(float), 16);
+  if (geometry.exchanges())
+    geometry.scratchBytes = std::max(geometry.scratchBytes,
+                                     geometry.getStreams() * geometry.warpRows *
+                                         Geometry::kExchangePitch);
+  else if (schedule.depthWarps > 1 && geometry.scratchBytes <= 256)
+    geometry.scratchCopies = 2;
+}
+
+static void mapSharedMemory(Geometry &geometry, const GeometryCache &cache) {
+  const Schedule &schedule = geometry.schedule;
+  for (unsigned plane : seq(geometry.product.weights.front().planes.size())) {
+    PlaneTile &tile = geometry.planes.emplace_back(
+        getPlaneTile(geometry.product, schedule, geometry.period, plane, cache.longestPieces[plane]));
+    tile.offset = geometry.stageBytes;
+    geometry.stageBytes += geometry.getStreams() * schedule.tileRows * tile.pitch;
+  }
+  SharedMap &map = geometry.shared;
+  auto take = [&](int64_t bytes) {
+    return std::exchange(map.bytes, alignTo(map.bytes + bytes, 128));
+  };
+  int64_t tableBytes = std::ssize(geometry.plan->tableData);
+  geometry.hasSharedTables = tableBytes <= kMostSharedTableBytes;
+  map.tables = take(geometry.hasSharedTables ? tableBytes : 0);
+  map.weightBarriers = take(16 * schedule.stages);
+  map.activationBarriers = take(16 * geometry.activationStages);
+  map.zeros = take(geometry.isDiagonal() ? geometry.packed.getOperandBytes() : 0);
+  map.scratch = take(geometry.scratchCopies * schedule.warps * geometry.scratchBytes);
+  map.activations = take(std::max<int64_t>(geometry.activationStages, 1) *
+                         geometry.activationUnits * geometry.packed.getUnitBytes());
+  map.weights = take(schedule.stages * geometry.stageBytes);
+}
+
+/// The registers of each thread when `blocks` blocks share an SM.
+static int64_t getRegisterLimit(const Geometry &geometry, int64_t blocks) {
+  constexpr int64_t kRegistersPerLane = 512;
+  int64_t warpsPerScheduler =
+      divideCeilSigned(blocks * geometry.threads, 4 * kWarpSize);
+  return std::min<int64_t>(kRegistersPerLane / warpsPerScheduler / 8 * 8, 255);
+}
+
+static Error checkResources(Geometry &geometry) {
+  const Schedule &schedule = geometry.schedule;
+  const Target &target = geometry.target;
+  int64_t helpers = schedule.engine == Engine::Wgmma
+                        ? kWarpGroup
+                        : schedule.copyWarps + (geometry.activationStages > 0);
+  geometry.threads = (schedule.warps + helpers) * kWarpSize;
+  int64_t fitting = std::min(target.sharedBytesPerSm / (geometry.shared.bytes + 1024),
+                             target.threadsPerSm / geometry.threads);
+
+  Rules rules;
+  rules.requireAtMost("the number of threads", geometry.threads, kMostThreads);
+  rules.require(geometry.shared.bytes <= target.sharedBytesPerBlock,
+                "it needs " + Twine(geometry.shared.bytes) +
+                    " bytes of shared memory, but " + target.name + " has " +
+                    Twine(target.sharedBytesPerBlock));
+  rules.requireAtMost("blocks_per_sm", schedule.blocksPerSm, fitting);
+  int64_t registers = getRegisterLimit(geometry, schedule.blocksPerSm);
+  if (schedule.engine == Engine::Wgmma && schedule.warps > kWarpGroup && schedule.blocksPerSm == 1) {
+    int64_t groups = schedule.warps / kWarpGroup;
+    registers += (registers - Geometry::kCopierRegisters) / groups / 8 * 8;
+    geometry.multiplierRegisters = registers;
+  }
+  int64_t fewestRegisters = geometry.getSumCount() + 24 +
+      (geometry.exchanges() ? 32 : 4) * geometry.getStreams() * geometry.threadRows;
+  rules.require(fewestRegisters <= registers,
+                "a thread has too few registers for its " +
+                    Twine(geometry.getSumCount()) + " sums");
+
+  // Where it costs no spills, leave room for the next kernel to start early.
+  int64_t ampleRegisters = fewestRegisters + 12 +
+                           (geometry.usesTensorCores() ? 16 : 0);
+  int64_t doubled = 2 * schedule.blocksPerSm;
+  bool leavesRoom = target.hasDependentLaunch && geometry.multiplierRegisters == 0 && doubled <= fitting &&
+                    ampleRegisters <= getRegisterLimit(geometry, doubled);
+  geometry.residentBlocks = leavesRoom ? doubled : schedule.blocksPerSm;
+  return rules.takeError();
+}
+
+Expected<Geometry> Geometry::get(GeometryCache &cache, const Schedule &schedule) {
+  Geometry geometry = {cache.product, cache.target, schedule};
+  geometry.rowOrder = cache.rowOrder;
+  geometry.scalePrecision = cache.scalePrecision;
+  if (Error error = checkLimits(geometry))
+    return error;
+  std::optional<Arithmetic> arithmetic = cache.getArithmetic(schedule.engine, geometry.exchanges());
+  if (!arithmetic)
+    return getArithmetic(cache.product, schedule.engine, geometry.exchanges()).takeError();
+  geometry.arithmetic = *arithmetic;
+  if (Error error = distribute(geometry))
+    return error;
+  if (Error error = planDecoding(geometry, cache))
+    return error;
+  planActivations(geometry);
+  planScratch(geometry);
+  mapSharedMemory(geometry, cache);
+  if (Error error = checkResources(geometry))
+    return error;
+  return geometry;
+}
+
+} // namespace bquant

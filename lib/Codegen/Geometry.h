@@ -1,0 +1,120 @@
+//===- Geometry.h - All that follows from a schedule ------------*- C++ -*-===//
+//
+// A block of threads computes tiles of the result. Its warps form groups that
+// share rows and split K, and so do the lanes of each warp. A thread decodes one
+// slice of a period at a time. A period is whole blocks, so every bit position
+// in it is a constant; warps that take different slices of it run different code.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef BQUANT_LIB_CODEGEN_GEOMETRY_H
+#define BQUANT_LIB_CODEGEN_GEOMETRY_H
+
+#include "GeometryCache.h"
+#include "PackedLayout.h"
+#include "PlaneTile.h"
+
+namespace bquant {
+
+inline bool usesTensorCores(Engine engine) {
+  return engine != Engine::Fma && engine != Engine::Dp4a;
+}
+
+/// Where things are in a block's shared memory.
+struct SharedMap {
+  int64_t weightBarriers = 0;
+  int64_t activationBarriers = 0;
+  int64_t tables = 0;
+  int64_t zeros = 0;
+  int64_t scratch = 0;
+  int64_t activations = 0;
+  int64_t weights = 0;
+  int64_t bytes = 0;
+};
+
+struct Geometry {
+  /// A row of the buffer through which a warp turns rows into fragments.
+  static constexpr int64_t kExchangeBytes = 64;
+  static constexpr int64_t kExchangePitch = kExchangeBytes + 16;
+  /// What a copying warp keeps when registers go to those that multiply.
+  static constexpr int64_t kCopierRegisters = 56;
+
+  /// Checks a complete schedule; the error says why it cannot run.
+  static llvm::Expected<Geometry> get(GeometryCache &cache, const Schedule &schedule);
+
+  const Product &product;
+  const Target &target;
+  Schedule schedule;
+  Arithmetic arithmetic;
+  const Plan *plan = nullptr;
+  Precision scalePrecision;
+  SliceFacts sliceFacts;
+
+  int64_t period = 0;
+  /// The rows of each stream that a warp and a thread decode.
+  int64_t warpRows = 0;
+  int64_t threadRows = 0;
+  llvm::SmallVector<unsigned> rowOrder;
+
+  llvm::SmallVector<PlaneTile, 2> planes;
+  int64_t stageBytes = 0;
+
+  PackedLayout packed;
+  /// The ring of activations. It has no stages if all that a block needs stay
+  /// in shared memory, and `activationUnits` then counts those.
+  int64_t activationStages = 0;
+  int64_t activationUnits = 0;
+
+  /// The columns whose sums pass through a warp's scratch memory together.
+  int64_t roundColumns = 0;
+  int64_t scratchBytes = 0;
+  /// With two, a tile's sums are written while the last one's are read.
+  int64_t scratchCopies = 1;
+  bool hasSharedTables = false;
+  SharedMap shared;
+
+  int64_t threads = 0;
+  int64_t residentBlocks = 1;
+  /// If not zero, what a multiplying thread raises its registers to.
+  int64_t multiplierRegisters = 0;
+
+  const Format &getFormat() const { return *product.weights.front().format; }
+  int64_t getStreams() const { return std::ssize(product.weights); }
+  int64_t getRowLanes() const;
+  /// The floats from one column to the next in scratch memory.
+  int64_t getScratchPitch() const { return getStreams() * warpRows + 4; }
+  /// The f32 sums that a thread holds.
+  int64_t getSumCount() const;
+  /// The stages' worth of K in a row, and in one block's part of it.
+  Size getChunks() const { return ceilDiv(product.depth, schedule.tileDepth); }
+  Size getOwnChunks() const { return ceilDiv(getChunks(), schedule.splitDepth); }
+
+  /// The slices in a chunk, counting those of a warp's lanes as one.
+  int64_t getChunkSlices() const { return schedule.tileDepth / (schedule.depthLanes * schedule.slice); }
+  int64_t getSliceUnits() const { return schedule.slice / packed.span; }
+  /// The packed activations of a chunk.
+  int64_t getChunkBytes() const { return packed.getUnits(schedule.tileDepth) * packed.getUnitBytes(); }
+  /// The rows that are never divided among blocks.
+  int64_t getGranuleRows() const;
+
+  bool usesTensorCores() const { return bquant::usesTensorCores(schedule.engine); }
+  /// Whether lanes decode whole rows and hand them to each other as fragments.
+  bool exchanges() const { return usesTensorCores() && schedule.depthLanes == 1; }
+  /// Whether each lane keeps its own sums by meeting zeros in the others' places.
+  bool isDiagonal() const {
+    return usesTensorCores() && !exchanges() &&
+           arithmetic.scaling == Scaling::BySegment;
+  }
+  /// Whether sums are accumulator fragments, and not one for each row and column.
+  bool holdsFragments() const { return usesTensorCores() && !isDiagonal(); }
+  /// Whether a stage of activations is one unit, not a stage of weights deep.
+  bool streamsUnits() const { return exchanges() && schedule.depthWarps == 1; }
+  /// Whether a column tile gathers the slots that chose one expert.
+  bool groupsByExpert() const {
+    return product.experts && schedule.tileColumns > 1;
+  }
+};
+
+} // namespace bquant
+
+#endif // BQUANT_LIB_CODEGEN_GEOMETRY_H

@@ -1,0 +1,46 @@
+//===- GeometryCache.h - What a product's schedules have in common -*- C++ -*-===//
+
+#ifndef BQUANT_LIB_CODEGEN_GEOMETRYCACHE_H
+#define BQUANT_LIB_CODEGEN_GEOMETRYCACHE_H
+
+#include "Arithmetic.h"
+#include "bquant/Planner/Plan.h"
+#include "bquant/Planner/Precision.h"
+#include "bquant/Target/Target.h"
+
+namespace bquant {
+
+/// What decoding one slice of one row takes, on average over a period.
+struct SliceFacts {
+  double instructions = 0;
+  double lookups = 0;
+  /// By plane.
+  llvm::SmallVector<double, 2> loadedWords;
+};
+
+/// What the geometries of one product share, each part worked out once.
+class GeometryCache {
+public:
+  GeometryCache(const Product &product, const Target &target);
+
+  /// Empty if the engine cannot compute the product.
+  std::optional<Arithmetic> getArithmetic(Engine engine, bool prefersRounding);
+  const Plan &getPlan(const PlanRequest &request);
+  const SliceFacts &getSliceFacts(const PlanRequest &request, int64_t slice);
+
+  const Product &product;
+  const Target &target;
+  llvm::SmallVector<unsigned> rowOrder;
+  /// By plane: see `getLongestPiece`.
+  llvm::SmallVector<int64_t, 2> longestPieces;
+  Precision scalePrecision;
+
+private:
+  std::map<std::pair<Engine, bool>, std::optional<Arithmetic>> arithmetics;
+  std::map<PlanRequest, Plan> plans;
+  std::map<std::pair<PlanRequest, int64_t>, SliceFacts> sliceFacts;
+};
+
+} // namespace bquant
+
+#endif // BQUANT_LIB_CODEGEN_GEOMETRYCACHE_H

@@ -1,0 +1,281 @@
+//===- Multiply.cpp - The warps that decode and multiply ------------------===//
+
+#include "ActivationPacker.h"
+#include "Engines.h"
+#include "Pipeline.h"
+#include "TileSums.h"
+#include "WeightCopier.h"
+
+using namespace llvm;
+
+namespace bquant {
+
+/// The barrier of all multiplying warps. Those below it are the row groups'.
+static constexpr int64_t kMultipliersBarrier = 15;
+
+namespace {
+
+/// What a warp carries from step to step.
+struct Progress {
+  Val weightPosition, activationPosition;
+  /// The steps before the next kernel may start.
+  Val countdown;
+  Val scratchCopy;
+  Vals sums;
+
+  static Progress unpack(ArrayRef<Val> state) {
+    return {state[0], state[1], state[2], state[3], Vals(state.drop_front(4))};
+  }
+  Vals pack() const {
+    Vals state = {weightPosition, activationPosition, countdown, scratchCopy};
+    state.append(sums);
+    return state;
+  }
+};
+
+/// One stage of weights, as a warp sees it.
+struct Step {
+  WeightCopier &copier;
+  Val firstRow, chunk;
+  Ptr weights;
+  /// The chunk's units, unless those come one by one.
+  Ptr units;
+};
+
+class MultiplyingWarp {
+public:
+  MultiplyingWarp(Pipeline &pipeline, Val warp, Val lane)
+      : pipeline(pipeline), jobs(pipeline.jobs), e(pipeline.e), geometry(pipeline.geometry),
+        schedule(geometry.schedule),
+        self{lane, warp, warp / schedule.depthWarps, warp % schedule.depthWarps},
+        thread(warp * kWarpSize + lane), threads(schedule.warps * kWarpSize) {}
+
+  void run();
+
+private:
+  bool streamsUnits() const { return geometry.streamsUnits() && geometry.activationStages > 0; }
+  void sync() { syncThreads(e, kMultipliersBarrier, threads); }
+  /// Spreads the 16-byte pieces of `bytes` over the threads.
+  void forEachPiece(Val bytes, function_ref<void(Val offset)> body);
+
+  void prepareConstants();
+  void loadActivations(const Assignment &assignment);
+  Vals multiplyTile(const Assignment &assignment, WeightCopier &copier, Val firstRow,
+                    Progress progress);
+  void multiplyChunk(const Step &step, Val slices, Progress &progress);
+  void multiplySlice(const Step &step, Val index, Progress &progress);
+  SmallVector<PeriodSource, 2> locatePeriod(const Step &step, unsigned stream, int64_t threadRow,
+                                            Val period);
+
+  Pipeline &pipeline;
+  Jobs &jobs;
+  Emitter &e;
+  const Geometry &geometry;
+  const Schedule &schedule;
+  Multiplier self;
+  Val thread;
+  int64_t threads;
+  Ptr tables;
+};
+
+} // namespace
+
+void MultiplyingWarp::forEachPiece(Val bytes, function_ref<void(Val)> body) {
+  e.loop(thread * 16, bytes, threads * 16, body);
+}
+
+void MultiplyingWarp::prepareConstants() {
+  std::vector<uint8_t> data = geometry.plan->tableData;
+  data.resize(alignTo(data.size(), 16));
+  bool copiesTables = !data.empty() && geometry.hasSharedTables;
+  if (!data.empty())
+    tables = jobs.kernel.getConstantData(data);
+  if (copiesTables) {
+    Ptr source = std::exchange(tables, pipeline.shared + geometry.shared.tables);
+    forEachPiece(std::ssize(data), [&](Val offset) {
+      storeWords(e, loadWords(e, source + offset, 4), tables + offset);
+    });
+  }
+  if (geometry.isDiagonal())
+    forEachPiece(geometry.packed.getOperandBytes(), [&](Val offset) {
+      storeWords(e, Vals(4, e.i32(0)), pipeline.shared + geometry.shared.zeros + offset);
+    });
+  if (copiesTables || geometry.isDiagonal())
+    sync();
+}
+
+void MultiplyingWarp::loadActivations(const Assignment &assignment) {
+  Ptr units = pipeline.shared + geometry.shared.activations;
+  e.when(assignment.isFirst ^ 1, [&] { sync(); });
+  if (schedule.packing == Packing::Separate) {
+    Ptr source = pipeline.getPackedChunk(assignment.job, assignment.firstChunk);
+    forEachPiece((assignment.endChunk - assignment.firstChunk) * geometry.getChunkBytes(),
+                 [&](Val offset) { copyAsync(e, units + offset, source + offset, 16); });
+    waitForCopies(e);
+    return sync();
+  }
+
+  constexpr int64_t kMostRunsInFlight = 4;
+  int64_t depth = geometry.getOwnChunks().getConstant().value_or(0) * schedule.tileDepth;
+  ActivationPacker packer(jobs, assignment.job, assignment.firstChunk * schedule.tileDepth, depth, units);
+  int64_t rounds = divideCeilSigned(depth / ActivationPacker::kRun * schedule.tileColumns, threads);
+  int64_t together = divideCeilSigned(rounds, divideCeilSigned(rounds, kMostRunsInFlight));
+  e.loop(self.warp * kWarpSize, packer.getRuns(), together * threads, [&](Val first) {
+    Vals runs;
+    for (int64_t i : seq(together))
+      runs.push_back(first + self.lane + i * threads);
+    packer.pack(runs);
+  });
+  sync();
+}
+
+SmallVector<PeriodSource, 2> MultiplyingWarp::locatePeriod(const Step &step, unsigned stream,
+                                                           int64_t threadRow, Val period) {
+  Val slot = self.rowGroup * geometry.warpRows + self.lane / schedule.depthLanes;
+  int64_t further = threadRow * geometry.getRowLanes();
+  Val row = gatherIndexBits(step.firstRow + slot + further, geometry.rowOrder);
+  SmallVector<PeriodSource, 2> sources;
+  for (auto [plane, tile] : enumerate(geometry.planes)) {
+    Val before = period * tile.periodBytes;
+    Ptr start = step.weights + (slot * tile.pitch + before) +
+                step.copier.getMisalignment(stream, plane, row, step.chunk) +
+                (tile.offset + (stream * schedule.tileRows + further) * tile.pitch);
+    sources.push_back({start});
+    if (geometry.product.depth.getKnownDivisor() % geometry.period != 0)
+      sources.back().validBytes = step.copier.getValidBytes(plane, step.chunk) - before;
+  }
+  return sources;
+}
+
+void MultiplyingWarp::multiplySlice(const Step &step, Val index, Progress &progress) {
+  int64_t parts = geometry.period / schedule.slice, units = geometry.getSliceUnits();
+  Val period = self.lane % schedule.depthLanes;
+  if (schedule.tileDepth > geometry.period * schedule.depthLanes)
+    period = period + index / parts * schedule.depthLanes;
+  // Lanes past K meet zeros, but stale bytes could hold a NaN: they decode the
+  // last period again.
+  if (geometry.product.depth.getKnownDivisor() % (geometry.period * schedule.depthLanes) != 0)
+    period = min(period, (jobs.getChunkDepth(step.chunk) - 1) / geometry.period);
+
+  const Ring &ring = pipeline.activations;
+  auto acquire = [&](int64_t unit) {
+    if (streamsUnits())
+      return ring.acquireToRead(ring.advance(progress.activationPosition, unit));
+    return step.units + index * (units * geometry.packed.getUnitBytes()) +
+           unit * geometry.packed.getUnitBytes();
+  };
+  auto release = [&](int64_t unit) {
+    if (streamsUnits())
+      ring.release(ring.advance(progress.activationPosition, unit), self.lane);
+  };
+  SmallVector<SmallVector<PeriodSource, 2>> sources;
+  for (unsigned stream : seq(geometry.product.weights.size()))
+    for (int64_t threadRow : seq(geometry.threadRows))
+      sources.push_back(locatePeriod(step, stream, threadRow, period));
+
+  auto multiplyPart = [&](int64_t part) {
+    SmallVector<SliceDecoder, 4> rows;
+    for (ArrayRef<PeriodSource> row : sources)
+      rows.emplace_back(e, geometry, part * schedule.slice, row, tables);
+    Ptr scratch = pipeline.shared + geometry.shared.scratch + self.warp * geometry.scratchBytes;
+    Slice slice{e, geometry, self.lane, rows, pipeline.shared, scratch, acquire, release};
+    Vals sums = progress.sums;
+    if (!geometry.usesTensorCores())
+      multiplyOnCudaCores(slice, sums);
+    else if (geometry.exchanges())
+      multiplyExchanged(slice, sums);
+    else if (geometry.isDiagonal())
+      multiplyDiagonally(slice, sums);
+    else
+      multiplyFolded(slice, sums);
+    return sums;
+  };
+  Val part = index % parts;
+  std::function<Vals(int64_t, int64_t)> dispatch = [&](int64_t first, int64_t end) {
+    if (end - first == 1)
+      return multiplyPart(first);
+    int64_t middle = (first + end) / 2;
+    return e.choose(part < middle, [&] { return dispatch(first, middle); },
+                    [&] { return dispatch(middle, end); });
+  };
+  progress.sums = dispatch(0, parts);
+  if (streamsUnits())
+    progress.activationPosition = ring.advance(progress.activationPosition, units);
+}
+
+void MultiplyingWarp::multiplyChunk(const Step &step, Val slices, Progress &progress) {
+  auto body = [&](Val index, ArrayRef<Val> state) {
+    Progress inner = Progress::unpack(state);
+    multiplySlice(step, index, inner);
+    return inner.pack();
+  };
+  Vals state = progress.pack();
+  if (geometry.getChunkSlices() > schedule.depthWarps)
+    state = e.loop(self.depthWarp, slices, schedule.depthWarps, state, body);
+  else
+    state = e.choose(self.depthWarp < slices, [&] { return body(self.depthWarp, state); },
+                     [&] { return state; });
+  progress = Progress::unpack(state);
+}
+
+Vals MultiplyingWarp::multiplyTile(const Assignment &assignment, WeightCopier &copier,
+                                   Val firstRow, Progress progress) {
+  bool streamsChunks = geometry.activationStages > 0 && !streamsUnits();
+  Val hasRows = firstRow + self.rowGroup * geometry.warpRows < assignment.endRow;
+  auto runStep = [&](Val chunk, ArrayRef<Val> state) {
+    Progress inner = Progress::unpack(state);
+    if (geometry.target.hasDependentLaunch) {
+      e.when(eq(inner.countdown, 0), [&] { releaseSuccessor(e); });
+      inner.countdown = inner.countdown - 1;
+    }
+    Step step{copier, firstRow, chunk, pipeline.weights.acquireToRead(inner.weightPosition)};
+    step.units = streamsChunks ? pipeline.activations.acquireToRead(inner.weightPosition)
+                               : pipeline.shared + geometry.shared.activations +
+                                     (chunk - assignment.firstChunk) * geometry.getChunkBytes();
+    Val slices = pipeline.countSlices(chunk);
+    multiplyChunk(step, geometry.streamsUnits() ? slices : e.select(hasRows, slices, 0), inner);
+    pipeline.weights.release(inner.weightPosition, self.lane);
+    if (streamsChunks)
+      pipeline.activations.release(inner.weightPosition, self.lane);
+    inner.weightPosition = pipeline.weights.advance(inner.weightPosition);
+    return inner.pack();
+  };
+  progress.sums.assign(geometry.getSumCount(), e.f32(0));
+  progress = Progress::unpack(pipeline.forEachChunk(assignment, progress.pack(), runStep));
+  e.when(hasRows, [&] {
+    finishTile(jobs, self, assignment, firstRow, progress.sums,
+               geometry.scratchCopies > 1 ? progress.scratchCopy : 0);
+  });
+  progress.sums.clear();
+  progress.scratchCopy = progress.scratchCopy ^ e.toI32(hasRows);
+  return progress.pack();
+}
+
+void MultiplyingWarp::run() {
+  prepareConstants();
+  pipeline.waitForPredecessor();
+  // The next kernel starts to fetch its weights when the last of ours are on their
+  // way, so that memory stays busy between the two.
+  int64_t lead = schedule.stages;
+  if (const char *x = getenv("BQ_LEAD")) lead = atoi(x) * schedule.stages / 4;
+  Val zero = e.i32(0);
+  Progress start{zero, zero, max(jobs.estimateSteps() - lead, 0), zero};
+  auto multiplyAssignment = [&](const Assignment &assignment, ArrayRef<Val> state) {
+    if (geometry.target.hasDependentLaunch)
+      e.when(eq(Progress::unpack(state).countdown, 0), [&] { releaseSuccessor(e); });
+    if (geometry.activationStages == 0)
+      loadActivations(assignment);
+    WeightCopier copier(jobs, assignment.job.matrix);
+    return pipeline.forEachTile(assignment, state, [&](Val firstRow, ArrayRef<Val> carried) {
+      return multiplyTile(assignment, copier, firstRow, Progress::unpack(carried));
+    });
+  };
+  pipeline.forEachAssignment(start.pack(), multiplyAssignment,
+                             [&](const Assignment &assignment) { finishMissing(jobs, self, assignment); });
+}
+
+void multiply(Pipeline &pipeline, Val warp, Val lane) {
+  MultiplyingWarp(pipeline, warp, lane).run();
+}
+
+} // namespace bquant

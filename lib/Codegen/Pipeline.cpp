@@ -1,0 +1,170 @@
+//===- Pipeline.cpp - The rings of a product's kernel ---------------------===//
+
+#include "Pipeline.h"
+
+#include "WeightCopier.h"
+#include "bquant/Schedule/Fields.h"
+
+using namespace llvm;
+
+namespace bquant {
+
+Pipeline::Pipeline(Jobs &jobs)
+    : jobs(jobs), e(jobs.e), geometry(jobs.geometry),
+      shared(jobs.kernel.getSharedMemory()),
+      weights(e, geometry.schedule.stages, shared + geometry.shared.weightBarriers,
+              shared + geometry.shared.weights, geometry.stageBytes),
+      activations(e, geometry.activationStages, shared + geometry.shared.activationBarriers,
+                  shared + geometry.shared.activations,
+                  geometry.activationUnits * geometry.packed.getUnitBytes()) {}
+
+Vals Pipeline::forEachAssignment(
+    ArrayRef<Val> state, function_ref<Vals(const Assignment &, ArrayRef<Val>)> body,
+    function_ref<void(const Assignment &)> missing) {
+  return jobs.forEachAssignment(state, [&](const Assignment &assignment, ArrayRef<Val> carried) {
+    return e.choose(
+        geometry.product.experts ? assignment.job.matrix >= 0 : Val(1),
+        [&] { return body(assignment, carried); },
+        [&] {
+          if (missing)
+            missing(assignment);
+          return Vals(carried);
+        });
+  });
+}
+
+Vals Pipeline::forEachTile(const Assignment &assignment, ArrayRef<Val> state,
+                           function_ref<Vals(Val, ArrayRef<Val>)> body) {
+  return e.loop(assignment.firstRow, assignment.endRow, geometry.schedule.tileRows, state, body);
+}
+
+Vals Pipeline::forEachChunk(const Assignment &assignment, ArrayRef<Val> state,
+                            function_ref<Vals(Val, ArrayRef<Val>)> body) {
+  if (assignment.endChunk.getConstant() == 1)
+    return body(e.i32(0), state);
+  return e.loop(assignment.firstChunk, assignment.endChunk, 1, state, body);
+}
+
+Val Pipeline::countSlices(Val chunk) {
+  int64_t across = geometry.period * geometry.schedule.depthLanes;
+  return (jobs.getChunkDepth(chunk) + (across - 1)) / across *
+         (geometry.period / geometry.schedule.slice);
+}
+
+Ptr Pipeline::getPackedChunk(const Job &job, Val chunk) {
+  return jobs.kernel.getMemory(jobs.plan.packedActivations) +
+         (jobs.kernel.getSize(geometry.getChunks()) * job.index + chunk) *
+             geometry.getChunkBytes();
+}
+
+void Pipeline::waitForPredecessor() {
+  if (geometry.target.hasDependentLaunch)
+    bquant::waitForPredecessor(e);
+}
+
+void copyWeights(Pipeline &pipeline, Val thread) {
+  const Geometry &geometry = pipeline.geometry;
+  const Ring &ring = pipeline.weights;
+  if (geometry.product.experts || geometry.product.computesWeights)
+    pipeline.waitForPredecessor();
+  pipeline.forEachAssignment(pipeline.e.i32(0), [&](const Assignment &assignment, ArrayRef<Val> state) {
+    WeightCopier copier(pipeline.jobs, assignment.job.matrix);
+    return pipeline.forEachTile(assignment, state, [&](Val row, ArrayRef<Val> state) {
+      return pipeline.forEachChunk(assignment, state, [&](Val chunk, ArrayRef<Val> state) {
+        Val position = state.front();
+        Ptr stage = ring.acquireToFill(position);
+        copier.fill({row, assignment.endRow, chunk}, thread, stage, ring.getFullBarrier(position));
+        return Vals{ring.advance(position)};
+      });
+    });
+  });
+  if (WeightCopier::copiesAsynchronously(geometry))
+    waitForCopies(pipeline.e);
+}
+
+void copyActivations(Pipeline &pipeline, Val lane) {
+  Emitter &e = pipeline.e;
+  const Geometry &geometry = pipeline.geometry;
+  const Ring &ring = pipeline.activations;
+  int64_t unitBytes = geometry.packed.getUnitBytes();
+  auto fill = [&](Val position, Ptr source, Val bytes) {
+    Ptr stage = ring.acquireToFill(position), barrier = ring.getFullBarrier(position);
+    if (geometry.target.hasBulkCopy) {
+      arriveExpecting(e, barrier, bytes);
+      copyBulk(e, stage, source, bytes, barrier, /*readOnce=*/false);
+    } else {
+      e.loop(lane * 16, bytes, kWarpSize * 16,
+             [&](Val byte) { copyAsync(e, stage + byte, source + byte, 16); });
+      arriveAfterCopies(e, barrier);
+    }
+    return Vals{ring.advance(position)};
+  };
+  auto copyAssignment = [&](const Assignment &assignment, ArrayRef<Val> state) {
+    return pipeline.forEachTile(assignment, state, [&](Val, ArrayRef<Val> state) {
+      return pipeline.forEachChunk(assignment, state, [&](Val chunk, ArrayRef<Val> state) {
+        Ptr source = pipeline.getPackedChunk(assignment.job, chunk);
+        Val units = pipeline.countSlices(chunk) * geometry.getSliceUnits();
+        if (!geometry.streamsUnits())
+          return fill(state.front(), source, units * unitBytes);
+        return e.loop(0, units, 1, state, [&](Val unit, ArrayRef<Val> state) {
+          return fill(state.front(), source + unit * unitBytes, unitBytes);
+        });
+      });
+    });
+  };
+  e.when(geometry.target.hasBulkCopy ? eq(lane, 0) : Val(1), [&] {
+    pipeline.waitForPredecessor();
+    pipeline.forEachAssignment(e.i32(0), copyAssignment);
+    if (!geometry.target.hasBulkCopy)
+      waitForCopies(e);
+  });
+}
+
+static void emitMainKernel(Jobs &jobs) {
+  Emitter &e = jobs.e;
+  const Geometry &geometry = jobs.geometry;
+  const Schedule &schedule = geometry.schedule;
+  Pipeline pipeline(jobs);
+  Val thread = getThreadIndex(e);
+  pipeline.weights.initialize(thread, WeightCopier::getArrivals(geometry), schedule.warps);
+  pipeline.activations.initialize(thread, geometry.target.hasBulkCopy ? 1 : kWarpSize, schedule.warps);
+  if (geometry.target.hasBulkCopy)
+    fenceAsyncProxy(e);
+  syncBlock(e);
+
+  // The shuffle tells ptxas that branches on the warp do not diverge.
+  Val warp = shuffleFrom(e, thread / kWarpSize, 0), lane = thread % kWarpSize;
+  auto multiplying = [&] {
+    if (geometry.multiplierRegisters != 0)
+      setRegisterLimit(e, geometry.multiplierRegisters, /*raises=*/true);
+    multiply(pipeline, warp, lane);
+    return Vals();
+  };
+  auto copying = [&] {
+    if (geometry.multiplierRegisters != 0)
+      setRegisterLimit(e, Geometry::kCopierRegisters, /*raises=*/false);
+    Val own = warp - schedule.warps;
+    e.when(own < schedule.copyWarps, [&] { copyWeights(pipeline, own * kWarpSize + lane); });
+    if (geometry.activationStages > 0)
+      e.when(eq(own, schedule.copyWarps), [&] { copyActivations(pipeline, lane); });
+    return Vals();
+  };
+  e.choose(warp >= schedule.warps, copying, multiplying);
+}
+
+void addMainKernel(const ProductPlan &plan, LaunchSequence &launches) {
+  const Geometry &geometry = plan.geometry;
+  KernelConfig config{.role = "product",
+                      .blocks = plan.getBlocks() * plan.isChosen,
+                      .threads = geometry.threads,
+                      .sharedBytes = geometry.shared.bytes,
+                      .residentBlocks = geometry.residentBlocks,
+                      .waitsForPredecessor = geometry.target.hasDependentLaunch,
+                      .schedule = formatSchedule(geometry.schedule)};
+  launches.addKernel(config, [&](KernelBuilder &kernel) {
+    Jobs jobs(kernel, plan);
+    emitMainKernel(jobs);
+  });
+}
+
+} // namespace bquant

@@ -1,0 +1,59 @@
+//===- PlaneTile.h - One plane's part of a stage ----------------*- C++ -*-===//
+
+#ifndef BQUANT_LIB_CODEGEN_PLANETILE_H
+#define BQUANT_LIB_CODEGEN_PLANETILE_H
+
+#include "bquant/Kernels/Product.h"
+#include "bquant/Planner/Plan.h"
+#include "bquant/Schedule/Schedule.h"
+
+namespace bquant {
+
+/// In shared memory, the rows of a tile are row-major whatever their layout.
+struct PlaneTile {
+  static constexpr int64_t kPieceBytes = 16;
+
+  enum class Method : uint8_t {
+    /// The aligned 16-byte pieces that enclose each row: in one bulk copy, or
+    /// one by one. A row keeps its misalignment.
+    BulkRows,
+    AsyncRows,
+    /// `pieceBytes` at a time from a tiled layout; asynchronous from 4 on.
+    Pieces,
+  };
+
+  Method method = Method::AsyncRows;
+  int64_t pieceBytes = 16;
+  /// The bytes of a period, and of a row of the tile.
+  int64_t periodBytes = 0;
+  int64_t rowBytes = 0;
+  /// What the start of a row, and of a period, is a multiple of; at most 16.
+  int64_t rowAlignment = 16;
+  int64_t periodAlignment = 16;
+  /// Whether the buffer may end inside a 16-byte piece.
+  bool hasRaggedEnd = false;
+  /// Where the first row is in a stage, and the bytes from row to row.
+  int64_t offset = 0;
+  int64_t pitch = 0;
+  /// The passes over the banks that one load of a warp takes.
+  int64_t wavefronts = 0;
+
+  /// The most bytes that the pieces around a row take.
+  int64_t getWindowBytes() const;
+};
+
+/// The most bytes, up to 16, whose aligned runs in a row are runs in `layout` too.
+int64_t getLongestPiece(const Layout &layout, int64_t cellBytes);
+
+/// All but the offset.
+PlaneTile getPlaneTile(const Product &product, const Schedule &schedule,
+                       int64_t period, unsigned plane, int64_t longestPiece);
+
+/// An order of the rows in which neighbours share the sectors of a tiled plane:
+/// for each bit of a row, the bit of its place in that order. Empty for the
+/// natural order.
+llvm::SmallVector<unsigned> getRowOrder(const Product &product);
+
+} // namespace bquant
+
+#endif // BQUANT_LIB_CODEGEN_PLANETILE_H

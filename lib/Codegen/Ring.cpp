@@ -1,0 +1,55 @@
+//===- Ring.cpp - Stages that some warps fill and others read -------------===//
+
+#include "Ring.h"
+
+namespace bquant {
+
+static constexpr int64_t kBarrierBytes = 8;
+
+void Ring::initialize(Val thread, int64_t fillerArrivals, int64_t readingWarps) {
+  if (stages == 0)
+    return;
+  e.when(thread < 2 * stages, [&] {
+    initBarrier(e, barriers + thread * kBarrierBytes,
+                e.select(eq(thread % 2, 0), fillerArrivals, readingWarps));
+  });
+}
+
+Val Ring::advance(Val position, int64_t steps) const {
+  if (steps % (2 * stages) == 0)
+    return position;
+  Val next = position + steps % (2 * stages);
+  if (llvm::isPowerOf2_64(stages))
+    return next % (2 * stages);
+  return e.select(next >= 2 * stages, next - 2 * stages, next);
+}
+
+Val Ring::getStage(Val position) const {
+  if (llvm::isPowerOf2_64(stages))
+    return position % stages;
+  return e.select(position >= stages, position - stages, position);
+}
+
+Ptr Ring::getFullBarrier(Val position) const {
+  return barriers + getStage(position) * (2 * kBarrierBytes);
+}
+
+Ptr Ring::acquireToFill(Val position) const {
+  // In the first lap this names the phase before the first, which is complete.
+  waitForPhase(e, getFullBarrier(position) + kBarrierBytes,
+               e.toI32(position < stages));
+  return data + getStage(position) * stageBytes;
+}
+
+Ptr Ring::acquireToRead(Val position) const {
+  waitForPhase(e, getFullBarrier(position), e.toI32(position >= stages));
+  return data + getStage(position) * stageBytes;
+}
+
+void Ring::release(Val position, Val lane) const {
+  syncWarp(e);
+  e.when(eq(lane, 0),
+         [&] { arrive(e, getFullBarrier(position) + kBarrierBytes); });
+}
+
+} // namespace bquant

@@ -1,0 +1,40 @@
+//===- Ring.h - Stages that some warps fill and others read -----*- C++ -*-===//
+
+#ifndef BQUANT_LIB_CODEGEN_RING_H
+#define BQUANT_LIB_CODEGEN_RING_H
+
+#include "bquant/Emit/Gpu.h"
+
+namespace bquant {
+
+/// Each stage has a barrier that says it is full and one that says it is empty.
+/// A position counts stages through two laps, and so includes their parity.
+class Ring {
+public:
+  Ring(Emitter &e, int64_t stages, Ptr barriers, Ptr data, int64_t stageBytes)
+      : e(e), stages(stages), barriers(barriers), data(data),
+        stageBytes(stageBytes) {}
+
+  /// All threads call this before the block's first barrier.
+  void initialize(Val thread, int64_t fillerArrivals, int64_t readingWarps);
+  Val advance(Val position, int64_t steps = 1) const;
+
+  /// Each waits for its turn, and returns the stage's memory.
+  Ptr acquireToFill(Val position) const;
+  Ptr acquireToRead(Val position) const;
+  Ptr getFullBarrier(Val position) const;
+  /// The whole warp is done with the stage.
+  void release(Val position, Val lane) const;
+
+private:
+  Val getStage(Val position) const;
+
+  Emitter &e;
+  int64_t stages;
+  Ptr barriers, data;
+  int64_t stageBytes;
+};
+
+} // namespace bquant
+
+#endif // BQUANT_LIB_CODEGEN_RING_H

@@ -1,0 +1,234 @@
+//===- ScheduleSearch.cpp - Completes a schedule by the cost model --------===//
+
+#include "ScheduleSearch.h"
+
+#include "bquant/Emit/Gpu.h"
+
+#include <numeric>
+
+using namespace llvm;
+
+namespace bquant {
+
+namespace {
+
+/// Each step tries the values of some fields, and calls the next.
+class Search {
+public:
+  Search(GeometryCache &cache, const Schedule &given, const TypicalSizes &sizes)
+      : cache(cache), product(cache.product), format(*product.weights.front().format),
+        given(given), sizes(sizes), current(given) {}
+
+  Expected<Schedule> run();
+
+private:
+  template <typename T>
+  void vary(T Schedule::*field, ArrayRef<std::type_identity_t<T>> values,
+            function_ref<void()> next) {
+    for (T value : given.*field == T() ? values : ArrayRef(given.*field)) {
+      current.*field = value;
+      next();
+    }
+  }
+
+  void tryEngine();
+  void trySlices();
+  void tryWarps();
+  void tryTiles();
+  void tryStages();
+  void consider(const Geometry &geometry);
+  std::optional<Geometry> getGeometry();
+
+  bool exchanges() const { return usesTensorCores(current.engine) && current.depthLanes == 1; }
+  int64_t getPeriod() const { return std::lcm(current.slice, format.block); }
+
+  GeometryCache &cache;
+  const Product &product;
+  const Format &format;
+  const Schedule &given;
+  const TypicalSizes &sizes;
+  Schedule current, best;
+  double bestCycles = INFINITY;
+  /// Whether to try shapes that are seldom good, since no other can run.
+  bool isThorough = false;
+  /// How often each reason has ruled out a candidate.
+  std::map<std::string, int64_t> obstacles;
+};
+
+} // namespace
+
+std::optional<Geometry> Search::getGeometry() {
+  Expected<Geometry> geometry = Geometry::get(cache, current);
+  if (geometry)
+    return *geometry;
+  ++obstacles[toString(geometry.takeError())];
+  return std::nullopt;
+}
+
+void Search::consider(const Geometry &geometry) {
+  if (double cycles = estimateCycles(geometry, sizes); cycles < bestCycles) {
+    bestCycles = cycles;
+    best = current;
+  }
+}
+
+void Search::tryStages() {
+  constexpr int64_t kMostStages = 8;
+  current.stages = given.stages ? given.stages : 2;
+  std::optional<Geometry> shallow = getGeometry();
+  if (!shallow)
+    return;
+  if (given.stages)
+    return consider(*shallow);
+
+  int64_t perStage = shallow->stageBytes + 16;
+  if (shallow->activationStages > 0 && !shallow->streamsUnits())
+    perStage += shallow->getChunkBytes() + 16;
+  bool isStatic = product.rows.getConstant() && product.depth.getConstant() &&
+                  product.batches.getConstant() && current.maxColumns != 0;
+  int64_t useful = isStatic ? estimateSteps(*shallow, sizes) : kMostStages;
+  int64_t previous = 0;
+  for (int64_t blocks : {2 * current.blocksPerSm, current.blocksPerSm}) {
+    int64_t room = cache.target.sharedBytesPerSm / blocks - 1024 - 256 - shallow->shared.bytes;
+    current.stages = std::clamp<int64_t>(std::min(2 + room / perStage, useful), 2, kMostStages);
+    if (std::exchange(previous, current.stages) == current.stages)
+      continue;
+    if (std::optional<Geometry> geometry = getGeometry())
+      consider(*geometry);
+  }
+}
+
+void Search::tryTiles() {
+  int64_t across = getPeriod() * current.depthLanes;
+  int64_t whole = divideCeilSigned(sizes.depth, across);
+  int64_t group = product.activationFormat ? product.activationFormat->group : 1;
+  SmallVector<int64_t> depths;
+  for (int64_t count : {1, 2, 3, 4, 6, 8, 16})
+    if (int64_t depth = std::lcm(std::min(count, whole) * across, group); !is_contained(depths, depth))
+      depths.push_back(depth);
+  int64_t rows = current.warps / current.depthWarps * (kWarpSize / std::min(current.depthLanes, kWarpSize));
+  rows = std::max<int64_t>(rows, 1);
+
+  vary(&Schedule::tileDepth, depths, [&] {
+    vary(&Schedule::tileRows, {rows, 2 * rows, 4 * rows}, [&] {
+      int64_t bytes = std::ssize(product.weights) * current.tileRows *
+                      (current.tileDepth / format.block) * format.getBlockBytes();
+      bool isWholeRow = current.tileDepth >= sizes.depth;
+      bool hasIdleWarps = current.tileDepth / (current.depthLanes * current.slice) < current.depthWarps;
+      if (!isThorough && (bytes > (56 << 10) || (bytes < (8 << 10) && !isWholeRow) || hasIdleWarps))
+        return;
+      int64_t chunks = divideCeilSigned(sizes.depth, current.tileDepth);
+      int64_t tiles = divideCeilSigned(sizes.rows, current.tileRows) * sizes.batches *
+                      divideCeilSigned(sizes.columns, current.tileColumns);
+      SmallVector<int64_t> splits = {1};
+      for (int64_t waves : {1, 2})
+        if (int64_t split = std::min({waves * cache.target.typicalSmCount / tiles, chunks, int64_t{32}});
+            split > splits.back() && product.rows.getConstant())
+          splits.push_back(split);
+      SmallVector<Packing> packings = {Packing::Streamed};
+      if (product.depth.getConstant() && current.engine != Engine::Wgmma)
+        packings = {Packing::Fused, Packing::Separate, Packing::Streamed};
+      vary(&Schedule::splitDepth, splits, [&] {
+        vary(&Schedule::packing, packings, [&] { tryStages(); });
+      });
+    });
+  });
+}
+
+void Search::tryWarps() {
+  SmallVector<int64_t> counts = {16, 8};
+  if (exchanges())
+    counts = {8, 4};
+  if (isThorough)
+    counts.append({2, 1});
+  vary(&Schedule::warps, counts, [&] {
+    SmallVector<int64_t> sharing;
+    for (int64_t count : seq_inclusive<int64_t>(1, std::min<int64_t>(current.warps, 32)))
+      if (current.warps % count == 0 && (count == 1 || current.engine != Engine::Wgmma))
+        sharing.push_back(count);
+    vary(&Schedule::depthWarps, sharing, [&] { tryTiles(); });
+  });
+}
+
+void Search::trySlices() {
+  SmallVector<int64_t> slices = {64};
+  if (cache.getArithmetic(current.engine, false).value_or(Arithmetic()).operand == Operand::Int8 ||
+      exchanges())
+    slices.append({128, 256});
+  int64_t divisor = product.depth.getKnownDivisor();
+  if (divisor % 64 != 0 || sizes.depth < 1024 || current.engine == Engine::Fma ||
+      format.getBlockBytes() >= format.block || isThorough)
+    slices.push_back(32);
+  if (format.getBlockBytes() >= 2 * format.block || isThorough)
+    slices.append({16, 8});
+  vary(&Schedule::slice, slices, [&] {
+    // Longer slices that only repeat shorter ones cost more code than they save.
+    bool isRepetition = current.slice > std::max<int64_t>(format.block, 128) &&
+                        format.getBlockBytes() * (current.slice / 2 / format.block) % 16 == 0;
+    bool isMostlyIdle = current.depthLanes > 1 && getPeriod() * current.depthLanes / 2 >= sizes.depth;
+    if (isThorough || !((isRepetition && !given.slice) || (isMostlyIdle && !given.depthLanes)))
+      tryWarps();
+  });
+}
+
+void Search::tryEngine() {
+  bool isTensor = usesTensorCores(current.engine);
+  SmallVector<int64_t> lanes = {32, 16, 8, 4};
+  if (sizes.depth < 4 * std::max<int64_t>(format.block, 64) || isThorough)
+    lanes.append({2, 1});
+  if (isTensor)
+    lanes = {4, 1};
+  if (current.engine == Engine::Wgmma)
+    lanes = {1};
+
+  int64_t columns = sizes.experts ? divideCeilSigned(sizes.columns, sizes.experts) : sizes.columns;
+  vary(&Schedule::depthLanes, lanes, [&] {
+    int64_t widest = exchanges() ? 128 : isTensor ? 16 : 8;
+    int64_t width = std::clamp<int64_t>(PowerOf2Ceil(columns), exchanges() ? 8 : 1, widest);
+    SmallVector<int64_t> widths = {width};
+    if (width > 32 || (width > 2 && !isTensor))
+      widths.push_back(width / 2);
+    // Experts get uneven shares of the slots.
+    if (sizes.experts && width < 16 && 2 * sizes.columns > sizes.experts)
+      widths.push_back(std::max<int64_t>(2 * width, 4));
+    if (!isThorough && !given.depthLanes && isTensor && (exchanges() ? columns < 4 : columns > 32))
+      return;
+    vary(&Schedule::tileColumns, widths, [&] { trySlices(); });
+  });
+}
+
+Expected<Schedule> Search::run() {
+  const Target &target = cache.target;
+  SmallVector<Engine> engines;
+  auto addIfAble = [&](Engine engine, bool isWanted) {
+    if (isWanted && cache.getArithmetic(engine, false))
+      engines.push_back(engine);
+  };
+  addIfAble(Engine::Dp4a, sizes.columns <= 4 || sizes.experts);
+  addIfAble(Engine::MmaInt8, true);
+  addIfAble(Engine::MmaHalf, true);
+  addIfAble(Engine::Wgmma, target.hasWgmma && sizes.columns > 16);
+  addIfAble(Engine::Fma, engines.empty() || (sizes.columns == 1 && !product.activationFormat));
+
+  for (bool thorough : {false, true}) {
+    isThorough = thorough;
+    obstacles.clear();
+    vary(&Schedule::copy, {target.hasBulkCopy ? Copy::Bulk : Copy::Async}, [&] {
+      vary(&Schedule::copyWarps, {1, 2, 3}, [&] {
+        vary(&Schedule::blocksPerSm, {1}, [&] { vary(&Schedule::engine, engines, [&] { tryEngine(); }); });
+      });
+    });
+    if (bestCycles < INFINITY)
+      return best;
+  }
+  return createStringError(std::ranges::max_element(obstacles, {}, [](const auto &entry) {
+                             return entry.second;
+                           })->first);
+}
+
+Expected<Schedule> completeSchedule(GeometryCache &cache, const Schedule &given,
+                                    const TypicalSizes &sizes) {
+  return Search(cache, given, sizes).run();
+}
+
+} // namespace bquant

@@ -1,0 +1,17 @@
+//===- ScheduleSearch.h - Completes a schedule by the cost model -*- C++ -*-===//
+
+#ifndef BQUANT_LIB_CODEGEN_SCHEDULESEARCH_H
+#define BQUANT_LIB_CODEGEN_SCHEDULESEARCH_H
+
+#include "CostModel.h"
+
+namespace bquant {
+
+/// The fastest schedule by the cost model among those that have the fields that
+/// `given` sets. If there is none, the error says what stands in the way.
+llvm::Expected<Schedule> completeSchedule(GeometryCache &cache, const Schedule &given,
+                                          const TypicalSizes &sizes);
+
+} // namespace bquant
+
+#endif // BQUANT_LIB_CODEGEN_SCHEDULESEARCH_H

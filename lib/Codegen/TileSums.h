@@ -1,0 +1,32 @@
+//===- TileSums.h - From a thread's sums to results -------------*- C++ -*-===//
+
+#ifndef BQUANT_LIB_CODEGEN_TILESUMS_H
+#define BQUANT_LIB_CODEGEN_TILESUMS_H
+
+#include "Jobs.h"
+
+namespace bquant {
+
+/// A thread among those that multiply.
+struct Multiplier {
+  Val lane, warp;
+  /// Its warp's group of rows, and its place among that group's warps.
+  Val rowGroup, depthWarp;
+};
+
+/// Adds up the sums of the lanes and warps that share rows, and runs the epilogue
+/// or leaves partial sums for it. `copy` picks among the copies of scratch memory.
+void finishTile(Jobs &jobs, const Multiplier &self, const Assignment &assignment,
+                Val firstRow, Vals sums, Val copy);
+
+/// Stores the results of an assignment whose expert id is out of range.
+void finishMissing(Jobs &jobs, const Multiplier &self, const Assignment &assignment);
+
+/// The workspace that partial sums take.
+Size getPartialSumBytes(const Geometry &geometry);
+/// Adds the kernel that sums the parts of K in order and runs the epilogue.
+void addReductionKernel(const ProductPlan &plan, LaunchSequence &launches);
+
+} // namespace bquant
+
+#endif // BQUANT_LIB_CODEGEN_TILESUMS_H

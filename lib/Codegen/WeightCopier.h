@@ -1,0 +1,64 @@
+//===- WeightCopier.h - From the checkpoint's bytes to a stage --*- C++ -*-===//
+
+#ifndef BQUANT_LIB_CODEGEN_WEIGHTCOPIER_H
+#define BQUANT_LIB_CODEGEN_WEIGHTCOPIER_H
+
+#include "Jobs.h"
+
+namespace bquant {
+
+/// The rows and the part of K that one stage holds.
+struct StageExtent {
+  Val firstRow, endRow, chunk;
+};
+
+/// Where one job's weights are in global memory.
+class WeightCopier {
+public:
+  WeightCopier(Jobs &jobs, Val matrix);
+
+  /// The arrivals that make a stage full.
+  static int64_t getArrivals(const Geometry &geometry);
+  static bool copiesAsynchronously(const Geometry &geometry);
+
+  /// Has the copying warps, of which this is `thread`, fill `stage`.
+  void fill(const StageExtent &extent, Val thread, Ptr stage, Ptr barrier);
+
+  /// How far past its place in a stage a row starts.
+  Val getMisalignment(unsigned stream, unsigned plane, Val row, Val chunk);
+  /// The bytes of each row of a plane in `chunk`.
+  Val getValidBytes(unsigned plane, Val chunk);
+
+private:
+  /// One stream's plane, on its way to a stage.
+  struct Transfer {
+    unsigned stream, plane;
+    const PlaneTile &tile;
+    const StageExtent &extent;
+    Val thread;
+    Ptr source, destination;
+  };
+
+  const StoredPlane &getPlane(unsigned stream, unsigned plane) const;
+  Val getStoredRow(unsigned stream, Val row) const;
+  /// Of a row-major plane; an i64.
+  Val getRowStart(unsigned stream, unsigned plane, Val row, Val chunk);
+  /// Returns the bytes that this thread has asked for.
+  Val copyRowsInBulk(const Transfer &transfer, Ptr barrier);
+  void copyRows(const Transfer &transfer);
+  void gatherPieces(const Transfer &transfer);
+  /// Spreads a grid over the copying threads, neighbours along `inner`.
+  void forEachItem(Val thread, int64_t inner, Val outer,
+                   llvm::function_ref<void(Val inner, Val outer)> body);
+
+  Jobs &jobs;
+  Emitter &e;
+  const Geometry &geometry;
+  int64_t threads;
+  /// By stream, then by plane.
+  Vals matrixOffsets;
+};
+
+} // namespace bquant
+
+#endif // BQUANT_LIB_CODEGEN_WEIGHTCOPIER_H
