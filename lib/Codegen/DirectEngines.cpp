@@ -18,7 +18,7 @@ static bool usesCarrier(const Geometry &geometry) {
 
 SegmentScaler::SegmentScaler(Emitter &e, const Geometry &geometry, Val scale,
                              Val offset)
-    : e(e), scale(scale), offset(offset) {
+    : scale(scale), offset(offset) {
   if (usesCarrier(geometry))
     correction = scale * e.f32(-kIntegerCarrier);
 }
@@ -31,6 +31,7 @@ Val SegmentScaler::getStart(Emitter &e, const Geometry &geometry) {
 
 Val SegmentScaler::add(Val sum, Val dot, UnitReader &unit, int64_t position,
                        int64_t column) const {
+  Emitter &e = *sum.getEmitter();
   Val factor = unit.getScale(position, column);
   if (correction.get())
     dot = e.fma(e.asF32(dot), scale, correction);

@@ -50,7 +50,6 @@ public:
           int64_t column) const;
 
 private:
-  Emitter &e;
   Val scale, offset;
   /// If dot products start from a float's bits: that float times `-scale`.
   Val correction;

@@ -38,10 +38,15 @@ FailureOr<const Target *> findTarget(ModuleOp module, StringRef name) {
   return &*target;
 }
 
+static ScheduleOptions getOptions(const Product &product) {
+  auto most = product.contraction->getAttrOfType<IntegerAttr>(kMaxColumnsAttrName);
+  return {product.contraction->hasAttr(kBatchInvariantAttrName), most ? most.getInt() : 0};
+}
+
 static LogicalResult selectSchedule(const Product &product,
                                     const Target &target, bool batchInvariant, const TuningFile &tuning) {
-  ScheduleOptions options{
-      batchInvariant || product.contraction->hasAttr(kBatchInvariantAttrName)};
+  ScheduleOptions options = getOptions(product);
+  options.batchInvariant |= batchInvariant;
   Schedules given = getSchedules(product.contraction);
   FailureOr<Schedules> schedules =
       chooseSchedules(product, target, given, options);
@@ -68,7 +73,7 @@ static LogicalResult buildProduct(const Product &product, const Target &target,
     return product.contraction->emitError(
         "the product has no schedule; run bquant-select-schedule first");
   // The text may have been edited since, so the schedule is checked again.
-  FailureOr<Schedules> schedules = chooseSchedules(product, target, given, {});
+  FailureOr<Schedules> schedules = chooseSchedules(product, target, given, getOptions(product));
   if (failed(schedules))
     return failure();
   return emitProduct(product, *schedules, target, launches);

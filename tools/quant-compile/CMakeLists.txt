@@ -1,1 +1,1 @@
-bquant_add_tool(quant-compile BQuantPipeline)
+bquant_add_tool(quant-compile BQuantArtifact)

@@ -15,8 +15,9 @@ Builds::Builds(mlir::ModuleOp module, ArrayRef<CompileOptions> all,
     build.options = options;
     auto start = [&]<typename Result>(Result &result, auto compile) {
       build.tasks.push_back(pool.async([this, &build, &result, compile] {
-        FailureOr<Result> compiled =
-            isCancelled || build.failed ? failure() : compile();
+        FailureOr<Result> compiled;
+        if (!isCancelled && !build.failed)
+          compiled = compile();
         if (succeeded(compiled))
           result = std::move(*compiled);
         else

@@ -89,7 +89,7 @@ struct Flags {
       "rtol", cl::cat(checks),
       cl::desc("Hold each element to atol + rtol * |reference|")};
   cl::opt<double> atol{"atol", cl::cat(checks), cl::desc("See --rtol")};
-  cl::opt<bool> stats{"stats", cl::cat(checks),
+  cl::opt<bool> stats{"count-instructions", cl::cat(checks),
                       cl::desc("Print the simulator's instruction counts")};
 
   cl::opt<bool> bench{"bench", cl::cat(timing),

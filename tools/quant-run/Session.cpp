@@ -131,7 +131,7 @@ void Session::runSweep(const Build &build, Runner run,
       continue;
     Expected<Operands> operands = bindOperands(
         setup.module, function,
-        {sizes, setup.checkpoint, flags.inputs, flags.seed, flags.distribution},
+        {sizes, setup.checkpoint, {flags.inputs.begin(), flags.inputs.end()}, flags.seed, flags.distribution},
         previous ? &*previous : nullptr);
     if (!operands) {
       reportFailure(getLabel(build), operands.takeError());

@@ -29,7 +29,7 @@ static Error checkFlags(const Flags &flags, bool isLibrary) {
   if (!flags.csv.empty() && !flags.bench)
     return createStringError("--csv needs --bench");
   if (flags.stats && flags.device != Device::Sim)
-    return createStringError("--stats needs --device=sim");
+    return createStringError("--count-instructions needs --device=sim");
   if (flags.bench && flags.device != Device::Cuda)
     return createStringError("--bench needs --device=cuda");
   if (!isLibrary)
@@ -37,7 +37,7 @@ static Error checkFlags(const Flags &flags, bool isLibrary) {
   if (flags.device != Device::Cuda)
     return createStringError("a compiled library needs --device=cuda");
   for (const cl::Option *flag : std::initializer_list<const cl::Option *>{
-           &flags.target, &flags.shapes, &flags.schedule, &flags.tuning,
+           &flags.target, std::addressof(flags.shapes), &flags.schedule, &flags.tuning,
            &flags.batchInvariant})
     if (flag->getNumOccurrences())
       return createStringError("--" + flag->ArgStr +
@@ -46,7 +46,7 @@ static Error checkFlags(const Flags &flags, bool isLibrary) {
 }
 
 static Error checkOutputs(const Flags &flags, const Checkpoint *checkpoint) {
-  std::vector<std::string> written = flags.outputs, read = flags.inputs;
+  auto written = to_vector(flags.outputs), read = to_vector(flags.inputs);
   written.push_back(flags.csv);
   append_range(read, flags.expected);
   append_values(read, flags.file, flags.tuning);
@@ -91,7 +91,7 @@ selectFunctions(const Flags &flags, mlir::ModuleOp module,
       return createStringError("there is no function " + quoteName(name) +
                                "; the functions are " +
                                makePrintable(join(all, ", ")));
-  return flags.functions.empty() ? all : flags.functions;
+  return flags.functions.empty() ? all : std::vector(flags.functions.begin(), flags.functions.end());
 }
 
 /// One entry for each function and shape.

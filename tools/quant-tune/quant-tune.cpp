@@ -101,7 +101,9 @@ Error Session::openFiles() {
 Error Session::addTasks(mlir::ModuleOp module, const CompileOptions &options,
                         ArrayRef<NamedSizes> sizes) {
   mlir::ModuleOp lowered = *modules.emplace_back(lowerToLinalg(module, options));
-  FailureOr<unsigned> count = lowered ? countProducts(lowered) : failure();
+  FailureOr<unsigned> count;
+  if (lowered)
+    count = countProducts(lowered);
   if (failed(count))
     return createStringError("cannot tune '" + options.function + "'");
   lowered->setAttr(kTargetAttrName,
@@ -117,7 +119,7 @@ Error Session::listTasks(mlir::ModuleOp module) {
   if (Error error = joinErrors(parseSizeSweep(flags.shapes).moveInto(shapes),
                                parseSizeSweep(flags.sizes).moveInto(sizes)))
     return error;
-  std::vector<std::string> functions = flags.functions;
+  std::vector<std::string> functions(flags.functions.begin(), flags.functions.end());
   if (functions.empty())
     for (mlir::func::FuncOp function : getSourceFunctions(module))
       functions.push_back(function.getName().str());

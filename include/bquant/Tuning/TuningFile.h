@@ -43,9 +43,6 @@ llvm::Error writeTuningFile(llvm::StringRef path, const TuningFile &file);
 /// q8". Tuning files store it, so it must not change.
 std::string describeProduct(const Product &product);
 
-/// What `Schedule::maxColumns` is compared with.
-Size getScheduledColumns(const Product &product);
-
 /// `defaults` with the schedules that `file` has for `product` put in. Each
 /// serves up to the columns it was tuned at, from where the one before it ends.
 Schedules applyTuning(const TuningFile &file, llvm::StringRef target,
