@@ -78,8 +78,11 @@ static Action decodeFunnelShift(Decoder &d) {
 
 static Action decodePermute(Decoder &d) {
   d.takeOne({"b32"});
+  bool extractsForward = d.take("f4e");
   return mapWithControl<uint32_t, uint32_t>(
-      d, [](uint32_t low, uint32_t high, uint32_t selector) {
+      d, [=](uint32_t low, uint32_t high, uint32_t selector) {
+        if (extractsForward)
+          selector = 0x3210 + 0x1111 * (selector & 3);
         uint32_t bytes = 0;
         for (unsigned i = 0; i < 4; ++i) {
           uint32_t nibble = selector >> 4 * i;

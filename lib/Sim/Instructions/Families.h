@@ -16,6 +16,7 @@ InstructionSet getMBarrierInstructions();
 InstructionSet getMemoryInstructions();
 InstructionSet getMoveInstructions();
 InstructionSet getExchangeInstructions();
+InstructionSet getWarpgroupInstructions();
 
 /// These two share names such as `add`. The type decides between them.
 InstructionSet getIntegerInstructions();
