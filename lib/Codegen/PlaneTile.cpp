@@ -122,8 +122,8 @@ SmallVector<unsigned> getRowOrder(const Product &product) {
     if (!isPowerOf2_64(layout.tileRows) || !all_of(product.weights, startsTiles))
       continue;
     auto bits = to_vector(seq(Log2_64(layout.tileRows)));
-    std::ranges::stable_sort(bits, {}, [&](unsigned bit) {
-      return evaluateIndex(layout.order, {int64_t{1} << bit, 0});
+    std::ranges::sort(bits, {}, [&](unsigned bit) {
+      return std::pair(evaluateIndex(layout.order, {int64_t{1} << bit, 0}), bit);
     });
     if (is_sorted(bits))
       continue;

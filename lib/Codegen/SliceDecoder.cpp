@@ -99,6 +99,8 @@ Val SliceDecoder::emit(const WordOp &op) {
   case Kind::Mul:
     return in[0] * in[1];
   case Kind::Permute:
+    if (std::optional<uint32_t> table = plan.program.getConstant(op.operands[0]))
+      in[0] = keepInRegister(e, *table);
     return permuteBytes(e, in[0], in[1], in[2]);
   case Kind::Decode:
     return decode(static_cast<Encoding>(op.source), in[0], op.immediate);
@@ -165,7 +167,7 @@ Val SliceDecoder::getFloatCode(int64_t position) {
   if (plan.kind != CodeKind::BiasedBytes)
     return e.toF32(e.getElements(getNarrowFloatCodes(position & -2))[position % 2]);
   // A byte in the lowest bits of 2^23 is added to it.
-  Val sum = permuteBytes(e, getCodeWord(position), 0x4B000000, 0x7440 + position % 4);
+  Val sum = permuteBytes(e, getCodeWord(position), keepInRegister(e, 0x4B000000), 0x7440 + position % 4);
   return e.asF32(sum) - ((1 << 23) + plan.bias);
 }
 
@@ -175,7 +177,7 @@ Val SliceDecoder::getHalfCodes(int64_t position, Type type) {
     // As above, with the power of two whose lowest bit counts 1.
     int64_t base = type.isF16() ? 1024 : 128;
     if (plan.largestByte < base) {
-      Val sums = permuteBytes(e, getCodeWord(position), type.isF16() ? 0x64 : 0x43,
+      Val sums = permuteBytes(e, getCodeWord(position), keepInRegister(e, type.isF16() ? 0x64 : 0x43),
                               position % 4 == 0 ? 0x4140 : 0x4342);
       return e.bitcast(sums, pair) - (base + plan.bias);
     }

@@ -144,19 +144,9 @@ Val funnelShift(Emitter &e, Val low, Val high, Val shift) {
                                      operands[1], operands[2]));
 }
 
-Val logic3(Emitter &e, Val a, Val b, Val c, uint8_t table) {
-  return e.wrap(inlinePtx(e, e.builder.getI32Type(),
-                          "lop3.b32 $0, $1, $2, $3, " + Twine(+table) + ";",
-                          "=r,r,r,r", unwrapAll(e, {a, b, c}), Effects::None));
-}
-
-Val pin(Emitter &e, Val value) {
-  Value source = e.unwrap(value);
-  bool isWide = source.getType().isInteger(64);
-  Value bits = isWide ? source : e.asI32(e.wrap(source)).get();
-  Value pinned = inlinePtx(e, bits.getType(), "", isWide ? "=l,0" : "=r,0",
-                           bits, Effects::None);
-  return e.bitcast(e.wrap(pinned), source.getType());
+Val keepInRegister(Emitter &e, uint32_t constant) {
+  // Blocks extend along x alone, which ptxas does not know.
+  return e.wrap(inlinePtx(e, e.builder.getI32Type(), "mov.u32 $0, %tid.y;", "=r", {}, Effects::None)) ^ constant;
 }
 
 static Type getHalfPairType(Emitter &e) {

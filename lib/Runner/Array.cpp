@@ -183,7 +183,7 @@ void Array::assign(const Array &source) const {
   });
 }
 
-std::string formatShape(ArrayRef<int64_t> shape) {
+std::string listSizes(ArrayRef<int64_t> shape) {
   return formatv("[{0}]", iterator_range(shape));
 }
 

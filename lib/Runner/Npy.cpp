@@ -121,7 +121,7 @@ Expected<Array> parseNpy(StringRef bytes) {
   std::optional<int64_t> extent = sizeof(int64_t);
   for (int64_t size : header->shape)
     if (!(extent = checkedMul(*extent, std::max<int64_t>(size, 1))))
-      return createStringError("shape " + formatShape(header->shape) +
+      return createStringError("shape " + listSizes(header->shape) +
                                " is too large");
   if (header->isFortran)
     std::ranges::reverse(header->shape);
@@ -134,7 +134,7 @@ Expected<Array> parseNpy(StringRef bytes) {
   if (std::ssize(elements) != array.bytes)
     return createStringError(
         formatv("shape {0} takes {1} bytes, but the file has {2}",
-                formatShape(array.shape), array.bytes, elements.size()));
+                listSizes(array.shape), array.bytes, elements.size()));
 
   if (Error error = array.allocate())
     return error;

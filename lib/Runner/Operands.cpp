@@ -145,8 +145,8 @@ Error Operand::checkData(const Array &array, const std::string &origin) const {
   if (aligned && !isTiled(*this) ? *aligned != shape
                                  : array.getElementCount() != getElementCount())
     return createStringError(formatv("{0} has shape {1}, but '{2}' has {3}",
-                                     origin, formatShape(array.shape),
-                                     buffer.name, formatShape(shape)));
+                                     origin, listSizes(array.shape),
+                                     buffer.name, listSizes(shape)));
   if (!isFloat(type) && array.type != type && !fitsInteger(array, type))
     return createStringError(formatv("{0} holds a value that does not fit {1}",
                                      origin, getElementName(type)));

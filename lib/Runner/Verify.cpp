@@ -107,7 +107,7 @@ static std::string describeElement(const Operand &actual, const Array &expected,
   for (size_t dim = place.size(); dim--; index /= actual.shape[dim])
     place[dim] = index % actual.shape[dim];
   std::string text = formatv("{0}{1} = {2}", actual.buffer.name,
-                             formatShape(place), format("%.9g", got));
+                             listSizes(place), format("%.9g", got));
   if (!isPoison(want))
     text += formatv(", expected {0}", format("%.9g", want));
   return text;

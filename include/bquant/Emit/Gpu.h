@@ -46,11 +46,9 @@ void releaseSuccessor(Emitter &e);
 Val permuteBytes(Emitter &e, Val low, Val high, Val selector);
 /// The low word of `high:low >> (shift % 32)`.
 Val funnelShift(Emitter &e, Val low, Val high, Val shift);
-/// `lop3`, which LLVM can neither split nor reassociate. `table` is the result
-/// for a = 0xf0, b = 0xcc and c = 0xaa.
-Val logic3(Emitter &e, Val a, Val b, Val c, uint8_t table);
-/// `value` itself, but opaque to LLVM, which so cannot undo a chosen sequence.
-Val pin(Emitter &e, Val value);
+/// A constant that stays in a register. An instruction takes one immediate, and
+/// ptxas would load a second one anew for each use.
+Val keepInRegister(Emitter &e, uint32_t constant);
 /// The two e4m3 numbers in the low half of `bits`, as a word of two f16.
 Val convertE4M3Pair(Emitter &e, Val bits);
 /// The two e2m1 numbers in the low byte of `bits`, as a word of two f16.

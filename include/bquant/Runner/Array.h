@@ -53,7 +53,7 @@ struct Array {
 };
 
 /// Such as "[2, 4096]".
-std::string formatShape(llvm::ArrayRef<int64_t> shape);
+std::string listSizes(llvm::ArrayRef<int64_t> shape);
 
 /// Calls `body(begin, end)` on all cores, for pieces of `[0, count)` that start
 /// at multiples of `grain`.
