@@ -7,6 +7,7 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
@@ -68,6 +69,23 @@ static void describeInlinePtx(Function &function) {
   }
 }
 
+/// Has stores of one or two bytes read a 16-bit register. Given a wider one that
+/// float arithmetic wrote, ptxas stores the number, converted, and not its low bits.
+static void narrowStoredRegisters(Function &function) {
+  for (Instruction &instruction : instructions(function)) {
+    auto *store = dyn_cast<StoreInst>(&instruction);
+    Type *type = store ? store->getValueOperand()->getType() : nullptr;
+    if (!type || !type->isIntegerTy() || type->getIntegerBitWidth() > 16)
+      continue;
+    IRBuilder<> builder(store);
+    Type *half = builder.getInt16Ty();
+    Value *narrow = builder.CreateCall(
+        InlineAsm::get(FunctionType::get(half, half, false), "", "=h,0", /*hasSideEffects=*/false),
+        builder.CreateZExt(store->getValueOperand(), half));
+    store->setOperand(0, builder.CreateTrunc(narrow, type));
+  }
+}
+
 /// Keeps ptxas from unrolling loops beyond what the schedule chose.
 static void forbidUnrolling(Function &function) {
   DominatorTree dominators(function);
@@ -94,8 +112,10 @@ FailureOr<std::string> emitPtx(mlir::Operation *gpuModule,
     describeInlinePtx(function);
   optimize(*module, *machine, kPipeline);
   for (Function &function : *module)
-    if (!function.isDeclaration())
+    if (!function.isDeclaration()) {
+      narrowStoredRegisters(function);
       forbidUnrolling(function);
+    }
 
   SmallString<0> ptx;
   raw_svector_ostream stream(ptx);
