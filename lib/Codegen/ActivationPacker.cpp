@@ -18,6 +18,46 @@ ActivationPacker::ActivationPacker(Jobs &jobs, const Job &job, Val firstElement,
       layout(jobs.geometry.packed), job(job), firstElement(firstElement),
       columnRuns(depth / kRun), units(units) {}
 
+static double getUnit(const Format &format) {
+  return getIntegerCodes(format).value_or(IntegerCodes()).unit;
+}
+
+/// The field of a format whose codes are nibbles or bytes side by side, from the
+/// start of a word on; else null.
+static const Term *getPackedField(const Format &format) {
+  const Term &code = format.code;
+  if (code.kind != Term::Kind::Decode || code.operands[0].kind != Term::Kind::Field ||
+      !(code.encoding == Encoding::E2M1 || (code.encoding == Encoding::Signed && code.width == 8)))
+    return nullptr;
+  const Term &field = code.operands[0];
+  int64_t first = evaluateIndex(field.index, 0);
+  auto follows = [&](int64_t i) { return evaluateIndex(field.index, i) == first + i * field.width; };
+  return first % 32 == 0 && all_of(seq(format.block), follows) ? &field : nullptr;
+}
+
+/// A run of such codes, each in units as the low byte of an i32.
+static Vals loadCodeBytes(Emitter &e, const Format &format, Ptr start) {
+  Vals words = loadWords(e, start, 1);
+  if (format.code.width == 8) {
+    words.append(loadWords(e, start + 4, 1));
+  } else {
+    std::array<uint32_t, 4> table = {};
+    for (uint32_t code : seq(16U))
+      table[code / 4] |= (static_cast<int32_t>(decodeBits(format.code.encoding, code, 4) / getUnit(format)) & 0xFFU) << (code % 4 * 8);
+    Val entries = words[0] & 0x77777777, halves = (words[0] >> 1 & 0x44444444) | 0x32103210;
+    words.clear();
+    for (int64_t shift : {0, 16}) {
+      Val low = permuteBytes(e, table[0], table[1], entries >> shift);
+      Val high = permuteBytes(e, table[2], table[3], entries >> shift);
+      words.push_back(permuteBytes(e, low, high, halves >> shift));
+    }
+  }
+  Vals bytes;
+  for (int64_t i : seq(ActivationPacker::kRun))
+    bytes.push_back(words[i / 4] >> (i % 4 * 8));
+  return bytes;
+}
+
 auto ActivationPacker::loadStored(Val batch, Val column, Val k, int64_t count) -> Run {
   const Format &format = *product.activationFormat;
   Val row = jobs.access->getActivationRow(batch, column);
@@ -43,8 +83,13 @@ auto ActivationPacker::loadStored(Val batch, Val column, Val k, int64_t count) -
     return {emitElements(e, format, first, count, e.builder.getF32Type(), source)};
 
   Run run;
-  for (int64_t i : seq(count))
-    run.numbers.push_back(e.toF32(emitTerm(e, format, format.code, first + i, source)));
+  if (const Term *field = getPackedField(format); field && cells[field->source].second == 4) {
+    Ptr start = cells[field->source].first + evaluateIndex(field->index, 0) / 8 + first * field->width / 8;
+    run.bytes = loadCodeBytes(e, format, start);
+  } else {
+    for (int64_t i : seq(count))
+      run.numbers.push_back(e.toF32(emitTerm(e, format, format.code, first + i, source)));
+  }
   run.scale = format.scale
                   ? e.toF32(emitTerm(e, format, *format.scale, first / format.group, source))
                   : e.f32(1);
@@ -69,6 +114,8 @@ auto ActivationPacker::load(const Place &place) -> Run {
                    : Run{jobs.access->loadActivations(batch, column, k, count)};
     for (Val number : part.numbers)
       run.numbers.push_back(e.select(isInside, number, 0));
+    for (Val byte : part.bytes)
+      run.bytes.push_back(e.select(isInside, byte, 0));
     if (part.scale.get())
       run.scale = e.select(isInside, part.scale, 0);
   }
@@ -95,10 +142,10 @@ void ActivationPacker::quantize(Run &run) {
 Vals ActivationPacker::getOperands(Run &run) {
   Vals operands;
   if (layout.operand == Operand::Int8) {
+    double unit = getUnit(*product.activationFormat);
+    run.scale = run.scale * e.f32(unit);
     if (!run.bytes.empty())
       return run.bytes;
-    double unit = getIntegerCodes(*product.activationFormat).value_or(IntegerCodes()).unit;
-    run.scale = run.scale * e.f32(unit);
     for (Val number : run.numbers)
       operands.push_back(e.asI32(e.fma(number, e.f32(1 / unit), e.f32(kIntegerCarrier))));
     return operands;

@@ -28,7 +28,7 @@ private:
   struct Run {
     Vals numbers;
     Val scale;
-    /// If they are at hand: each number as the low byte of an i32.
+    /// If they are at hand: each number, in units, as the low byte of an i32.
     Vals bytes;
   };
   struct Place {

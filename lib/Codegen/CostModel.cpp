@@ -23,7 +23,7 @@ static constexpr double kSchedulers = 4;
 static constexpr double kStallCycles = 1.5;
 static constexpr double kStepInstructions = 30;
 static constexpr double kHelperKernelCycles = 1800;
-static constexpr double kColdStartCycles = 2500;
+static constexpr double kColdStartCycles = 1000;
 
 static int64_t divideUp(int64_t lhs, int64_t rhs) { return divideCeilSigned(lhs, rhs); }
 
@@ -153,7 +153,7 @@ static double estimateOverhead(const Geometry &geometry, const TypicalSizes &siz
   } else if (schedule.packing == Packing::Separate) {
     cycles += chunks * static_cast<double>(geometry.getChunkBytes()) / kCacheBytesPerCycle;
   }
-  if (geometry.target.hasDependentLaunch && geometry.residentBlocks == schedule.blocksPerSm)
+  if (geometry.target.hasDependentLaunch && schedule.overlap == Overlap::None)
     cycles += kColdStartCycles;
   return cycles;
 }
@@ -190,7 +190,7 @@ double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes) {
   for (const PlaneTile &tile : geometry.planes)
     copying += count(geometry.getStreams() * load.rows * load.chunks) *
                (tile.method == PlaneTile::Method::BulkRows
-                    ? 40 : 60 * count(tile.getWindowBytes()) / count(tile.pieceBytes * kWarpSize));
+                    ? 20 : 15 * count(tile.getWindowBytes()) / count(tile.pieceBytes * kWarpSize));
   issue += blocks * copying / 4 / kSchedulers;
 
   // A smooth maximum, since the bounds never overlap perfectly.

@@ -14,6 +14,8 @@ static constexpr int64_t kWarpGroup = 4;
 static constexpr int64_t kMostThreads = 1024;
 /// Of the 16 barriers, one is the block's and one the multiplying warps'.
 static constexpr int64_t kMostRowGroups = 14;
+/// The shared memory that the driver takes for each block.
+static constexpr int64_t kReservedBytes = 1024;
 static constexpr int64_t kMostStages = 16;
 static constexpr int64_t kLongestSlice = 1024;
 static constexpr int64_t kLongestPeriod = 32 * kLongestSlice;
@@ -78,6 +80,9 @@ static Error checkLimits(const Geometry &geometry) {
   rules.require(schedule.engine != Engine::BlockScaled, target.name + " has no block-scaled instructions");
   rules.requireAtMost("slice", schedule.slice, kLongestSlice);
   rules.requireAtMost("stages", schedule.stages, kMostStages);
+  rules.requireAtMost("lookahead", schedule.lookahead, schedule.stages);
+  rules.require(schedule.overlap == Overlap::None || target.hasDependentLaunch,
+                target.name + " has no dependent launch, so overlap must be none");
   rules.requireAtMost("warps", schedule.warps, kMostThreads / kWarpSize);
   rules.requireAtMost("copy_warps", schedule.copyWarps, 8);
   rules.requireAtMost("blocks_per_sm", schedule.blocksPerSm, 8);
@@ -215,7 +220,7 @@ static void mapSharedMemory(Geometry &geometry, const GeometryCache &cache) {
   }
   SharedMap &map = geometry.shared;
   auto take = [&](int64_t bytes) {
-    return std::exchange(map.bytes, alignTo(map.bytes + bytes, 128));
+    return std::exchange(map.used, alignTo(map.used + bytes, 128));
   };
   int64_t tableBytes = std::ssize(geometry.plan->tableData);
   geometry.hasSharedTables = tableBytes <= kMostSharedTableBytes;
@@ -227,6 +232,7 @@ static void mapSharedMemory(Geometry &geometry, const GeometryCache &cache) {
   map.activations = take(std::max<int64_t>(geometry.activationStages, 1) *
                          geometry.activationUnits * geometry.packed.getUnitBytes());
   map.weights = take(schedule.stages * geometry.stageBytes);
+  map.bytes = map.used;
 }
 
 /// The registers of each thread when `blocks` blocks share an SM.
@@ -244,8 +250,8 @@ static Error checkResources(Geometry &geometry) {
                         ? kWarpGroup
                         : schedule.copyWarps + (geometry.activationStages > 0);
   geometry.threads = (schedule.warps + helpers) * kWarpSize;
-  int64_t fitting = std::min(target.sharedBytesPerSm / (geometry.shared.bytes + 1024),
-                             target.threadsPerSm / geometry.threads);
+  int64_t blocks = schedule.blocksPerSm * (schedule.overlap == Overlap::None ? 1 : 2);
+  geometry.residentBlocks = blocks;
 
   Rules rules;
   rules.requireAtMost("the number of threads", geometry.threads, kMostThreads);
@@ -253,26 +259,24 @@ static Error checkResources(Geometry &geometry) {
                 "it needs " + Twine(geometry.shared.bytes) +
                     " bytes of shared memory, but " + target.name + " has " +
                     Twine(target.sharedBytesPerBlock));
-  rules.requireAtMost("blocks_per_sm", schedule.blocksPerSm, fitting);
-  int64_t registers = getRegisterLimit(geometry, schedule.blocksPerSm);
-  if (schedule.engine == Engine::Wgmma && schedule.warps > kWarpGroup && schedule.blocksPerSm == 1) {
-    int64_t groups = schedule.warps / kWarpGroup;
-    registers += (registers - Geometry::kCopierRegisters) / groups / 8 * 8;
-    geometry.multiplierRegisters = registers;
+  rules.require(blocks * (geometry.shared.bytes + kReservedBytes) <= target.sharedBytesPerSm &&
+                    blocks * geometry.threads <= target.threadsPerSm,
+                "blocks_per_sm and overlap ask for " + Twine(blocks) + " blocks on an SM, which do not fit");
+  geometry.registers = getRegisterLimit(geometry, blocks);
+  if (schedule.engine == Engine::Wgmma && schedule.warps > kWarpGroup && blocks == 1) {
+    geometry.registers += (geometry.registers - Geometry::kCopierRegisters) / (schedule.warps / kWarpGroup) / 8 * 8;
+    geometry.raisesRegisters = true;
   }
   int64_t fewestRegisters = geometry.getSumCount() + 24 +
       (geometry.exchanges() ? 32 : 4) * geometry.getStreams() * geometry.threadRows;
-  rules.require(fewestRegisters <= registers,
-                "a thread has too few registers for its " +
-                    Twine(geometry.getSumCount()) + " sums");
+  rules.require(fewestRegisters <= geometry.registers,
+                "a thread has too few registers for its " + Twine(geometry.getSumCount()) + " sums");
 
-  // Where it costs no spills, leave room for the next kernel to start early.
-  int64_t ampleRegisters = fewestRegisters + 12 +
-                           (geometry.usesTensorCores() ? 16 : 0);
-  int64_t doubled = 2 * schedule.blocksPerSm;
-  bool leavesRoom = target.hasDependentLaunch && geometry.multiplierRegisters == 0 && doubled <= fitting &&
-                    ampleRegisters <= getRegisterLimit(geometry, doubled);
-  geometry.residentBlocks = leavesRoom ? doubled : schedule.blocksPerSm;
+  // Blocks go wherever there is room. With room for one more, some SMs would get
+  // twice the work of others.
+  if (target.hasDependentLaunch)
+    geometry.shared.bytes = std::max(geometry.shared.bytes,
+        target.sharedBytesPerSm / (blocks + 1) / 128 * 128 - kReservedBytes + 128);
   return rules.takeError();
 }
 

@@ -29,6 +29,8 @@ struct SharedMap {
   int64_t scratch = 0;
   int64_t activations = 0;
   int64_t weights = 0;
+  /// What those take, and what the block asks for.
+  int64_t used = 0;
   int64_t bytes = 0;
 };
 
@@ -75,8 +77,9 @@ struct Geometry {
 
   int64_t threads = 0;
   int64_t residentBlocks = 1;
-  /// If not zero, what a multiplying thread raises its registers to.
-  int64_t multiplierRegisters = 0;
+  /// What a multiplying thread may use, and whether it takes some from the others.
+  int64_t registers = 0;
+  bool raisesRegisters = false;
 
   const Format &getFormat() const { return *product.weights.front().format; }
   int64_t getStreams() const { return std::ssize(product.weights); }
@@ -109,6 +112,10 @@ struct Geometry {
   bool holdsFragments() const { return usesTensorCores() && !isDiagonal(); }
   /// Whether a stage of activations is one unit, not a stage of weights deep.
   bool streamsUnits() const { return exchanges() && schedule.depthWarps == 1; }
+  /// Whether there is likely to be just one tile of columns.
+  bool readsWeightsOnce() const {
+    return schedule.tileColumns <= 16 || (schedule.maxColumns != 0 && schedule.maxColumns <= schedule.tileColumns);
+  }
   /// Whether a column tile gathers the slots that chose one expert.
   bool groupsByExpert() const {
     return product.experts && schedule.tileColumns > 1;

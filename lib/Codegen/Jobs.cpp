@@ -85,12 +85,6 @@ std::pair<Val, Val> Jobs::getRun() {
   return {each * block + min(block, rest), each + e.toI32(block < rest)};
 }
 
-Val Jobs::estimateSteps() {
-  int64_t tileRows = geometry.schedule.tileRows;
-  Val tiles = (getRun().second * geometry.getGranuleRows() + (tileRows - 1)) / tileRows;
-  return e.toI32(min(tiles * kernel.getSize(geometry.getOwnChunks()), INT32_MAX));
-}
-
 Vals Jobs::forEachAssignment(
     ArrayRef<Val> state,
     function_ref<Vals(const Assignment &, ArrayRef<Val>)> body) {

@@ -63,8 +63,6 @@ public:
   Vals forEachAssignment(
       llvm::ArrayRef<Val> state,
       llvm::function_ref<Vals(const Assignment &, llvm::ArrayRef<Val>)> body);
-  /// About how many stages of weights this block reads.
-  Val estimateSteps();
 
   /// The row of the result at a place in the tiles' order, and whether that
   /// place is below `endRow` and no padding.

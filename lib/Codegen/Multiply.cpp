@@ -18,16 +18,14 @@ namespace {
 /// What a warp carries from step to step.
 struct Progress {
   Val weightPosition, activationPosition;
-  /// The steps before the next kernel may start.
-  Val countdown;
   Val scratchCopy;
   Vals sums;
 
   static Progress unpack(ArrayRef<Val> state) {
-    return {state[0], state[1], state[2], state[3], Vals(state.drop_front(4))};
+    return {state[0], state[1], state[2], Vals(state.drop_front(3))};
   }
   Vals pack() const {
-    Vals state = {weightPosition, activationPosition, countdown, scratchCopy};
+    Vals state = {weightPosition, activationPosition, scratchCopy};
     state.append(sums);
     return state;
   }
@@ -224,10 +222,6 @@ Vals MultiplyingWarp::multiplyTile(const Assignment &assignment, WeightCopier &c
   Val hasRows = firstRow + self.rowGroup * geometry.warpRows < assignment.endRow;
   auto runStep = [&](Val chunk, ArrayRef<Val> state) {
     Progress inner = Progress::unpack(state);
-    if (geometry.target.hasDependentLaunch) {
-      e.when(eq(inner.countdown, 0), [&] { releaseSuccessor(e); });
-      inner.countdown = inner.countdown - 1;
-    }
     Step step{copier, firstRow, chunk, pipeline.weights.acquireToRead(inner.weightPosition)};
     step.units = streamsChunks ? pipeline.activations.acquireToRead(inner.weightPosition)
                                : pipeline.shared + geometry.shared.activations +
@@ -254,15 +248,10 @@ Vals MultiplyingWarp::multiplyTile(const Assignment &assignment, WeightCopier &c
 void MultiplyingWarp::run() {
   prepareConstants();
   pipeline.waitForPredecessor();
-  // The next kernel starts to fetch its weights when the last of ours are on their
-  // way, so that memory stays busy between the two.
-  int64_t lead = schedule.stages;
-  if (const char *x = getenv("BQ_LEAD")) lead = atoi(x) * schedule.stages / 4;
-  Val zero = e.i32(0);
-  Progress start{zero, zero, max(jobs.estimateSteps() - lead, 0), zero};
+  if (geometry.target.hasDependentLaunch && schedule.overlap != Overlap::Late)
+    releaseSuccessor(e);
+  Progress start{e.i32(0), e.i32(0), e.i32(0)};
   auto multiplyAssignment = [&](const Assignment &assignment, ArrayRef<Val> state) {
-    if (geometry.target.hasDependentLaunch)
-      e.when(eq(Progress::unpack(state).countdown, 0), [&] { releaseSuccessor(e); });
     if (geometry.activationStages == 0)
       loadActivations(assignment);
     WeightCopier copier(jobs, assignment.job.matrix);

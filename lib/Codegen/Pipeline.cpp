@@ -62,8 +62,9 @@ void Pipeline::waitForPredecessor() {
     bquant::waitForPredecessor(e);
 }
 
-void copyWeights(Pipeline &pipeline, Val thread) {
+void copyWeights(Pipeline &pipeline, Val warp, Val lane) {
   const Geometry &geometry = pipeline.geometry;
+  const Schedule &schedule = geometry.schedule;
   const Ring &ring = pipeline.weights;
   if (geometry.product.experts || geometry.product.computesWeights)
     pipeline.waitForPredecessor();
@@ -73,11 +74,19 @@ void copyWeights(Pipeline &pipeline, Val thread) {
       return pipeline.forEachChunk(assignment, state, [&](Val chunk, ArrayRef<Val> state) {
         Val position = state.front();
         Ptr stage = ring.acquireToFill(position);
-        copier.fill({row, assignment.endRow, chunk}, thread, stage, ring.getFullBarrier(position));
+        // More requests than memory can take only delay the urgent ones: the
+        // activations, and the preceding kernel's results.
+        if (schedule.lookahead < schedule.stages)
+          ring.acquireToRead(ring.advance(position, 2 * schedule.stages - schedule.lookahead));
+        copier.fill({row, assignment.endRow, chunk}, warp, lane, stage, ring.getFullBarrier(position));
         return Vals{ring.advance(position)};
       });
     });
   });
+  if (schedule.overlap == Overlap::Late) {
+    pipeline.waitForPredecessor();
+    releaseSuccessor(pipeline.e);
+  }
   if (WeightCopier::copiesAsynchronously(geometry))
     waitForCopies(pipeline.e);
 }
@@ -112,7 +121,7 @@ void copyActivations(Pipeline &pipeline, Val lane) {
       });
     });
   };
-  e.when(geometry.target.hasBulkCopy ? eq(lane, 0) : Val(1), [&] {
+  e.when(geometry.target.hasBulkCopy ? electLane(e) : Val(1), [&] {
     pipeline.waitForPredecessor();
     pipeline.forEachAssignment(e.i32(0), copyAssignment);
     if (!geometry.target.hasBulkCopy)
@@ -135,16 +144,16 @@ static void emitMainKernel(Jobs &jobs) {
   // The shuffle tells ptxas that branches on the warp do not diverge.
   Val warp = shuffleFrom(e, thread / kWarpSize, 0), lane = thread % kWarpSize;
   auto multiplying = [&] {
-    if (geometry.multiplierRegisters != 0)
-      setRegisterLimit(e, geometry.multiplierRegisters, /*raises=*/true);
+    if (geometry.raisesRegisters)
+      setRegisterLimit(e, geometry.registers, /*raises=*/true);
     multiply(pipeline, warp, lane);
     return Vals();
   };
   auto copying = [&] {
-    if (geometry.multiplierRegisters != 0)
+    if (geometry.raisesRegisters)
       setRegisterLimit(e, Geometry::kCopierRegisters, /*raises=*/false);
     Val own = warp - schedule.warps;
-    e.when(own < schedule.copyWarps, [&] { copyWeights(pipeline, own * kWarpSize + lane); });
+    e.when(own < schedule.copyWarps, [&] { copyWeights(pipeline, own, lane); });
     if (geometry.activationStages > 0)
       e.when(eq(own, schedule.copyWarps), [&] { copyActivations(pipeline, lane); });
     return Vals();

@@ -41,8 +41,8 @@ struct Pipeline {
   Ring weights, activations;
 };
 
-/// The three roles. Each takes its thread's index among those of the role.
-void copyWeights(Pipeline &pipeline, Val thread);
+/// The three roles. Warps count from the first of their role.
+void copyWeights(Pipeline &pipeline, Val warp, Val lane);
 void copyActivations(Pipeline &pipeline, Val lane);
 void multiply(Pipeline &pipeline, Val warp, Val lane);
 

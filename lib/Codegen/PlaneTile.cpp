@@ -12,7 +12,7 @@ namespace bquant {
 
 static constexpr int64_t kPieceBytes = PlaneTile::kPieceBytes;
 /// Below this, issuing a bulk copy costs more than copying the pieces.
-static constexpr int64_t kShortestBulkRow = 192;
+static constexpr int64_t kShortestBulkRow = 128;
 
 static int64_t roundToPieces(int64_t bytes) {
   return divideCeilSigned(bytes, kPieceBytes) * kPieceBytes;

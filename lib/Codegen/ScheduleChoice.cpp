@@ -67,15 +67,18 @@ mlir::FailureOr<Schedules> chooseSchedules(const Product &product, const Target 
     served = limit;
     if (fixed && !isLast)
       continue;
-    Expected<Schedule> schedule = completeSchedule(cache, partial, {product, typical});
-    if (!schedule)
-      return mlir::emitError(loc) << "the schedule cannot run: " << toString(schedule.takeError());
-    chosen.push_back(*schedule);
+    Expected<Choice> choice = completeSchedule(cache, partial, {product, typical});
+    if (!choice)
+      return mlir::emitError(loc) << "the schedule cannot run: " << toString(choice.takeError());
+    chosen.push_back(choice->schedule);
     if (isLast)
       break;
   }
   return chosen;
 }
+
+/// The fields after a step in which it pays to choose all others again.
+static constexpr StringLiteral kShapingFields[] = {"engine", "packing", "overlap", "warps", "depth_lanes", "slice", "tile_rows", "tile_columns"};
 
 /// The values next to `value` that are worth trying for a field.
 static SmallVector<int64_t> getSteps(const ScheduleField &field, int64_t value) {
@@ -97,21 +100,28 @@ Schedules getNeighbours(const Product &product, const Target &target, const Sche
   // A step in one field keeps all others, or lets the model choose again those that
   // depend on it most.
   Schedule retiled = base;
-  retiled.tileRows = retiled.tileDepth = retiled.stages = retiled.splitDepth = 0;
-  Schedule free = {.maxColumns = base.maxColumns, .engine = base.engine};
+  retiled.tileRows = retiled.tileDepth = retiled.stages = retiled.lookahead = retiled.splitDepth = 0;
+  Schedule free = {.maxColumns = base.maxColumns, .engine = base.engine, .copy = base.copy, .copyWarps = base.copyWarps};
 
-  Schedules neighbours;
+  TypicalSizes sizes(product, columns);
+  std::multimap<double, Schedule> ranked;
   for (const ScheduleField &field : getScheduleFields().drop_front())
     for (int64_t value : getSteps(field, field.get(base)))
       for (Schedule partial : {base, retiled, free}) {
-        if (value == 0 || value == field.get(base))
+        if (value == 0 || value == field.get(base) ||
+            (partial == free && !is_contained(kShapingFields, field.name)))
           continue;
         field.set(partial, value);
-        std::optional<Schedule> schedule =
-            expectedToOptional(completeSchedule(cache, partial, {product, columns}));
-        if (schedule && !is_contained(neighbours, *schedule))
-          neighbours.push_back(*schedule);
+        std::optional<Choice> choice = expectedToOptional(completeSchedule(cache, partial, sizes));
+        if (choice && !is_contained(make_second_range(ranked), choice->schedule))
+          ranked.emplace(choice->cycles, choice->schedule);
       }
+  // The model errs, but not by this much.
+  constexpr double kHopeless = 1.7;
+  Schedules neighbours;
+  for (const auto &[cycles, schedule] : ranked)
+    if (cycles <= kHopeless * ranked.begin()->first)
+      neighbours.push_back(schedule);
   return neighbours;
 }
 

@@ -19,7 +19,7 @@ public:
       : cache(cache), product(cache.product), format(*product.weights.front().format),
         given(given), sizes(sizes), current(given) {}
 
-  Expected<Schedule> run();
+  Expected<Choice> run();
 
 private:
   template <typename T>
@@ -73,29 +73,26 @@ void Search::consider(const Geometry &geometry) {
 }
 
 void Search::tryStages() {
-  constexpr int64_t kMostStages = 8;
-  current.stages = given.stages ? given.stages : 2;
+  constexpr int64_t kMostStages = 8, kBytesInFlight = 48 << 10;
+  current.stages = given.stages ? given.stages : std::max<int64_t>(given.lookahead, 2);
+  current.lookahead = current.stages;
   std::optional<Geometry> shallow = getGeometry();
   if (!shallow)
     return;
-  if (given.stages)
-    return consider(*shallow);
-
-  int64_t perStage = shallow->stageBytes + 16;
-  if (shallow->activationStages > 0 && !shallow->streamsUnits())
-    perStage += shallow->getChunkBytes() + 16;
-  bool isStatic = product.rows.getConstant() && product.depth.getConstant() &&
-                  product.batches.getConstant() && current.maxColumns != 0;
-  int64_t useful = isStatic ? estimateSteps(*shallow, sizes) : kMostStages;
-  int64_t previous = 0;
-  for (int64_t blocks : {2 * current.blocksPerSm, current.blocksPerSm}) {
-    int64_t room = cache.target.sharedBytesPerSm / blocks - 1024 - 256 - shallow->shared.bytes;
-    current.stages = std::clamp<int64_t>(std::min(2 + room / perStage, useful), 2, kMostStages);
-    if (std::exchange(previous, current.stages) == current.stages)
-      continue;
-    if (std::optional<Geometry> geometry = getGeometry())
-      consider(*geometry);
+  if (!given.stages) {
+    int64_t perStage = shallow->stageBytes + 16;
+    if (shallow->activationStages > 0 && !shallow->streamsUnits())
+      perStage += shallow->getChunkBytes() + 16;
+    bool isStatic = product.rows.getConstant() && product.depth.getConstant() &&
+                    product.batches.getConstant() && current.maxColumns != 0;
+    int64_t useful = isStatic ? std::min(estimateSteps(*shallow, sizes), kMostStages) : kMostStages;
+    int64_t room = cache.target.sharedBytesPerSm / shallow->residentBlocks - 1024 - 256 - shallow->shared.used;
+    current.stages = std::max(std::min(current.stages + room / perStage, useful), current.stages);
   }
+  current.lookahead = given.lookahead ? given.lookahead
+      : std::clamp<int64_t>(divideCeilSigned(kBytesInFlight, shallow->stageBytes), std::min<int64_t>(2, current.stages), current.stages);
+  if (std::optional<Geometry> geometry = getGeometry())
+    consider(*geometry);
 }
 
 void Search::tryTiles() {
@@ -129,7 +126,12 @@ void Search::tryTiles() {
       if (product.depth.getConstant() && current.engine != Engine::Wgmma)
         packings = {Packing::Fused, Packing::Separate, Packing::Streamed};
       vary(&Schedule::splitDepth, splits, [&] {
-        vary(&Schedule::packing, packings, [&] { tryStages(); });
+        vary(&Schedule::packing, packings, [&] {
+          SmallVector<Overlap> overlaps = {Overlap::None};
+          if (cache.target.hasDependentLaunch && current.packing == Packing::Fused)
+            overlaps.push_back(Overlap::Late);
+          vary(&Schedule::overlap, overlaps, [&] { tryStages(); });
+        });
       });
     });
   });
@@ -197,7 +199,7 @@ void Search::tryEngine() {
   });
 }
 
-Expected<Schedule> Search::run() {
+Expected<Choice> Search::run() {
   const Target &target = cache.target;
   SmallVector<Engine> engines;
   auto addIfAble = [&](Engine engine, bool isWanted) {
@@ -214,19 +216,19 @@ Expected<Schedule> Search::run() {
     isThorough = thorough;
     obstacles.clear();
     vary(&Schedule::copy, {target.hasBulkCopy ? Copy::Bulk : Copy::Async}, [&] {
-      vary(&Schedule::copyWarps, {1, 2, 3}, [&] {
+      vary(&Schedule::copyWarps, {1, 3}, [&] {
         vary(&Schedule::blocksPerSm, {1}, [&] { vary(&Schedule::engine, engines, [&] { tryEngine(); }); });
       });
     });
     if (bestCycles < INFINITY)
-      return best;
+      return Choice{best, bestCycles};
   }
   return createStringError(std::ranges::max_element(obstacles, {}, [](const auto &entry) {
                              return entry.second;
                            })->first);
 }
 
-Expected<Schedule> completeSchedule(GeometryCache &cache, const Schedule &given,
+Expected<Choice> completeSchedule(GeometryCache &cache, const Schedule &given,
                                     const TypicalSizes &sizes) {
   return Search(cache, given, sizes).run();
 }

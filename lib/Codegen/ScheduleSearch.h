@@ -7,9 +7,14 @@
 
 namespace bquant {
 
+struct Choice {
+  Schedule schedule;
+  double cycles = 0;
+};
+
 /// The fastest schedule by the cost model among those that have the fields that
 /// `given` sets. If there is none, the error says what stands in the way.
-llvm::Expected<Schedule> completeSchedule(GeometryCache &cache, const Schedule &given,
+llvm::Expected<Choice> completeSchedule(GeometryCache &cache, const Schedule &given,
                                           const TypicalSizes &sizes);
 
 } // namespace bquant

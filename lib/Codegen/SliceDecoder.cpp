@@ -198,9 +198,16 @@ Val SliceDecoder::getHalfWeights(int64_t position, Type type) {
     return codes * e.convert(e.makeVector({scale, scale}), codes.getType());
   }
   Val offset = getOffset(position);
+  // A byte below 128 in the top of 128's fraction is added to it. The offset takes
+  // that back, to far less than a bf16 can tell.
+  bool isCarried = plan.kind == CodeKind::BiasedBytes && plan.largestByte < 128 && scale.get() &&
+                   geometry.scalePrecision.largest <= 0x1p100;
+  if (isCarried)
+    offset = e.fma(scale, e.f32(static_cast<double>(-128 - plan.bias)), offset.get() ? offset : e.f32(0));
   Vals weights;
   for (int64_t own : {position, position + 1}) {
-    Val code = getFloatCode(own);
+    Val code = isCarried ? e.asF32(permuteBytes(e, getCodeWord(own), keepInRegister(e, 0x43000000), 0x7044 + own % 4 * 0x100))
+                         : getFloatCode(own);
     if (scale.get())
       weights.push_back(offset.get() ? e.fma(code, scale, offset) : code * scale);
     else

@@ -5,6 +5,8 @@
 #include "bquant/Emit/Gpu.h"
 #include "bquant/Emit/Terms.h"
 
+#include <numeric>
+
 using namespace llvm;
 
 namespace bquant {
@@ -29,10 +31,8 @@ bool WeightCopier::copiesAsynchronously(const Geometry &geometry) {
 }
 
 int64_t WeightCopier::getArrivals(const Geometry &geometry) {
-  bool arrivesItself = any_of(geometry.planes, copiesInBulk) ||
-                       any_of(geometry.planes, copiesDirectly);
-  return geometry.schedule.copyWarps * kWarpSize *
-         (arrivesItself + copiesAsynchronously(geometry));
+  int64_t eachLane = any_of(geometry.planes, copiesDirectly) + copiesAsynchronously(geometry);
+  return geometry.schedule.copyWarps * (kWarpSize * eachLane + any_of(geometry.planes, copiesInBulk));
 }
 
 WeightCopier::WeightCopier(Jobs &jobs, Val matrix)
@@ -71,113 +71,164 @@ Val WeightCopier::getValidBytes(unsigned plane, Val chunk) {
 }
 
 Val WeightCopier::copyRowsInBulk(const Transfer &transfer, Ptr barrier) {
-  const auto &[stream, plane, tile, extent, thread, source, destination] = transfer;
-  auto copyRow = [&](Val slot, Val row) {
-    Val start = getRowStart(stream, plane, row, extent.chunk);
-    Val skipped = getMisalignment(stream, plane, row, extent.chunk);
+  const auto &[stream, plane, tile, extent, warp, lane, source, destination] = transfer;
+  const StoredPlane &stored = getPlane(stream, plane);
+  Val stride = jobs.kernel.getSize(stored.rowStride * geometry.product.weights[stream].rowStep);
+  auto copyRow = [&](Val start, Ptr target) {
+    Val skipped = tile.rowAlignment == kPiece ? 0 : e.toI32(start) % kPiece;
     Val first = start - skipped;
     Val bytes = (skipped + getValidBytes(plane, extent.chunk) + (kPiece - 1)) & -kPiece;
-    Ptr target = destination + slot * tile.pitch;
     if (tile.hasRaggedEnd) {
-      Val excess = first + bytes - jobs.kernel.getSize(getPlane(stream, plane).bytes);
+      Val excess = first + bytes - jobs.kernel.getSize(stored.bytes);
       bytes = e.select(excess > 0, bytes - kPiece, bytes);
       e.when(excess > 0, [&] {
-        copyAsync(e, target + bytes, source + (first + bytes), kPiece,
-                  kPiece - e.toI32(excess));
+        copyAsync(e, target + bytes, source + (first + bytes), kPiece, kPiece - e.toI32(excess));
       });
     }
     e.when(tile.hasRaggedEnd ? bytes > 0 : Val(1), [&] {
-      copyBulk(e, target, source + first, bytes, barrier, !geometry.exchanges());
+      copyBulk(e, target, source + first, bytes, barrier, geometry.readsWeightsOnce());
     });
     return bytes;
   };
-  Val total = e.i32(0);
-  // Neighbouring rows go to different warps, which issue them side by side.
-  Val own = thread % kWarpSize * geometry.schedule.copyWarps + thread / kWarpSize;
-  Val endRow = min(extent.endRow, extent.firstRow + geometry.schedule.tileRows);
-  for (int64_t done = 0; done < geometry.schedule.tileRows; done += threads) {
-    auto [row, exists] = jobs.getRow(extent.firstRow + own + done, endRow);
-    total = e.choose(exists, [&] { return Vals{total + copyRow(own + done, row)}; },
-                     [&] { return Vals{total}; }).front();
-  }
-  return total;
+  // The rows of a batch lie at constant distances, in any order of the rows.
+  int64_t batch = std::gcd<int64_t>(geometry.schedule.tileRows, tile.hasRaggedEnd ? 2 : 8);
+  auto copyBatch = [&](Val slot, ArrayRef<Val> state) {
+    Val place = extent.firstRow + slot;
+    Val start = getRowStart(stream, plane, gatherIndexBits(place, geometry.rowOrder), extent.chunk);
+    auto copyRows = [&](bool checksEach) {
+      Vals total(state);
+      for (int64_t i : seq(batch))
+        total = e.choose(checksEach ? jobs.getRow(place + i, extent.endRow).second : Val(1), [&] {
+          return Vals{total.front() + copyRow(start + stride * gatherIndexBits(i, geometry.rowOrder),
+                                              destination + slot * tile.pitch + i * tile.pitch)};
+        }, [&] { return total; });
+      return total;
+    };
+    return e.choose(jobs.getRow(place + (batch - 1), extent.endRow).second,
+                    [&] { return copyRows(false); }, [&] { return copyRows(true); });
+  };
+  Val rows = min(extent.endRow - extent.firstRow, geometry.schedule.tileRows);
+  return e.loop(warp * batch, rows, geometry.schedule.copyWarps * batch, e.i32(0), copyBatch).front();
 }
 
-void WeightCopier::forEachItem(Val thread, int64_t inner, Val outer,
-                               function_ref<void(Val, Val)> body) {
-  if (threads % inner == 0) {
-    Val own = thread % inner;
-    e.loop(thread / inner, outer, threads / inner, [&](Val i) { body(own, i); });
-    return;
-  }
-  e.loop(thread, outer * inner, threads,
-         [&](Val item) { body(item % inner, item / inner); });
+void WeightCopier::unroll(Val first, int64_t step, int64_t count, function_ref<void(Val, int64_t)> body) {
+  constexpr int64_t kMostAtOnce = 8;
+  int64_t trips = divideCeilSigned(count, kMostAtOnce), together = divideCeilSigned(count, trips);
+  auto runTrip = [&](Val base) {
+    for (int64_t i : seq(together))
+      body(first + base, i * step);
+  };
+  if (trips == 1)
+    runTrip(0);
+  else
+    e.loop(0, count * step, together * step, runTrip);
+}
+
+/// The lanes to give each run of `items`, so that few of them idle.
+static int64_t countLanes(int64_t items, int64_t fewest) {
+  int64_t lanes = kWarpSize;
+  while (lanes > fewest && 4 * divideCeilSigned(items, lanes) * lanes > 5 * items)
+    lanes /= 2;
+  return lanes;
 }
 
 void WeightCopier::copyRows(const Transfer &transfer) {
-  const auto &[stream, plane, tile, extent, thread, source, destination] = transfer;
-  Val rows = min(extent.endRow - extent.firstRow, geometry.schedule.tileRows);
+  const auto &[stream, plane, tile, extent, warp, lane, source, destination] = transfer;
+  const StoredPlane &stored = getPlane(stream, plane);
+  int64_t tileRows = geometry.schedule.tileRows, pieces = tile.getWindowBytes() / kPiece;
+  int64_t lanes = countLanes(pieces, std::min<int64_t>(4, PowerOf2Ceil(pieces)));
+  Val thread = warp * kWarpSize + lane, own = lane % lanes * kPiece;
+  Val endRow = min(extent.endRow, extent.firstRow + tileRows);
   Val validBytes = getValidBytes(plane, extent.chunk);
-  forEachItem(thread, tile.getWindowBytes() / kPiece, rows, [&](Val piece, Val slot) {
-    auto [row, exists] = jobs.getRow(extent.firstRow + slot, extent.endRow);
-    Val skipped = getMisalignment(stream, plane, row, extent.chunk);
-    Val first = getRowStart(stream, plane, row, extent.chunk) + (piece * kPiece - skipped);
-    e.when(exists & (piece * kPiece < skipped + validBytes), [&] {
+  Val stride = jobs.kernel.getSize(stored.rowStride * geometry.product.weights[stream].rowStep);
+
+  int64_t atOnce = threads / lanes;
+  unroll(thread / lanes, atOnce, divideCeilSigned(tileRows, atOnce), [&](Val slot, int64_t further) {
+    auto [row, exists] = jobs.getRow(extent.firstRow + slot + further, endRow);
+    Val start = geometry.rowOrder.empty()
+                    ? getRowStart(stream, plane, extent.firstRow + slot, extent.chunk)
+                    : getRowStart(stream, plane, row, extent.chunk);
+    Ptr from = source + start + (geometry.rowOrder.empty() ? stride * further : 0);
+    Val skipped = tile.rowAlignment == kPiece ? 0 : (e.toI32(from.offset) + from.displacement % kPiece) % kPiece;
+    from = from + (own - skipped);
+    Ptr to = destination + (slot * tile.pitch + own) + further * tile.pitch;
+    Val left = skipped + validBytes - own;
+    unroll(0, lanes * kPiece, divideCeilSigned(pieces, lanes), [&](Val base, int64_t byte) {
+      Ptr piece = from + base + byte;
       std::optional<Val> inside;
       if (tile.hasRaggedEnd)
-        inside = min(jobs.kernel.getSize(getPlane(stream, plane).bytes) - first, kPiece);
-      copyAsync(e, destination + (slot * tile.pitch + piece * kPiece), source + first,
-                kPiece, inside);
+        inside = min(jobs.kernel.getSize(stored.bytes) - piece.offset - piece.displacement, kPiece);
+      e.when(exists & (base + byte < left), [&] { copyAsync(e, to + base + byte, piece, kPiece, inside); });
     });
   });
 }
 
 void WeightCopier::gatherPieces(const Transfer &transfer) {
-  const auto &[stream, plane, tile, extent, thread, source, destination] = transfer;
+  const auto &[stream, plane, tile, extent, warp, lane, source, destination] = transfer;
   const StoredPlane &stored = getPlane(stream, plane);
   const Format &format = geometry.getFormat();
-  int64_t cellBytes = format.planes[plane].bytes;
-  int64_t bytes = tile.pieceBytes;
-  Val pieces = (getValidBytes(plane, extent.chunk) + (bytes - 1)) / bytes;
+  int64_t cellBytes = format.planes[plane].bytes, bytes = tile.pieceBytes;
+  int64_t tileRows = geometry.schedule.tileRows;
+  // Neighbouring rows share sectors, so neighbouring lanes take them. Warps share
+  // rows only if there are too few.
+  int64_t lanes = std::gcd<int64_t>(tileRows, 8), sharing = std::max<int64_t>(geometry.schedule.copyWarps * lanes / tileRows, 1);
+  while (geometry.schedule.copyWarps % sharing != 0)
+    --sharing;
+  int64_t step = sharing * kWarpSize / lanes * bytes;
+  Val own = (warp % sharing * kWarpSize + lane) / lanes * bytes;
   Val firstBlock = extent.chunk * (geometry.schedule.tileDepth / format.block);
   Ptr matrix = source + matrixOffsets[stream * geometry.planes.size() + plane];
-  forEachItem(thread, geometry.schedule.tileRows, pieces, [&](Val slot, Val piece) {
+  // A step over whole tiles of the layout is the same distance everywhere.
+  int64_t tileBytes = stored.layout.tileColumns * cellBytes;
+  bool isRegular = step % tileBytes == 0;
+
+  Val rows = min(extent.endRow - extent.firstRow, tileRows);
+  e.loop(warp / sharing * lanes + lane % lanes, rows, geometry.schedule.copyWarps / sharing * lanes, [&](Val slot) {
     auto [row, exists] = jobs.getRow(extent.firstRow + slot, extent.endRow);
-    Val byte = piece * bytes;
-    Ptr from = matrix + emitCellOffset(e, stored.layout, jobs.kernel.getSize(stored.rowStride),
-                                       cellBytes, getStoredRow(stream, row),
-                                       firstBlock + byte / cellBytes) +
-               byte % cellBytes;
-    Ptr to = destination + (slot * tile.pitch + byte);
-    e.when(exists, [&] {
-      if (copiesDirectly(tile))
-        e.store(e.load(e.builder.getIntegerType(8 * bytes), from, bytes), to, bytes);
-      else
-        copyAsync(e, to, from, bytes);
+    Val validBytes = getValidBytes(plane, extent.chunk);
+    auto locate = [&](Val byte) {
+      return matrix + emitCellOffset(e, stored.layout, jobs.kernel.getSize(stored.rowStride), cellBytes,
+                                     getStoredRow(stream, row), firstBlock + byte / cellBytes) + byte % cellBytes;
+    };
+    unroll(own, step, divideCeilSigned(tile.rowBytes, step), [&](Val byte, int64_t further) {
+      Ptr from = isRegular ? locate(byte) + further / tileBytes * stored.layout.tileCells * cellBytes
+                           : locate(byte + further);
+      Ptr to = destination + (slot * tile.pitch + byte) + further;
+      e.when(exists & (further < validBytes - byte), [&] {
+        if (copiesDirectly(tile))
+          e.store(e.load(e.builder.getIntegerType(8 * bytes), from, bytes), to, bytes);
+        else
+          copyAsync(e, to, from, bytes);
+      });
     });
   });
 }
 
-void WeightCopier::fill(const StageExtent &extent, Val thread, Ptr stage, Ptr barrier) {
-  Val bulkBytes = 0;
+void WeightCopier::fill(const StageExtent &extent, Val warp, Val lane, Ptr stage, Ptr barrier) {
+  SmallVector<Transfer> transfers;
   for (unsigned plane : seq(geometry.planes.size()))
     for (unsigned stream : seq(geometry.product.weights.size())) {
       const PlaneTile &tile = geometry.planes[plane];
-      Transfer transfer{stream, plane, tile, extent, thread,
-                        jobs.kernel.getMemory(getPlane(stream, plane).memory),
-                        stage + (tile.offset + stream * geometry.schedule.tileRows * tile.pitch)};
-      if (tile.method == Method::BulkRows)
-        bulkBytes = bulkBytes + copyRowsInBulk(transfer, barrier);
-      else if (tile.method == Method::AsyncRows)
-        copyRows(transfer);
-      else
-        gatherPieces(transfer);
+      transfers.push_back({stream, plane, tile, extent, warp, lane,
+                           jobs.kernel.getMemory(getPlane(stream, plane).memory),
+                           stage + (tile.offset + stream * geometry.schedule.tileRows * tile.pitch)});
     }
+  if (any_of(geometry.planes, copiesInBulk))
+    e.when(electLane(e), [&] {
+      Val bytes = 0;
+      for (const Transfer &transfer : transfers)
+        if (copiesInBulk(transfer.tile))
+          bytes = bytes + copyRowsInBulk(transfer, barrier);
+      arriveExpecting(e, barrier, bytes);
+    });
+  for (const Transfer &transfer : transfers)
+    if (transfer.tile.method == Method::AsyncRows)
+      copyRows(transfer);
+    else if (transfer.tile.method == Method::Pieces)
+      gatherPieces(transfer);
   if (copiesAsynchronously(geometry))
     arriveAfterCopies(e, barrier);
-  if (any_of(geometry.planes, copiesInBulk))
-    arriveExpecting(e, barrier, bulkBytes);
-  else if (any_of(geometry.planes, copiesDirectly))
+  if (any_of(geometry.planes, copiesDirectly))
     arrive(e, barrier);
 }
 

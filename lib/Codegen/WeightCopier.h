@@ -21,8 +21,8 @@ public:
   static int64_t getArrivals(const Geometry &geometry);
   static bool copiesAsynchronously(const Geometry &geometry);
 
-  /// Has the copying warps, of which this is `thread`, fill `stage`.
-  void fill(const StageExtent &extent, Val thread, Ptr stage, Ptr barrier);
+  /// Has the copying warps, of which this is one, fill `stage`.
+  void fill(const StageExtent &extent, Val warp, Val lane, Ptr stage, Ptr barrier);
 
   /// How far past its place in a stage a row starts.
   Val getMisalignment(unsigned stream, unsigned plane, Val row, Val chunk);
@@ -35,7 +35,7 @@ private:
     unsigned stream, plane;
     const PlaneTile &tile;
     const StageExtent &extent;
-    Val thread;
+    Val warp, lane;
     Ptr source, destination;
   };
 
@@ -43,13 +43,13 @@ private:
   Val getStoredRow(unsigned stream, Val row) const;
   /// Of a row-major plane; an i64.
   Val getRowStart(unsigned stream, unsigned plane, Val row, Val chunk);
-  /// Returns the bytes that this thread has asked for.
+  /// For one lane of each warp. Returns the bytes that it has asked for.
   Val copyRowsInBulk(const Transfer &transfer, Ptr barrier);
   void copyRows(const Transfer &transfer);
   void gatherPieces(const Transfer &transfer);
-  /// Spreads a grid over the copying threads, neighbours along `inner`.
-  void forEachItem(Val thread, int64_t inner, Val outer,
-                   llvm::function_ref<void(Val inner, Val outer)> body);
+  /// Visits `count` indices from `first` on, `step` apart, as a constant beyond a
+  /// base. Several are in each trip of the loop, so that their addresses overlap.
+  void unroll(Val first, int64_t step, int64_t count, llvm::function_ref<void(Val base, int64_t further)> body);
 
   Jobs &jobs;
   Emitter &e;

@@ -102,6 +102,10 @@ Val countOnes(Emitter &e, Val value) {
   return e.wrap(create<math::CtPopOp>(e, e.unwrap(value)));
 }
 
+Val electLane(Emitter &e) {
+  return e.wrap(create<NVVM::ElectSyncOp>(e, e.builder.getI1Type(), Value()));
+}
+
 void syncWarp(Emitter &e) { create<NVVM::SyncWarpOp>(e, allLanes(e)); }
 
 void syncBlock(Emitter &e) { create<gpu::BarrierOp>(e); }
@@ -372,21 +376,14 @@ void waitForCopies(Emitter &e) {
 
 void copyBulk(Emitter &e, Ptr shared, Ptr global, Val bytes, Ptr barrier,
               bool readOnce) {
-  Value policy;
-  if (readOnce)
-    policy = inlinePtx(e, e.builder.getI64Type(),
-                       "createpolicy.fractional.L2::evict_first.b64 $0, 1.0;",
-                       "=l", {}, Effects::None);
+  // What `createpolicy` gives for evict_first, and ptxas would compute for each copy.
+  constexpr int64_t kEvictFirst = 0x12F0000000000000;
+  Value policy = readOnce ? e.i64(kEvictFirst).get() : Value();
   Value destination = getPointer(e, shared, kClusterSpace);
   Value source = getPointer(e, global, kGlobalSpace);
   Value signal = getPointer(e, barrier, kSharedSpace);
   create<NVVM::CpAsyncBulkGlobalToSharedClusterOp>(
       e, destination, source, signal, word(e, bytes), Value(), policy);
-}
-
-void prefetchBulk(Emitter &e, Ptr global, Val bytes) {
-  Value source = getPointer(e, global, kGlobalSpace);
-  create<NVVM::CpAsyncBulkPrefetchOp>(e, source, word(e, bytes), Value());
 }
 
 } // namespace bquant

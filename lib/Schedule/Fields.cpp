@@ -26,6 +26,7 @@ static constexpr StringLiteral kEngines[] = {
     "fma", "dp4a", "mma_int8", "mma_half", "wgmma", "block_scaled"};
 static constexpr StringLiteral kCopies[] = {"async", "bulk"};
 static constexpr StringLiteral kPackings[] = {"fused", "separate", "streamed"};
+static constexpr StringLiteral kOverlaps[] = {"none", "early", "late"};
 
 ArrayRef<ScheduleField> getScheduleFields() {
   static const ScheduleField fields[] = {
@@ -33,6 +34,7 @@ ArrayRef<ScheduleField> getScheduleFields() {
       describe<&Schedule::engine>("engine", kEngines),
       describe<&Schedule::copy>("copy", kCopies),
       describe<&Schedule::packing>("packing", kPackings),
+      describe<&Schedule::overlap>("overlap", kOverlaps),
       describe<&Schedule::tileRows>("tile_rows"),
       describe<&Schedule::tileColumns>("tile_columns"),
       describe<&Schedule::tileDepth>("tile_depth"),
@@ -42,6 +44,7 @@ ArrayRef<ScheduleField> getScheduleFields() {
       describe<&Schedule::copyWarps>("copy_warps"),
       describe<&Schedule::slice>("slice"),
       describe<&Schedule::stages>("stages"),
+      describe<&Schedule::lookahead>("lookahead"),
       describe<&Schedule::blocksPerSm>("blocks_per_sm"),
       describe<&Schedule::splitDepth>("split_depth"),
   };

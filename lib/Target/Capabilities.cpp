@@ -36,6 +36,7 @@ static bool multipliesWith(const Target &target) {
 /// The first match decides. Ops of nvvm that are not here are refused.
 static constexpr Instruction kInstructions[] = {
     {"nvvm.cp.async.bulk", has<&Target::hasBulkCopy>},
+    {"nvvm.elect.sync", has<&Target::hasBulkCopy>},
     {"nvvm.fence.proxy", has<&Target::hasBulkCopy>},
     {"nvvm.mbarrier.arrive.expect_tx", has<&Target::hasBulkCopy>},
     {"nvvm.mbarrier.try_wait", has<&Target::hasBulkCopy>},

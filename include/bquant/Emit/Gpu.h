@@ -25,6 +25,8 @@ Val shuffleFrom(Emitter &e, Val value, Val lane);
 /// Bit i is lane i's `condition`. All lanes take part.
 Val ballot(Emitter &e, Val condition);
 Val countOnes(Emitter &e, Val value);
+/// True in one lane, which ptxas knows. All lanes take part; sm_90 and later.
+Val electLane(Emitter &e);
 void syncWarp(Emitter &e);
 void syncBlock(Emitter &e);
 /// Waits for `threads` threads, whole warps, at barrier `id` from 1 to 15.
@@ -108,8 +110,6 @@ void waitForCopies(Emitter &e);
 /// the first to leave L2.
 void copyBulk(Emitter &e, Ptr shared, Ptr global, Val bytes, Ptr barrier,
               bool readOnce);
-/// Asks L2 for a positive multiple of 16 aligned bytes.
-void prefetchBulk(Emitter &e, Ptr global, Val bytes);
 
 } // namespace bquant
 

@@ -46,6 +46,17 @@ enum class Packing : uint8_t {
   Streamed,
 };
 
+/// When the next kernel may join this one on an SM, to fetch its weights.
+enum class Overlap : uint8_t {
+  Unset,
+  /// Only once this block has ended. All of the SM is this kernel's.
+  None,
+  /// As soon as the preceding kernel has ended.
+  Early,
+  /// When this kernel's last weights are on their way.
+  Late,
+};
+
 /// One way to run a product. A field that is zero or unset is left to the
 /// compiler; after `bquant-select-schedule` only `maxColumns` can be.
 struct Schedule {
@@ -55,6 +66,7 @@ struct Schedule {
   Engine engine = Engine::Unset;
   Copy copy = Copy::Unset;
   Packing packing = Packing::Unset;
+  Overlap overlap = Overlap::Unset;
   /// The rows and columns of the result that a block computes at a time.
   int64_t tileRows = 0;
   int64_t tileColumns = 0;
@@ -70,6 +82,8 @@ struct Schedule {
   /// The elements of a row that one thread decodes at a time.
   int64_t slice = 0;
   int64_t stages = 0;
+  /// The stages that may be on their way at once.
+  int64_t lookahead = 0;
   int64_t blocksPerSm = 0;
   /// The blocks that share a tile, each summing a part of K.
   int64_t splitDepth = 0;
