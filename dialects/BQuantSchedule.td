@@ -25,14 +25,15 @@ def BQuant_ScheduleAttr : AttrDef<BQuant_Dialect, "Schedule"> {
     | `engine` | The instructions that multiply: `fma`, `dp4a`, `mma_int8`, `mma_half`, `wgmma` or `block_scaled`. |
     | `copy` | How weights reach the ring in shared memory: `async` or `bulk`. |
     | `packing` | Who puts activations into the engine's order: each block (`fused`) or a kernel of its own, after which a block keeps them all (`separate`) or passes them through a ring (`streamed`). |
-    | `overlap` | When the next kernel may join this one on an SM, to fetch its weights: `none` keeps the SM to itself, `early` is at once, and `late` when the last weights are on their way. |
+    | `overlap` | When the next kernel may join this one on an SM, to fetch its weights: never (`none`), or at once (`early`), which halves the shared memory and registers of each. |
     | `tile_rows`, `tile_columns` | The part of the result that a block computes at a time. |
     | `tile_depth` | The elements of each row in one stage of the ring. |
     | `warps`, `depth_warps` | The warps that multiply, and how many of them share the same rows. |
     | `depth_lanes` | The lanes of a warp that share a row. |
     | `copy_warps` | The warps that only copy. |
     | `slice` | The elements of a row that one thread decodes at a time. |
-    | `stages`, `lookahead` | The stages of the ring, and how many of them may be on their way at once. |
+    | `stages` | The stages of the ring. |
+    | `lookahead`, `start_lookahead` | How many of them may be on their way at once, and how many before the first has been read. |
     | `blocks_per_sm` | The blocks launched for each SM. |
     | `split_depth` | The blocks that share a tile, each summing a part of K. |
   }];

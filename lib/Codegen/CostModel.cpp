@@ -15,15 +15,48 @@ using namespace llvm;
 
 namespace bquant {
 
+static constexpr double kSchedulers = 4;
 static constexpr double kMemoryBytesPerCycle = 13.6;
 static constexpr double kCacheBytesPerCycle = 40;
-static constexpr double kMemoryLatency = 2200;
-static constexpr double kSchedulers = 4;
+
+// Instructions.
+static constexpr double kInstructionCycles = 0.68;
+/// Decoding runs on the integer pipe, at half the rate.
+static constexpr double kDecodeCycles = 0.23;
 /// What a warp waits between two instructions if no other warp fills the gap.
-static constexpr double kStallCycles = 1.5;
-static constexpr double kStepInstructions = 30;
-static constexpr double kHelperKernelCycles = 1800;
-static constexpr double kColdStartCycles = 1000;
+static constexpr double kStallCycles = 2.1;
+static constexpr double kStepInstructions = 65;
+static constexpr double kTileInstructions = 10;
+static constexpr double kSumInstructions = 18;
+static constexpr double kCachedInstructions = 1800;
+static constexpr double kSlowdownPerUncachedInstruction = 0.00021;
+static constexpr double kSlowdownPerMissingRegisters = 0.8;
+static constexpr double kTensorCycles = 1.45;
+static constexpr double kCopyCycles = 1.3;
+
+// Memory.
+static constexpr double kSaturatingBytes = 22000;
+/// Fetching a piece of a row costs as much as this many bytes more.
+static constexpr double kRowBytes = 32;
+static constexpr double kStreamedShare = 0.58;
+
+// The start and the end of a kernel, in cycles.
+static constexpr double kLaunch = 160;
+static constexpr double kFusedStart = 330;
+static constexpr double kSeparateStart = 2500;
+/// How often the wait for activations includes the wait for the first weights.
+static constexpr double kFusedQueueing = 0.82;
+static constexpr double kSeparateQueueing = 0.82;
+static constexpr double kQuantizeInstructions = 137;
+static constexpr double kPackInstructions = 40;
+static constexpr double kLastSteps = 1.35;
+static constexpr double kHelperKernel = 3800;
+static constexpr double kPartialSum = 0.38;
+// With early overlap.
+static constexpr double kEarlyStartShare = 0.78;
+static constexpr double kEarlyFetchShare = 0.55;
+static constexpr double kEarlyGap = 4500;
+static constexpr double kEarlyStall = 3400;
 
 static int64_t divideUp(int64_t lhs, int64_t rhs) { return divideCeilSigned(lhs, rhs); }
 
@@ -44,6 +77,8 @@ struct Load {
   Load(const Geometry &geometry, const TypicalSizes &sizes);
 
   int64_t passes, rows, tiles, chunks, depth;
+  /// Of weights, for all blocks of the SM.
+  double bytes;
 };
 
 /// What a warp does for one slice.
@@ -68,6 +103,9 @@ Load::Load(const Geometry &geometry, const TypicalSizes &sizes) {
   tiles = passes * divideUp(divideUp(rows, passes), schedule.tileRows);
   chunks = divideUp(divideUp(sizes.depth, schedule.tileDepth), schedule.splitDepth);
   depth = std::min(sizes.depth, chunks * schedule.tileDepth);
+  const Format &format = geometry.getFormat();
+  bytes = static_cast<double>(schedule.blocksPerSm * geometry.getStreams() * rows) *
+          static_cast<double>(divideUp(depth, format.block) * format.getBlockBytes());
 }
 
 /// The instructions that turn one decoded code into an operand.
@@ -84,7 +122,7 @@ static double getConversionCost(const Geometry &geometry) {
 
 SliceCost::SliceCost(const Geometry &geometry) {
   const Schedule &schedule = geometry.schedule;
-  const SliceFacts &facts = geometry.sliceFacts;
+  const SliceFacts &facts = *geometry.sliceFacts;
   const PackedLayout &packed = geometry.packed;
   auto slice = static_cast<double>(schedule.slice);
   auto columns = static_cast<double>(schedule.tileColumns);
@@ -135,70 +173,96 @@ int64_t estimateSteps(const Geometry &geometry, const TypicalSizes &sizes) {
   return load.tiles * load.chunks;
 }
 
-/// The cycles before the first slice and after the last that overlap nothing.
-static double estimateOverhead(const Geometry &geometry, const TypicalSizes &sizes,
-                               const Load &load) {
+static double toDouble(int64_t value) { return static_cast<double>(value); }
+
+/// A smooth maximum, since bounds never overlap perfectly.
+static double blend(double power, std::initializer_list<double> bounds) {
+  double sum = 0;
+  for (double bound : bounds)
+    sum += std::pow(bound, power);
+  return std::pow(sum, 1 / power);
+}
+
+/// The cycles that a block's warps take if they never wait for data.
+static double estimateWork(const Geometry &geometry, const Load &load) {
   const Schedule &schedule = geometry.schedule;
-  const Product &product = geometry.product;
-  double cycles = kHelperKernelCycles * ((schedule.packing != Packing::Fused) +
-                                         (schedule.splitDepth > 1) + 2 * geometry.groupsByExpert());
-  if (schedule.splitDepth > 1)
-    cycles += static_cast<double>(sizes.rows * sizes.batches * sizes.columns * schedule.splitDepth) * 8 /
-              (kCacheBytesPerCycle * static_cast<double>(geometry.target.typicalSmCount)) * 2;
-  auto chunks = static_cast<double>(load.passes * load.chunks * schedule.blocksPerSm);
-  if (schedule.packing == Packing::Fused) {
-    double runs = chunks * static_cast<double>(schedule.tileDepth * schedule.tileColumns) / (8 * kWarpSize);
-    cycles += runs * (product.activationFormat ? 150 : 40) *
-              (1 / kSchedulers + kStallCycles / static_cast<double>(schedule.warps * schedule.blocksPerSm));
-  } else if (schedule.packing == Packing::Separate) {
-    cycles += chunks * static_cast<double>(geometry.getChunkBytes()) / kCacheBytesPerCycle;
+  const SliceFacts &facts = *geometry.sliceFacts;
+  SliceCost slice(geometry);
+  double blocks = toDouble(schedule.blocksPerSm), steps = toDouble(load.tiles * load.chunks);
+  double rows = toDouble(geometry.getStreams() * geometry.threadRows);
+  double slices = blocks * toDouble(divideUp(load.depth, geometry.period * schedule.depthLanes) *
+                                    (geometry.period / schedule.slice) * divideUp(load.rows, geometry.warpRows));
+  double ownSlices = steps * toDouble(divideUp(geometry.getChunkSlices(), schedule.depthWarps));
+
+  double sliceCycles = kInstructionCycles * slice.instructions + kDecodeCycles * rows * facts.instructions;
+  double bookkeeping = steps * kStepInstructions +
+      toDouble(load.tiles) * (kTileInstructions + kSumInstructions * toDouble(geometry.getSumCount()));
+  double issue = (slices * sliceCycles + blocks * toDouble(schedule.warps) * bookkeeping) / kSchedulers +
+                 kStallCycles * (ownSlices * sliceCycles + bookkeeping);
+  double code = slice.instructions + rows * facts.skippedInstructions;
+  issue *= 1 + kSlowdownPerUncachedInstruction * std::max(code - kCachedInstructions, 0.0);
+  issue *= 1 + kSlowdownPerMissingRegisters * std::max(toDouble(geometry.estimateRegisters()) / toDouble(geometry.registers) - 1, 0.0);
+
+  double copying = 0;
+  for (const PlaneTile &tile : geometry.planes)
+    copying += toDouble(geometry.getStreams() * load.rows * load.chunks) *
+               (tile.method == PlaneTile::Method::BulkRows
+                    ? 20 : 15 * toDouble(tile.getWindowBytes()) / toDouble(tile.pieceBytes * kWarpSize));
+  issue += blocks * copying / 4 / kSchedulers;
+  // FEAT
+  return blend(3, {issue, slices * slice.wavefronts + load.bytes / 128,
+                   kTensorCycles * slices * slice.tensorCycles / kSchedulers,
+                   kCopyCycles * copying / toDouble(schedule.copyWarps)});
+}
+
+static double estimateFetch(const Geometry &geometry, const TypicalSizes &sizes, const Load &load) {
+  const Schedule &schedule = geometry.schedule;
+  double steps = toDouble(load.tiles * load.chunks);
+  double inFlight = load.bytes / steps * toDouble(schedule.lookahead);
+  double cycles = load.bytes / kMemoryBytesPerCycle * blend(3, {1, kSaturatingBytes / inFlight}) *
+                  (1 + kRowBytes / toDouble(geometry.planes.front().rowBytes));
+  if (schedule.packing == Packing::Streamed)
+    cycles += kStreamedShare * steps * toDouble(schedule.blocksPerSm * geometry.getChunkBytes()) / kCacheBytesPerCycle;
+  // Other tiles of columns find the weights in the cache.
+  bool isShared = sizes.columns > schedule.tileColumns && !sizes.experts;
+  return isShared ? cycles * kMemoryBytesPerCycle / kCacheBytesPerCycle : cycles;
+}
+
+/// From the end of the preceding kernel until the activations are at hand.
+static double estimateStart(const Geometry &geometry, const Load &load) {
+  const Schedule &schedule = geometry.schedule;
+  double queue = load.bytes / kMemoryBytesPerCycle *
+                 std::min(toDouble(schedule.startLookahead) / toDouble(load.tiles * load.chunks), 1.0);
+  double chunks = toDouble(load.passes * load.chunks * schedule.blocksPerSm);
+  if (schedule.packing != Packing::Fused) {
+    double resident = schedule.packing == Packing::Separate ? chunks * toDouble(geometry.getChunkBytes()) : 0;
+    return kSeparateStart + kSeparateQueueing * queue + resident / kCacheBytesPerCycle;
   }
-  if (geometry.target.hasDependentLaunch && schedule.overlap == Overlap::None)
-    cycles += kColdStartCycles;
-  return cycles;
+  double runs = chunks * toDouble(schedule.tileDepth * schedule.tileColumns) / (8 * kWarpSize);
+  const Product &product = geometry.product;
+  bool quantizes = product.activationFormat && !product.storedActivations;
+  return kFusedStart + kFusedQueueing * queue +
+         runs * (quantizes ? kQuantizeInstructions : kPackInstructions) *
+             (1 / kSchedulers + kStallCycles / toDouble(schedule.warps * schedule.blocksPerSm));
 }
 
 double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes) {
   const Schedule &schedule = geometry.schedule;
   Load load(geometry, sizes);
-  SliceCost slice(geometry);
-  auto count = [](int64_t value) { return static_cast<double>(value); };
-  double blocks = count(schedule.blocksPerSm), steps = count(load.tiles * load.chunks);
-
-  double rowSlices = count(divideUp(load.depth, geometry.period * schedule.depthLanes) *
-                           (geometry.period / schedule.slice));
-  double slices = blocks * rowSlices * count(divideUp(load.rows, geometry.warpRows));
-  double finish = 40 + count(geometry.getSumCount()) * (geometry.holdsFragments() ? 12 : 6) +
-                  2 * count(schedule.depthWarps);
-  double bookkeeping = steps * kStepInstructions + count(load.tiles) * finish;
-  double ownSlices = steps * count(divideUp(geometry.getChunkSlices(), schedule.depthWarps));
-  double issue = (slices * slice.instructions + blocks * count(schedule.warps) * bookkeeping) / kSchedulers +
-                 kStallCycles * (ownSlices * slice.instructions + bookkeeping);
-
-  const Format &format = geometry.getFormat();
-  double bytes = blocks * count(geometry.getStreams() * load.rows) *
-                 count(load.depth / format.block * format.getBlockBytes());
-  double inFlight = bytes / steps * count(schedule.stages - 1);
-  double fetch = bytes / kMemoryBytesPerCycle;
-  if (sizes.columns > schedule.tileColumns && !sizes.experts)
-    fetch = bytes / kCacheBytesPerCycle;
-  if (steps > count(schedule.stages))
-    fetch = std::hypot(fetch, bytes * kMemoryLatency / std::max(inFlight, 1.0) / 2);
-  if (schedule.packing == Packing::Streamed)
-    fetch += blocks * steps * count(geometry.getChunkBytes()) / kCacheBytesPerCycle / 2;
-  double copying = 0;
-  for (const PlaneTile &tile : geometry.planes)
-    copying += count(geometry.getStreams() * load.rows * load.chunks) *
-               (tile.method == PlaneTile::Method::BulkRows
-                    ? 20 : 15 * count(tile.getWindowBytes()) / count(tile.pieceBytes * kWarpSize));
-  issue += blocks * copying / 4 / kSchedulers;
-
-  // A smooth maximum, since the bounds never overlap perfectly.
-  double sum = 0;
-  for (double bound : {issue, fetch, copying / count(schedule.copyWarps),
-                       slices * slice.wavefronts + bytes / 128, slices * slice.tensorCycles / kSchedulers})
-    sum += bound * bound * bound;
-  return std::cbrt(sum) + issue / steps + estimateOverhead(geometry, sizes, load);
+  double steps = toDouble(load.tiles * load.chunks);
+  double work = estimateWork(geometry, load), fetch = estimateFetch(geometry, sizes, load);
+  double start = estimateStart(geometry, load), tail = kLastSteps * work / steps;
+  // What the ring cannot hold is fetched only after the start.
+  double later = fetch * std::max(1 - toDouble(schedule.stages) / steps, 0.0);
+  double memory = std::max(kLaunch + fetch, start + later) + tail;
+  if (schedule.overlap == Overlap::Early) {
+    memory = later > 0 ? fetch + kEarlyStall + tail : kEarlyFetchShare * fetch + kEarlyGap;
+    start *= kEarlyStartShare;
+  }
+  double cycles = blend(8, {memory, start + work}) + kHelperKernel * geometry.groupsByExpert();
+  if (schedule.splitDepth > 1)
+    cycles += kHelperKernel + kPartialSum * toDouble(load.rows * schedule.tileColumns);
+  return cycles;
 }
 
 } // namespace bquant

@@ -37,6 +37,15 @@ int64_t Geometry::getSumCount() const {
   return rows * 2 * divideCeilSigned<int64_t>(schedule.tileColumns, 8);
 }
 
+int64_t Geometry::estimateRegisters() const {
+  int64_t sums = getSumCount();
+  if (isDiagonal())
+    return 40 + sums * (packed.segment < 32 ? 5 : 4);
+  if (exchanges())
+    return arithmetic.scaling == Scaling::BySegment ? 56 + 2 * sums : 72 + sums;
+  return 28 + sums + 8 * getStreams() * threadRows;
+}
+
 namespace {
 
 /// Keeps the first rule that does not hold.
@@ -80,6 +89,7 @@ static Error checkLimits(const Geometry &geometry) {
   rules.require(schedule.engine != Engine::BlockScaled, target.name + " has no block-scaled instructions");
   rules.requireAtMost("slice", schedule.slice, kLongestSlice);
   rules.requireAtMost("stages", schedule.stages, kMostStages);
+  rules.requireAtMost("start_lookahead", schedule.startLookahead, schedule.lookahead);
   rules.requireAtMost("lookahead", schedule.lookahead, schedule.stages);
   rules.require(schedule.overlap == Overlap::None || target.hasDependentLaunch,
                 target.name + " has no dependent launch, so overlap must be none");
@@ -169,7 +179,7 @@ static Error planDecoding(Geometry &geometry, GeometryCache &cache) {
   }
   const Plan &plan = cache.getPlan(request);
   geometry.plan = &plan;
-  geometry.sliceFacts = cache.getSliceFacts(request, schedule.slice);
+  geometry.sliceFacts = &cache.getSliceFacts(request, schedule.slice);
   if (scalesFragments && plan.segment < 16)
     return createStringError("depth_lanes = 1 needs groups of 16 elements");
 
@@ -263,7 +273,10 @@ static Error checkResources(Geometry &geometry) {
                     blocks * geometry.threads <= target.threadsPerSm,
                 "blocks_per_sm and overlap ask for " + Twine(blocks) + " blocks on an SM, which do not fit");
   geometry.registers = getRegisterLimit(geometry, blocks);
-  if (schedule.engine == Engine::Wgmma && schedule.warps > kWarpGroup && blocks == 1) {
+  if (target.hasWgmma && blocks == 1 && schedule.warps % kWarpGroup == 0 && schedule.warps > kWarpGroup &&
+      helpers <= kWarpGroup && geometry.estimateRegisters() > geometry.registers &&
+      geometry.registers > Geometry::kCopierRegisters + 2 * schedule.warps) {
+    geometry.threads = (schedule.warps + kWarpGroup) * kWarpSize;
     geometry.registers += (geometry.registers - Geometry::kCopierRegisters) / (schedule.warps / kWarpGroup) / 8 * 8;
     geometry.raisesRegisters = true;
   }

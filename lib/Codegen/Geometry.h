@@ -3,7 +3,7 @@
 // A block of threads computes tiles of the result. Its warps form groups that
 // share rows and split K, and so do the lanes of each warp. A thread decodes one
 // slice of a period at a time. A period is whole blocks, so every bit position
-// in it is a constant; warps that take different slices of it run different code.
+// in it is a constant.
 //
 //===----------------------------------------------------------------------===//
 
@@ -50,7 +50,7 @@ struct Geometry {
   Arithmetic arithmetic;
   const Plan *plan = nullptr;
   Precision scalePrecision;
-  SliceFacts sliceFacts;
+  const SliceFacts *sliceFacts = nullptr;
 
   int64_t period = 0;
   /// The rows of each stream that a warp and a thread decode.
@@ -88,6 +88,8 @@ struct Geometry {
   int64_t getScratchPitch() const { return getStreams() * warpRows + 4; }
   /// The f32 sums that a thread holds.
   int64_t getSumCount() const;
+  /// About how many registers a multiplying thread needs, so as not to spill.
+  int64_t estimateRegisters() const;
   /// The stages' worth of K in a row, and in one block's part of it.
   Size getChunks() const { return ceilDiv(product.depth, schedule.tileDepth); }
   Size getOwnChunks() const { return ceilDiv(getChunks(), schedule.splitDepth); }

@@ -37,19 +37,23 @@ const SliceFacts &GeometryCache::getSliceFacts(const PlanRequest &request, int64
   if (!isNew)
     return facts;
   const Plan &plan = getPlan(request);
-  double share = static_cast<double>(slice) / static_cast<double>(request.period);
+  facts.shared = shareSlices(plan, slice);
   facts.loadedWords.resize(longestPieces.size());
-  for (int64_t first = 0; first < request.period; first += slice) {
-    std::vector<Word> results = plan.getResults(first, slice);
-    facts.instructions += share * plan.program.countInstructions(results);
-    for (Word word : plan.program.getNeeded(results)) {
-      const WordOp &op = plan.program[word];
+  auto count = [&](const WordProgram &program, ArrayRef<Word> results, double share) {
+    double instructions = program.countInstructions(results);
+    facts.instructions += share * instructions;
+    facts.skippedInstructions += (1 - share) * instructions;
+    for (Word word : program.getNeeded(results)) {
+      const WordOp &op = program[word];
       if (op.kind == WordOp::Kind::Load)
-        facts.loadedWords[op.source] += share;
+        facts.loadedWords[&program == &plan.program ? op.source : facts.shared.sources[op.source].plane] += share;
       else if (op.kind == WordOp::Kind::Lookup)
         facts.lookups += share;
     }
-  }
+  };
+  count(facts.shared.plan.program, facts.shared.plan.getResults(0, slice), 1);
+  for (ArrayRef<Word> inputs : facts.shared.inputs)
+    count(plan.program, inputs, 1.0 / static_cast<double>(facts.shared.inputs.size()));
   return facts;
 }
 

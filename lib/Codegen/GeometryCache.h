@@ -4,15 +4,18 @@
 #define BQUANT_LIB_CODEGEN_GEOMETRYCACHE_H
 
 #include "Arithmetic.h"
-#include "bquant/Planner/Plan.h"
+#include "bquant/Planner/SharedSlice.h"
 #include "bquant/Planner/Precision.h"
 #include "bquant/Target/Target.h"
 
 namespace bquant {
 
-/// What decoding one slice of one row takes, on average over a period.
+/// How one slice of one row is decoded, and what that takes on average.
 struct SliceFacts {
+  SharedSlice shared;
   double instructions = 0;
+  /// Those that are in the code, but for the other slices.
+  double skippedInstructions = 0;
   double lookups = 0;
   /// By plane.
   llvm::SmallVector<double, 2> loadedWords;

@@ -62,7 +62,7 @@ private:
                     Progress progress);
   void multiplyChunk(const Step &step, Val slices, Progress &progress);
   void multiplySlice(const Step &step, Val index, Progress &progress);
-  SmallVector<PeriodSource, 2> locatePeriod(const Step &step, unsigned stream, int64_t threadRow,
+  SmallVector<WordSource, 2> locatePeriod(const Step &step, unsigned stream, int64_t threadRow,
                                             Val period);
 
   Pipeline &pipeline;
@@ -127,18 +127,18 @@ void MultiplyingWarp::loadActivations(const Assignment &assignment) {
   sync();
 }
 
-SmallVector<PeriodSource, 2> MultiplyingWarp::locatePeriod(const Step &step, unsigned stream,
+SmallVector<WordSource, 2> MultiplyingWarp::locatePeriod(const Step &step, unsigned stream,
                                                            int64_t threadRow, Val period) {
   Val slot = self.rowGroup * geometry.warpRows + self.lane / schedule.depthLanes;
   int64_t further = threadRow * geometry.getRowLanes();
   Val row = gatherIndexBits(step.firstRow + slot + further, geometry.rowOrder);
-  SmallVector<PeriodSource, 2> sources;
+  SmallVector<WordSource, 2> sources;
   for (auto [plane, tile] : enumerate(geometry.planes)) {
     Val before = period * tile.periodBytes;
     Ptr start = step.weights + (slot * tile.pitch + before) +
                 step.copier.getMisalignment(stream, plane, row, step.chunk) +
                 (tile.offset + (stream * schedule.tileRows + further) * tile.pitch);
-    sources.push_back({start});
+    sources.push_back({start, tile.periodAlignment});
     if (geometry.product.depth.getKnownDivisor() % geometry.period != 0)
       sources.back().validBytes = step.copier.getValidBytes(plane, step.chunk) - before;
   }
@@ -166,37 +166,24 @@ void MultiplyingWarp::multiplySlice(const Step &step, Val index, Progress &progr
     if (streamsUnits())
       ring.release(ring.advance(progress.activationPosition, unit), self.lane);
   };
-  SmallVector<SmallVector<PeriodSource, 2>> sources;
+  SmallVector<SmallVector<WordSource, 2>> sources;
   for (unsigned stream : seq(geometry.product.weights.size()))
     for (int64_t threadRow : seq(geometry.threadRows))
       sources.push_back(locatePeriod(step, stream, threadRow, period));
 
-  auto multiplyPart = [&](int64_t part) {
-    SmallVector<SliceDecoder, 4> rows;
-    for (ArrayRef<PeriodSource> row : sources)
-      rows.emplace_back(e, geometry, part * schedule.slice, row, tables);
-    Ptr scratch = pipeline.shared + geometry.shared.scratch + self.warp * geometry.scratchBytes;
-    Slice slice{e, geometry, self.lane, rows, pipeline.shared, scratch, acquire, release};
-    Vals sums = progress.sums;
-    if (!geometry.usesTensorCores())
-      multiplyOnCudaCores(slice, sums);
-    else if (geometry.exchanges())
-      multiplyExchanged(slice, sums);
-    else if (geometry.isDiagonal())
-      multiplyDiagonally(slice, sums);
-    else
-      multiplyFolded(slice, sums);
-    return sums;
-  };
-  Val part = index % parts;
-  std::function<Vals(int64_t, int64_t)> dispatch = [&](int64_t first, int64_t end) {
-    if (end - first == 1)
-      return multiplyPart(first);
-    int64_t middle = (first + end) / 2;
-    return e.choose(part < middle, [&] { return dispatch(first, middle); },
-                    [&] { return dispatch(middle, end); });
-  };
-  progress.sums = dispatch(0, parts);
+  // A warp that always takes the same slice of a period knows it outside all loops.
+  Val part = (schedule.depthWarps % parts == 0 ? self.depthWarp : index) % parts;
+  std::vector<SliceDecoder> rows = decodeSlices(e, geometry, part, sources, tables);
+  Ptr scratch = pipeline.shared + geometry.shared.scratch + self.warp * geometry.scratchBytes;
+  Slice slice{e, geometry, self.lane, rows, pipeline.shared, scratch, acquire, release};
+  if (!geometry.usesTensorCores())
+    multiplyOnCudaCores(slice, progress.sums);
+  else if (geometry.exchanges())
+    multiplyExchanged(slice, progress.sums);
+  else if (geometry.isDiagonal())
+    multiplyDiagonally(slice, progress.sums);
+  else
+    multiplyFolded(slice, progress.sums);
   if (streamsUnits())
     progress.activationPosition = ring.advance(progress.activationPosition, units);
 }
@@ -248,7 +235,7 @@ Vals MultiplyingWarp::multiplyTile(const Assignment &assignment, WeightCopier &c
 void MultiplyingWarp::run() {
   prepareConstants();
   pipeline.waitForPredecessor();
-  if (geometry.target.hasDependentLaunch && schedule.overlap != Overlap::Late)
+  if (geometry.target.hasDependentLaunch)
     releaseSuccessor(e);
   Progress start{e.i32(0), e.i32(0), e.i32(0)};
   auto multiplyAssignment = [&](const Assignment &assignment, ArrayRef<Val> state) {

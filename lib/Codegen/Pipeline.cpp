@@ -62,31 +62,42 @@ void Pipeline::waitForPredecessor() {
     bquant::waitForPredecessor(e);
 }
 
+/// Waits until few enough stages are on their way. More requests than memory can
+/// serve only queue up, and delay all that the first stage still waits for: the
+/// preceding kernel's end, and the activations. Returns whether it still does.
+static Val pace(Pipeline &pipeline, Val position, Val isStarting) {
+  Emitter &e = pipeline.e;
+  const Schedule &schedule = pipeline.geometry.schedule;
+  const Ring &ring = pipeline.weights;
+  auto allow = [&](int64_t stages) {
+    if (stages < schedule.stages)
+      ring.acquireToRead(ring.advance(position, 2 * schedule.stages - stages));
+  };
+  allow(schedule.lookahead);
+  if (schedule.startLookahead == schedule.lookahead)
+    return isStarting;
+  isStarting = e.choose(isStarting, [&] { return Vals{ring.isFirstStageUnread()}; }, [&] { return Vals{isStarting}; }).front();
+  e.when(isStarting, [&] { allow(schedule.startLookahead); });
+  return isStarting;
+}
+
 void copyWeights(Pipeline &pipeline, Val warp, Val lane) {
   const Geometry &geometry = pipeline.geometry;
-  const Schedule &schedule = geometry.schedule;
   const Ring &ring = pipeline.weights;
   if (geometry.product.experts || geometry.product.computesWeights)
     pipeline.waitForPredecessor();
-  pipeline.forEachAssignment(pipeline.e.i32(0), [&](const Assignment &assignment, ArrayRef<Val> state) {
+  pipeline.forEachAssignment({pipeline.e.i32(0), pipeline.e.boolean(true)}, [&](const Assignment &assignment, ArrayRef<Val> state) {
     WeightCopier copier(pipeline.jobs, assignment.job.matrix);
     return pipeline.forEachTile(assignment, state, [&](Val row, ArrayRef<Val> state) {
       return pipeline.forEachChunk(assignment, state, [&](Val chunk, ArrayRef<Val> state) {
         Val position = state.front();
         Ptr stage = ring.acquireToFill(position);
-        // More requests than memory can take only delay the urgent ones: the
-        // activations, and the preceding kernel's results.
-        if (schedule.lookahead < schedule.stages)
-          ring.acquireToRead(ring.advance(position, 2 * schedule.stages - schedule.lookahead));
+        Val isStarting = pace(pipeline, position, state.back());
         copier.fill({row, assignment.endRow, chunk}, warp, lane, stage, ring.getFullBarrier(position));
-        return Vals{ring.advance(position)};
+        return Vals{ring.advance(position), isStarting};
       });
     });
   });
-  if (schedule.overlap == Overlap::Late) {
-    pipeline.waitForPredecessor();
-    releaseSuccessor(pipeline.e);
-  }
   if (WeightCopier::copiesAsynchronously(geometry))
     waitForCopies(pipeline.e);
 }

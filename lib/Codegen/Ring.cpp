@@ -46,6 +46,10 @@ Ptr Ring::acquireToRead(Val position) const {
   return data + getStage(position) * stageBytes;
 }
 
+Val Ring::isFirstStageUnread() const {
+  return eq(ballot(e, testPhase(e, barriers + kBarrierBytes, 0)), 0);
+}
+
 void Ring::release(Val position, Val lane) const {
   syncWarp(e);
   e.when(eq(lane, 0),

@@ -23,6 +23,8 @@ public:
   Ptr acquireToFill(Val position) const;
   Ptr acquireToRead(Val position) const;
   Ptr getFullBarrier(Val position) const;
+  /// For the first lap, or the first stage of the second.
+  Val isFirstStageUnread() const;
   /// The whole warp is done with the stage.
   void release(Val position, Val lane) const;
 

@@ -100,7 +100,7 @@ Schedules getNeighbours(const Product &product, const Target &target, const Sche
   // A step in one field keeps all others, or lets the model choose again those that
   // depend on it most.
   Schedule retiled = base;
-  retiled.tileRows = retiled.tileDepth = retiled.stages = retiled.lookahead = retiled.splitDepth = 0;
+  retiled.tileRows = retiled.tileDepth = retiled.stages = retiled.lookahead = retiled.startLookahead = retiled.splitDepth = 0;
   Schedule free = {.maxColumns = base.maxColumns, .engine = base.engine, .copy = base.copy, .copyWarps = base.copyWarps};
 
   TypicalSizes sizes(product, columns);

@@ -73,9 +73,9 @@ void Search::consider(const Geometry &geometry) {
 }
 
 void Search::tryStages() {
-  constexpr int64_t kMostStages = 8, kBytesInFlight = 48 << 10;
-  current.stages = given.stages ? given.stages : std::max<int64_t>(given.lookahead, 2);
-  current.lookahead = current.stages;
+  constexpr int64_t kMostStages = 8, kBytesInFlight = 34 << 10, kBytesAtStart = 28 << 10;
+  current.stages = given.stages ? given.stages : std::max<int64_t>({given.lookahead, given.startLookahead, 2});
+  current.lookahead = current.startLookahead = current.stages;
   std::optional<Geometry> shallow = getGeometry();
   if (!shallow)
     return;
@@ -90,7 +90,9 @@ void Search::tryStages() {
     current.stages = std::max(std::min(current.stages + room / perStage, useful), current.stages);
   }
   current.lookahead = given.lookahead ? given.lookahead
-      : std::clamp<int64_t>(divideCeilSigned(kBytesInFlight, shallow->stageBytes), std::min<int64_t>(2, current.stages), current.stages);
+      : std::clamp<int64_t>(divideCeilSigned(kBytesInFlight, shallow->stageBytes), std::min<int64_t>(std::max<int64_t>(given.startLookahead, 2), current.stages), current.stages);
+  current.startLookahead = given.startLookahead ? given.startLookahead
+      : std::clamp<int64_t>(kBytesAtStart / shallow->stageBytes, 1, current.lookahead);
   if (std::optional<Geometry> geometry = getGeometry())
     consider(*geometry);
 }
@@ -128,8 +130,8 @@ void Search::tryTiles() {
       vary(&Schedule::splitDepth, splits, [&] {
         vary(&Schedule::packing, packings, [&] {
           SmallVector<Overlap> overlaps = {Overlap::None};
-          if (cache.target.hasDependentLaunch && current.packing == Packing::Fused)
-            overlaps.push_back(Overlap::Late);
+          if (cache.target.hasDependentLaunch && current.tileColumns <= 2)
+            overlaps.push_back(Overlap::Early);
           vary(&Schedule::overlap, overlaps, [&] { tryStages(); });
         });
       });
@@ -138,9 +140,9 @@ void Search::tryTiles() {
 }
 
 void Search::tryWarps() {
-  SmallVector<int64_t> counts = {16, 8};
+  SmallVector<int64_t> counts = {16, 12, 8};
   if (exchanges())
-    counts = {8, 4};
+    counts = {8, 12, 16, 4};
   if (isThorough)
     counts.append({2, 1});
   vary(&Schedule::warps, counts, [&] {

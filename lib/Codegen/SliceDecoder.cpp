@@ -1,142 +1,34 @@
-//===- SliceDecoder.cpp - Runs a plan on one row --------------------------===//
+//===- SliceDecoder.cpp - A row's slice, as an engine's operands ----------===//
 
 #include "SliceDecoder.h"
 
 #include "bquant/Emit/Gpu.h"
-#include "bquant/Emit/Numbers.h"
+
+#include <numeric>
 
 using namespace mlir;
 
 namespace bquant {
 
-using Kind = WordOp::Kind;
-
-SliceDecoder::SliceDecoder(Emitter &e, const Geometry &geometry, int64_t first,
-                           ArrayRef<PeriodSource> sources, Ptr tables)
-    : e(e), geometry(geometry), plan(*geometry.plan), first(first),
-      sources(sources), tables(tables) {
-  for (Word word :
-       plan.program.getNeeded(plan.getResults(first, geometry.schedule.slice)))
-    if (const WordOp &op = plan.program[word]; op.kind == Kind::Load)
-      words.try_emplace({op.source, op.immediate});
-}
-
-/// Loads the word with its neighbours that the slice needs too.
-Val SliceDecoder::getAlignedWord(unsigned plane, int64_t index) {
-  if (Val known = words[{plane, index}]; known.get())
-    return known;
-  int64_t alignment = geometry.planes[plane].periodAlignment;
-  int64_t count = std::max<int64_t>(alignment / 4, 1);
-  for (; count > 1; count /= 2) {
-    int64_t otherHalf = (index & -(count / 2)) ^ (count / 2);
-    if (words.lower_bound({plane, otherHalf}) !=
-        words.lower_bound({plane, otherHalf + count / 2}))
-      break;
-  }
-  Ptr start = sources[plane].start;
-  // Displacements are multiples of 16, so the offset holds any misalignment.
-  if (alignment < 4)
-    start.offset = start.offset & -4;
-  int64_t begin = index & -count;
-  for (auto [step, word] : llvm::enumerate(loadWords(e, start + 4 * begin, count)))
-    words[{plane, begin + step}] = word;
-  return words[{plane, index}];
-}
-
-Val SliceDecoder::getPeriodWord(unsigned plane, int64_t index) {
-  const PeriodSource &source = sources[plane];
-  Val word = getAlignedWord(plane, index);
-  if (geometry.planes[plane].periodAlignment < 4)
-    word = funnelShift(e, word, getAlignedWord(plane, index + 1),
-                       source.start.offset * 8);
-  if (!source.validBytes)
-    return word;
-  // Zeros decode to finite numbers, unlike whatever follows the row.
-  Val bytes = max(*source.validBytes - 4 * index, 0);
-  return e.select(bytes >= 4, word, word & ((e.i32(1) << (bytes % 4 * 8)) - 1));
-}
+SliceDecoder::SliceDecoder(Emitter &e, const Geometry &geometry, WordEmitter words)
+    : e(e), geometry(geometry), plan(geometry.sliceFacts->shared.plan), words(std::move(words)) {}
 
 static Type getPairType(Type type) { return VectorType::get(2, type); }
-
-Val SliceDecoder::decode(Encoding encoding, Val bits, unsigned width) {
-  if (encoding != Encoding::E4M3 || !geometry.target.hasFp8Convert)
-    return e.asI32(emitDecode(e, encoding, bits, width));
-  Val pair = e.bitcast(convertE4M3Pair(e, bits), getPairType(e.builder.getF16Type()));
-  return e.asI32(e.toF32(e.getElements(pair).front()));
-}
-
-Val SliceDecoder::emit(const WordOp &op) {
-  Vals in;
-  for (Word operand : op.getOperands())
-    in.push_back(getResult(operand));
-  switch (op.kind) {
-  case Kind::Constant:
-    return e.i32(op.immediate);
-  case Kind::Load:
-    return getPeriodWord(op.source, op.immediate);
-  case Kind::Lookup: {
-    unsigned bytes = plan.program.getViews()[op.source].entryBytes;
-    Val entry = e.load(e.builder.getIntegerType(8 * bytes),
-                       tables + plan.tableOffsets[op.source] + in[0], bytes);
-    return e.zeroExtend(entry, e.builder.getI32Type());
-  }
-  case Kind::ShiftLeft:
-    return in[0] << op.immediate;
-  case Kind::ShiftRight:
-    return in[0] >> op.immediate;
-  case Kind::Funnel:
-    return funnelShift(e, in[0], in[1], op.immediate);
-  case Kind::And:
-    return in[0] & in[1];
-  case Kind::Or:
-    return in[0] | in[1];
-  case Kind::Xor:
-    return in[0] ^ in[1];
-  case Kind::Add:
-    return in[0] + in[1];
-  case Kind::Sub:
-    return in[0] - in[1];
-  case Kind::Mul:
-    return in[0] * in[1];
-  case Kind::Permute:
-    if (std::optional<uint32_t> table = plan.program.getConstant(op.operands[0]))
-      in[0] = keepInRegister(e, *table);
-    return permuteBytes(e, in[0], in[1], in[2]);
-  case Kind::Decode:
-    return decode(static_cast<Encoding>(op.source), in[0], op.immediate);
-  case Kind::ToFloat:
-    return e.asI32(e.toF32(in[0]));
-  case Kind::FloatAdd:
-    return e.asI32(e.asF32(in[0]) + e.asF32(in[1]));
-  case Kind::FloatSub:
-    return e.asI32(e.asF32(in[0]) - e.asF32(in[1]));
-  case Kind::FloatMul:
-    return e.asI32(e.asF32(in[0]) * e.asF32(in[1]));
-  }
-  llvm_unreachable("unknown operation");
-}
-
-Val SliceDecoder::getResult(Word word) {
-  if (Val known = results.lookup(word); known.get())
-    return known;
-  Val result = emit(plan.program[word]);
-  return results[word] = result;
-}
 
 Val SliceDecoder::getScale(int64_t position) {
   if (plan.scales.empty())
     return {};
-  return e.asF32(getResult(plan.scales[(first + position) / plan.segment]));
+  return e.asF32(words.get(plan.scales[position / plan.segment]));
 }
 
 Val SliceDecoder::getOffset(int64_t position) {
   if (plan.offsets.empty())
     return {};
-  return e.asF32(getResult(plan.offsets[(first + position) / plan.segment]));
+  return e.asF32(words.get(plan.offsets[position / plan.segment]));
 }
 
 Val SliceDecoder::getCodeWord(int64_t position) {
-  return getResult(plan.codes[(first + position) / plan.getCodesPerWord()]);
+  return words.get(plan.codes[position / plan.getCodesPerWord()]);
 }
 
 /// Two codes of a float type of at most 16 bits, as a vector of the narrowest
@@ -232,6 +124,63 @@ Val SliceDecoder::getOperands(int64_t position) {
   else
     value = getHalfWeights(position, half);
   return operands[position] = e.asI32(value);
+}
+
+static Val pick(Emitter &e, Val part, ArrayRef<uint32_t> values) {
+  uint32_t step = values.size() > 1 ? values[1] - values[0] : 0;
+  auto isOnLine = [&](uint32_t i) { return values[i] == values[0] + i * step; };
+  if (llvm::all_of(llvm::seq<uint32_t>(values.size()), isOnLine))
+    return part * step + values[0];
+  Val value = e.i32(values[0]);
+  for (int64_t i : llvm::seq<int64_t>(1, std::ssize(values)))
+    if (values[i] != values[i - 1])
+      value = e.select(part >= i, values[i], value);
+  return value;
+}
+
+/// Branches on `part` to compute what the slices do not share, for all rows.
+static Vals emitInputs(Emitter &e, const Geometry &geometry, Val part, int64_t first, int64_t end,
+                       ArrayRef<SmallVector<WordSource, 2>> rows, Ptr tables) {
+  if (int64_t middle = (first + end) / 2; middle > first)
+    return e.choose(part < middle, [&] { return emitInputs(e, geometry, part, first, middle, rows, tables); },
+                    [&] { return emitInputs(e, geometry, part, middle, end, rows, tables); });
+  ArrayRef<Word> wanted = geometry.sliceFacts->shared.inputs[first];
+  Vals inputs;
+  for (ArrayRef<WordSource> planes : rows) {
+    WordEmitter words(e, geometry.target, *geometry.plan, wanted, planes, tables);
+    for (Word word : wanted)
+      inputs.push_back(words.get(word));
+  }
+  return inputs;
+}
+
+std::vector<SliceDecoder> decodeSlices(Emitter &e, const Geometry &geometry, Val part,
+                                          ArrayRef<SmallVector<WordSource, 2>> rows, Ptr tables) {
+  const SharedSlice &shared = geometry.sliceFacts->shared;
+  Vals parameters, distances, inputs;
+  for (ArrayRef<uint32_t> values : shared.parameters)
+    parameters.push_back(pick(e, part, values));
+  for (const SharedSlice::Source &source : shared.sources)
+    distances.push_back(pick(e, part, source.distances) * 4);
+  size_t inputCount = shared.inputs.front().size();
+  if (inputCount != 0)
+    inputs = emitInputs(e, geometry, part, 0, std::ssize(shared.inputs), rows, tables);
+
+  std::vector<SliceDecoder> decoders;
+  for (auto [row, planes] : llvm::enumerate(rows)) {
+    SmallVector<WordSource> sources;
+    for (auto [source, distance] : llvm::zip_equal(shared.sources, distances)) {
+      WordSource &moved = sources.emplace_back(planes[source.plane]);
+      moved.distance = distance;
+      for (int64_t words : source.distances)
+        moved.alignment = std::gcd(moved.alignment, 4 * words);
+    }
+    WordEmitter words(e, geometry.target, shared.plan, shared.plan.getResults(0, geometry.schedule.slice), sources, tables);
+    words.parameters = parameters;
+    words.inputs = Vals(ArrayRef(inputs).slice(row * inputCount, inputCount));
+    decoders.emplace_back(e, geometry, std::move(words));
+  }
+  return decoders;
 }
 
 } // namespace bquant

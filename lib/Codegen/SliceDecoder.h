@@ -1,25 +1,16 @@
-//===- SliceDecoder.h - Runs a plan on one row ------------------*- C++ -*-===//
+//===- SliceDecoder.h - A row's slice, as an engine's operands --*- C++ -*-===//
 
 #ifndef BQUANT_LIB_CODEGEN_SLICEDECODER_H
 #define BQUANT_LIB_CODEGEN_SLICEDECODER_H
 
-#include "Geometry.h"
+#include "WordEmitter.h"
 
 namespace bquant {
 
-/// Where a thread's period of one plane starts in shared memory.
-struct PeriodSource {
-  Ptr start;
-  /// If the row may end inside the period: its bytes from `start` on.
-  std::optional<Val> validBytes;
-};
-
-/// Emits the operations of a slice as they are first asked for. Positions count
-/// from the start of the slice.
+/// Positions count from the start of the slice.
 class SliceDecoder {
 public:
-  SliceDecoder(Emitter &e, const Geometry &geometry, int64_t first,
-               llvm::ArrayRef<PeriodSource> sources, Ptr tables);
+  SliceDecoder(Emitter &e, const Geometry &geometry, WordEmitter words);
 
   /// The word of engine operands that starts at `position`: codes if scales are
   /// applied by segment, else weights.
@@ -29,12 +20,6 @@ public:
   Val getOffset(int64_t position);
 
 private:
-  Val getResult(Word word);
-  Val emit(const WordOp &op);
-  Val getAlignedWord(unsigned plane, int64_t index);
-  Val getPeriodWord(unsigned plane, int64_t index);
-  Val decode(Encoding encoding, Val bits, unsigned width);
-
   Val getCodeWord(int64_t position);
   Val getFloatCode(int64_t position);
   /// Two codes, as a vector of f16 or bf16.
@@ -45,15 +30,13 @@ private:
   Emitter &e;
   const Geometry &geometry;
   const Plan &plan;
-  int64_t first;
-  llvm::SmallVector<PeriodSource, 2> sources;
-  Ptr tables;
-
-  llvm::DenseMap<Word, Val> results;
-  /// The words of each plane that the slice reads; null until loaded.
-  std::map<std::pair<unsigned, int64_t>, Val> words;
+  WordEmitter words;
   llvm::DenseMap<int64_t, Val> operands;
 };
+
+/// A decoder for slice number `part` of each of the periods that `rows` locate, plane by plane.
+std::vector<SliceDecoder> decodeSlices(Emitter &e, const Geometry &geometry, Val part,
+    llvm::ArrayRef<llvm::SmallVector<WordSource, 2>> rows, Ptr tables);
 
 } // namespace bquant
 

@@ -358,6 +358,11 @@ void waitForPhase(Emitter &e, Ptr barrier, Val parity) {
   create<WaitPhaseOp>(e, barrier.buffer, index, word(e, parity));
 }
 
+Val testPhase(Emitter &e, Ptr barrier, Val parity) {
+  Value pointer = getPointer(e, barrier, kSharedSpace);
+  return e.wrap(create<NVVM::MBarrierTestWaitOp>(e, e.builder.getI1Type(), pointer, word(e, parity), NVVM::MemScopeKind::CTA));
+}
+
 void copyAsync(Emitter &e, Ptr shared, Ptr global, int64_t bytes,
                std::optional<Val> validBytes) {
   Value destination = getPointer(e, shared, kSharedSpace);

@@ -14,6 +14,8 @@ ArrayRef<Word> WordOp::getOperands() const {
   switch (kind) {
   case Kind::Constant:
   case Kind::Load:
+  case Kind::Parameter:
+  case Kind::Input:
     return {};
   case Kind::Lookup:
   case Kind::ShiftLeft:
@@ -22,6 +24,7 @@ ArrayRef<Word> WordOp::getOperands() const {
   case Kind::ToFloat:
     return ArrayRef(operands).take_front(1);
   case Kind::Permute:
+  case Kind::Slide:
     return operands;
   default:
     return ArrayRef(operands).take_front(2);
@@ -105,7 +108,7 @@ unsigned WordProgram::countInstructions(ArrayRef<Word> results) const {
     // One three-input instruction masks a word and merges it.
     bool isFused = (op.kind == Kind::Or || op.kind == Kind::Xor) &&
                    any_of(op.getOperands(), isMasked);
-    count += op.kind != Kind::Constant && op.kind != Kind::Load && !isFused;
+    count += !op.getOperands().empty() && !isFused;
   }
   return count;
 }

@@ -26,7 +26,7 @@ static constexpr StringLiteral kEngines[] = {
     "fma", "dp4a", "mma_int8", "mma_half", "wgmma", "block_scaled"};
 static constexpr StringLiteral kCopies[] = {"async", "bulk"};
 static constexpr StringLiteral kPackings[] = {"fused", "separate", "streamed"};
-static constexpr StringLiteral kOverlaps[] = {"none", "early", "late"};
+static constexpr StringLiteral kOverlaps[] = {"none", "early"};
 
 ArrayRef<ScheduleField> getScheduleFields() {
   static const ScheduleField fields[] = {
@@ -45,6 +45,7 @@ ArrayRef<ScheduleField> getScheduleFields() {
       describe<&Schedule::slice>("slice"),
       describe<&Schedule::stages>("stages"),
       describe<&Schedule::lookahead>("lookahead"),
+      describe<&Schedule::startLookahead>("start_lookahead"),
       describe<&Schedule::blocksPerSm>("blocks_per_sm"),
       describe<&Schedule::splitDepth>("split_depth"),
   };

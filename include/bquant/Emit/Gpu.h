@@ -100,6 +100,8 @@ void arriveExpecting(Emitter &e, Ptr barrier, Val bytes);
 void arriveAfterCopies(Emitter &e, Ptr barrier);
 /// Waits until the phase of that parity is complete, on any target.
 void waitForPhase(Emitter &e, Ptr barrier, Val parity);
+/// Whether it is, without waiting.
+Val testPhase(Emitter &e, Ptr barrier, Val parity);
 /// Copies 4, 8 or 16 aligned bytes. Those past `validBytes` are not read, and
 /// become zero.
 void copyAsync(Emitter &e, Ptr shared, Ptr global, int64_t bytes,

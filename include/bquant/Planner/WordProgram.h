@@ -48,6 +48,11 @@ struct WordOp {
     FloatAdd,
     FloatSub,
     FloatMul,
+    /// These are in shared slices only. The first two give the one numbered `immediate`.
+    Parameter,
+    Input,
+    /// A funnel by the third operand.
+    Slide,
   };
 
   Kind kind = Kind::Constant;

@@ -53,8 +53,6 @@ enum class Overlap : uint8_t {
   None,
   /// As soon as the preceding kernel has ended.
   Early,
-  /// When this kernel's last weights are on their way.
-  Late,
 };
 
 /// One way to run a product. A field that is zero or unset is left to the
@@ -82,8 +80,9 @@ struct Schedule {
   /// The elements of a row that one thread decodes at a time.
   int64_t slice = 0;
   int64_t stages = 0;
-  /// The stages that may be on their way at once.
+  /// The stages that may be on their way at once, and before the first is read.
   int64_t lookahead = 0;
+  int64_t startLookahead = 0;
   int64_t blocksPerSm = 0;
   /// The blocks that share a tile, each summing a part of K.
   int64_t splitDepth = 0;

@@ -1,0 +1,37 @@
+//===- SharedSlice.h - One program for all slices of a period ---*- C++ -*-===//
+//
+// The slices of a period mostly do the same to other words. Code for each of them
+// would overflow the instruction cache, so they share what they can.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef BQUANT_PLANNER_SHAREDSLICE_H
+#define BQUANT_PLANNER_SHAREDSLICE_H
+
+#include "bquant/Planner/Plan.h"
+
+namespace bquant {
+
+struct SharedSlice {
+  /// Words that the program loads: those of a plane, further on by slice.
+  struct Source {
+    unsigned plane = 0;
+    std::vector<uint32_t> distances;
+    bool operator==(const Source &) const = default;
+  };
+
+  /// Decodes any one slice. Its loads name `sources`, not planes.
+  Plan plan;
+  std::vector<Source> sources;
+  /// The values of its `Parameter`s, by slice.
+  std::vector<std::vector<uint32_t>> parameters;
+  /// For each slice, the words of the period's plan that are its `Input`s.
+  std::vector<std::vector<Word>> inputs;
+};
+
+/// `slice` is whole segments, and divides the plan's period.
+SharedSlice shareSlices(const Plan &plan, int64_t slice);
+
+} // namespace bquant
+
+#endif // BQUANT_PLANNER_SHAREDSLICE_H
