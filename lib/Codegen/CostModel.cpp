@@ -20,43 +20,49 @@ static constexpr double kMemoryBytesPerCycle = 13.6;
 static constexpr double kCacheBytesPerCycle = 40;
 
 // Instructions.
-static constexpr double kInstructionCycles = 0.68;
+static constexpr double kInstructionCycles = 0.63;
 /// Decoding runs on the integer pipe, at half the rate.
-static constexpr double kDecodeCycles = 0.23;
+static constexpr double kDecodeCycles = 0.12;
 /// What a warp waits between two instructions if no other warp fills the gap.
-static constexpr double kStallCycles = 2.1;
-static constexpr double kStepInstructions = 65;
-static constexpr double kTileInstructions = 10;
-static constexpr double kSumInstructions = 18;
+static constexpr double kStallCycles = 1.4;
+static constexpr double kStepInstructions = 120;
+static constexpr double kTileInstructions = 26;
+static constexpr double kSumInstructions = 12;
 static constexpr double kCachedInstructions = 1800;
 static constexpr double kSlowdownPerUncachedInstruction = 0.00021;
-static constexpr double kSlowdownPerMissingRegisters = 0.8;
-static constexpr double kTensorCycles = 1.45;
+static constexpr double kSlowdownPerMissingRegisters = 0.61;
+static constexpr double kWavefrontCycles = 1.1;
+/// The share of its time for which `mma.sync` holds up other instructions.
+static constexpr double kTensorIssue = 0.25;
+static constexpr double kTensorCycles = 0.9;
 static constexpr double kCopyCycles = 1.3;
 
 // Memory.
-static constexpr double kSaturatingBytes = 22000;
+static constexpr double kSaturatingBytes = 21000;
 /// Fetching a piece of a row costs as much as this many bytes more.
-static constexpr double kRowBytes = 32;
-static constexpr double kStreamedShare = 0.58;
+static constexpr double kRowBytes = 40;
+static constexpr double kStreamedShare = 1.4;
 
 // The start and the end of a kernel, in cycles.
-static constexpr double kLaunch = 160;
-static constexpr double kFusedStart = 330;
-static constexpr double kSeparateStart = 2500;
+static constexpr double kLaunch = 590;
+static constexpr double kFusedStart = 730;
+static constexpr double kSeparateStart = 1900;
 /// How often the wait for activations includes the wait for the first weights.
-static constexpr double kFusedQueueing = 0.82;
-static constexpr double kSeparateQueueing = 0.82;
-static constexpr double kQuantizeInstructions = 137;
-static constexpr double kPackInstructions = 40;
-static constexpr double kLastSteps = 1.35;
-static constexpr double kHelperKernel = 3800;
-static constexpr double kPartialSum = 0.38;
+static constexpr double kFusedQueueing = 0.43;
+static constexpr double kSeparateQueueing = 1.1;
+static constexpr double kQuantizeInstructions = 160;
+static constexpr double kPackInstructions = 120;
+static constexpr double kResidentShare = 1.1;
+static constexpr double kFirstStage = 1200;
+static constexpr double kSecondBlock = 250;
+static constexpr double kLastSteps = 0.8;
+static constexpr double kHelperKernel = 5100;
+static constexpr double kPartialSum = 0.41;
 // With early overlap.
-static constexpr double kEarlyStartShare = 0.78;
-static constexpr double kEarlyFetchShare = 0.55;
-static constexpr double kEarlyGap = 4500;
-static constexpr double kEarlyStall = 3400;
+static constexpr double kEarlyStartShare = 1.3;
+static constexpr double kEarlyFetchShare = 0.41;
+static constexpr double kEarlyGap = 3800;
+static constexpr double kEarlyStall = 3100;
 
 static int64_t divideUp(int64_t lhs, int64_t rhs) { return divideCeilSigned(lhs, rhs); }
 
@@ -133,7 +139,7 @@ SliceCost::SliceCost(const Geometry &geometry) {
                        static_cast<double>(packed.getRecordWords());
 
   double row = facts.instructions + slice * getConversionCost(geometry);
-  double rowWavefronts = 3.5 * facts.lookups;
+  double rowWavefronts = facts.lookupWavefronts;
   for (auto [tile, loaded] : zip(geometry.planes, facts.loadedWords)) {
     double loads = std::ceil(4 * loaded / static_cast<double>(std::max<int64_t>(tile.periodAlignment, 4)));
     row += loads + (tile.periodAlignment < 4 ? loaded + 2 : 0);
@@ -194,7 +200,8 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
                                     (geometry.period / schedule.slice) * divideUp(load.rows, geometry.warpRows));
   double ownSlices = steps * toDouble(divideUp(geometry.getChunkSlices(), schedule.depthWarps));
 
-  double sliceCycles = kInstructionCycles * slice.instructions + kDecodeCycles * rows * facts.instructions;
+  double sliceCycles = kInstructionCycles * slice.instructions + kDecodeCycles * rows * facts.instructions +
+      (schedule.engine == Engine::Wgmma ? 0 : kTensorIssue * slice.tensorCycles);
   double bookkeeping = steps * kStepInstructions +
       toDouble(load.tiles) * (kTileInstructions + kSumInstructions * toDouble(geometry.getSumCount()));
   double issue = (slices * sliceCycles + blocks * toDouble(schedule.warps) * bookkeeping) / kSchedulers +
@@ -210,7 +217,7 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
                     ? 20 : 15 * toDouble(tile.getWindowBytes()) / toDouble(tile.pieceBytes * kWarpSize));
   issue += blocks * copying / 4 / kSchedulers;
   // FEAT
-  return blend(3, {issue, slices * slice.wavefronts + load.bytes / 128,
+  return blend(3, {issue, kWavefrontCycles * (slices * slice.wavefronts + load.bytes / 128),
                    kTensorCycles * slices * slice.tensorCycles / kSchedulers,
                    kCopyCycles * copying / toDouble(schedule.copyWarps)});
 }
@@ -236,7 +243,7 @@ static double estimateStart(const Geometry &geometry, const Load &load) {
   double chunks = toDouble(load.passes * load.chunks * schedule.blocksPerSm);
   if (schedule.packing != Packing::Fused) {
     double resident = schedule.packing == Packing::Separate ? chunks * toDouble(geometry.getChunkBytes()) : 0;
-    return kSeparateStart + kSeparateQueueing * queue + resident / kCacheBytesPerCycle;
+    return kSeparateStart + kSeparateQueueing * queue + kResidentShare * resident / kCacheBytesPerCycle;
   }
   double runs = chunks * toDouble(schedule.tileDepth * schedule.tileColumns) / (8 * kWarpSize);
   const Product &product = geometry.product;
@@ -254,12 +261,16 @@ double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes) {
   double start = estimateStart(geometry, load), tail = kLastSteps * work / steps;
   // What the ring cannot hold is fetched only after the start.
   double later = fetch * std::max(1 - toDouble(schedule.stages) / steps, 0.0);
-  double memory = std::max(kLaunch + fetch, start + later) + tail;
+  double startBytes = load.bytes / steps * toDouble(schedule.startLookahead);
+  double unused = start * std::max(1 - startBytes / (1.5 * kSaturatingBytes), 0.0);
+  double memory = std::max(kLaunch + fetch + unused, start + later) + tail;
   if (schedule.overlap == Overlap::Early) {
     memory = later > 0 ? fetch + kEarlyStall + tail : kEarlyFetchShare * fetch + kEarlyGap;
     start *= kEarlyStartShare;
+  } else {
+    start = std::max(start, kFirstStage + fetch / steps);
   }
-  double cycles = blend(8, {memory, start + work}) + kHelperKernel * geometry.groupsByExpert();
+  double cycles = blend(8, {memory, start + work}) + kHelperKernel * geometry.groupsByExpert() + kSecondBlock * toDouble(schedule.blocksPerSm - 1);
   if (schedule.splitDepth > 1)
     cycles += kHelperKernel + kPartialSum * toDouble(load.rows * schedule.tileColumns);
   return cycles;

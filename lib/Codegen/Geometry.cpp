@@ -42,7 +42,7 @@ int64_t Geometry::estimateRegisters() const {
   if (isDiagonal())
     return 40 + sums * (packed.segment < 32 ? 5 : 4);
   if (exchanges())
-    return arithmetic.scaling == Scaling::BySegment ? 56 + 2 * sums : 72 + sums;
+    return arithmetic.scaling == Scaling::BySegment ? 56 + 3 * sums / 2 : 72 + sums;
   return 28 + sums + 8 * getStreams() * threadRows;
 }
 

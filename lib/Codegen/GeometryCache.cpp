@@ -31,6 +31,12 @@ const Plan &GeometryCache::getPlan(const PlanRequest &request) {
   return entry->second;
 }
 
+/// Of 32 random entries, about three share the busiest bank, if it has that many.
+static double estimateWavefronts(const Format &format, const TableView &view) {
+  auto wordsPerBank = static_cast<double>(divideCeil(format.tables[view.table].rows * view.entryBytes, 128));
+  return std::min(wordsPerBank, 3.2);
+}
+
 const SliceFacts &GeometryCache::getSliceFacts(const PlanRequest &request, int64_t slice) {
   auto [entry, isNew] = sliceFacts.try_emplace({request, slice});
   SliceFacts &facts = entry->second;
@@ -48,7 +54,7 @@ const SliceFacts &GeometryCache::getSliceFacts(const PlanRequest &request, int64
       if (op.kind == WordOp::Kind::Load)
         facts.loadedWords[&program == &plan.program ? op.source : facts.shared.sources[op.source].plane] += share;
       else if (op.kind == WordOp::Kind::Lookup)
-        facts.lookups += share;
+        facts.lookupWavefronts += share * estimateWavefronts(*product.weights.front().format, program.getViews()[op.source]);
     }
   };
   count(facts.shared.plan.program, facts.shared.plan.getResults(0, slice), 1);

@@ -16,7 +16,8 @@ struct SliceFacts {
   double instructions = 0;
   /// Those that are in the code, but for the other slices.
   double skippedInstructions = 0;
-  double lookups = 0;
+  /// The passes over the banks that its lookups take.
+  double lookupWavefronts = 0;
   /// By plane.
   llvm::SmallVector<double, 2> loadedWords;
 };

@@ -129,8 +129,10 @@ void Search::tryTiles() {
         packings = {Packing::Fused, Packing::Separate, Packing::Streamed};
       vary(&Schedule::splitDepth, splits, [&] {
         vary(&Schedule::packing, packings, [&] {
+          // Two blocks of 12 warps leave a packing kernel no registers.
           SmallVector<Overlap> overlaps = {Overlap::None};
-          if (cache.target.hasDependentLaunch && current.tileColumns <= 2)
+          if (cache.target.hasDependentLaunch && current.tileColumns <= 2 && current.blocksPerSm == 1 &&
+              (current.packing == Packing::Fused || current.warps % 8 == 0))
             overlaps.push_back(Overlap::Early);
           vary(&Schedule::overlap, overlaps, [&] { tryStages(); });
         });
@@ -209,7 +211,7 @@ Expected<Choice> Search::run() {
       engines.push_back(engine);
   };
   addIfAble(Engine::Dp4a, sizes.columns <= 4 || sizes.experts);
-  addIfAble(Engine::MmaInt8, true);
+  addIfAble(Engine::MmaInt8, sizes.columns > 1);
   addIfAble(Engine::MmaHalf, true);
   addIfAble(Engine::Wgmma, target.hasWgmma && sizes.columns > 16);
   addIfAble(Engine::Fma, engines.empty() || (sizes.columns == 1 && !product.activationFormat));
@@ -218,8 +220,8 @@ Expected<Choice> Search::run() {
     isThorough = thorough;
     obstacles.clear();
     vary(&Schedule::copy, {target.hasBulkCopy ? Copy::Bulk : Copy::Async}, [&] {
-      vary(&Schedule::copyWarps, {1, 3}, [&] {
-        vary(&Schedule::blocksPerSm, {1}, [&] { vary(&Schedule::engine, engines, [&] { tryEngine(); }); });
+      vary(&Schedule::copyWarps, {3}, [&] {
+        vary(&Schedule::blocksPerSm, sizes.columns == 1 ? ArrayRef<int64_t>{1, 2} : ArrayRef<int64_t>{1}, [&] { vary(&Schedule::engine, engines, [&] { tryEngine(); }); });
       });
     });
     if (bestCycles < INFINITY)
