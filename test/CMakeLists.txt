@@ -17,12 +17,13 @@ foreach(area ${areas})
 endforeach()
 bquant_add_subdirectories(unit)
 add_subdirectory(fuzz)
+add_subdirectory(mock-cuda)
 
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 configure_file(unit/lit.site.cfg.py.in unit/lit.site.cfg.py @ONLY)
 
 get_property(tools GLOBAL PROPERTY BQUANT_TOOLS)
-add_custom_target(test-depends DEPENDS ${tools} ${unit_tests} reference)
+add_custom_target(test-depends DEPENDS ${tools} ${unit_tests} mock-cuda reference)
 add_custom_target(check
   COMMAND ${Python3_EXECUTABLE} -c "import lit.main; lit.main.main()" -sv ${CMAKE_CURRENT_BINARY_DIR}
   DEPENDS test-depends USES_TERMINAL VERBATIM)

@@ -23,7 +23,7 @@ build = Path(config.build_dir)
 config.name = "bquant"
 config.test_format = lit.formats.ShTest(execute_external=False)
 config.suffixes = [".mlir", ".test", ".py"]
-config.excludes = ["Inputs", "fuzz", "support", "lit.cfg.py"]
+config.excludes = ["Inputs", "fuzz", "mock-cuda", "support", "lit.cfg.py"]
 config.test_source_root = str(source / "test")
 config.test_exec_root = str(build / "test")
 
@@ -42,10 +42,15 @@ for name, path in [
     ("%examples", source / "examples"),
     ("%docs", source / "docs"),
     ("%generated_reference", build / "dialects" / "reference"),
+    ("%build", build),
     ("%cc", config.c_compiler),
     ("%cuda_include", config.cuda_include_dir),
 ]:
     config.substitutions.append((name, quote(str(path))))
+
+config.substitutions.append(
+    ("%mock_cuda", f"env LD_LIBRARY_PATH={quote(str(build / 'test' / 'mock-cuda'))}")
+)
 
 if has_gpu():
     config.available_features.add("gpu")

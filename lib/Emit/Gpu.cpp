@@ -237,24 +237,13 @@ Vals multiplyFragments(Emitter &e, MmaInput input, ArrayRef<Val> a,
     return multiplyWithNvgpu(e, cast<VectorType>(getHalfPairType(e)), a, b,
                              sums);
 
-  // nvgpu has neither unsigned nor bf16 operands.
-  using NVVM::MMATypes;
+  // nvgpu does not lower bf16 operands.
   MLIRContext *context = e.builder.getContext();
-  bool isInteger = input == MmaInput::U8;
-  int depth = static_cast<int>(b.size()) * (isInteger ? 16 : 8);
-  SmallVector<Value> operandA = unwrapAll(e, a), operandB = unwrapAll(e, b),
-                     operandC = unwrapAll(e, sums);
+  auto type = NVVM::MMATypesAttr::get(context, NVVM::MMATypes::bf16);
+  SmallVector<Value> operandA = unwrapAll(e, a), operandB = unwrapAll(e, b), operandC = unwrapAll(e, sums);
   Value product = create<NVVM::MmaOp>(
-      e, getStructOf(e, sums), NVVM::MMAShapeAttr::get(context, 16, 8, depth),
-      NVVM::MMAB1OpAttr(),
-      isInteger ? NVVM::MMAIntOverflowAttr::get(context,
-                                                NVVM::MMAIntOverflow::wrapped)
-                : NVVM::MMAIntOverflowAttr(),
-      NVVM::MMALayout::row, NVVM::MMALayout::col,
-      NVVM::MMATypesAttr::get(context,
-                              isInteger ? MMATypes::u8 : MMATypes::bf16),
-      NVVM::MMATypesAttr::get(context,
-                              isInteger ? MMATypes::s8 : MMATypes::bf16),
+      e, getStructOf(e, sums), NVVM::MMAShapeAttr::get(context, 16, 8, 8 * static_cast<int>(b.size())),
+      NVVM::MMAB1OpAttr(), NVVM::MMAIntOverflowAttr(), NVVM::MMALayout::row, NVVM::MMALayout::col, type, type,
       operandA, operandB, operandC);
   return getMembers(e, product);
 }

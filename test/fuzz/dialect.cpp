@@ -1,12 +1,14 @@
 //===- dialect.cpp - Fuzzes the dialect's parser and verifiers ------------===//
 //
 // A type that verifies must print as text that gives the same type, and its
-// format must decode without leaving its block or its bounds.
+// format must decode without leaving its block or its bounds. A module that
+// verifies must become kernels, or be refused with a diagnostic.
 //
 //===----------------------------------------------------------------------===//
 
 #include "bquant/IR/Dialect.h"
 #include "bquant/IR/Types.h"
+#include "bquant/Pipeline/Compiler.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -58,12 +60,18 @@ static void checkFunction(mlir::func::FuncOp function) {
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's entry point.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  context.loadDialect<BQuantDialect, mlir::func::FuncDialect>();
+  mlir::DialectRegistry registry;
+  registerDialects(registry);
+  mlir::MLIRContext context(registry, mlir::MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
-  context.getDiagEngine().registerHandler([](mlir::Diagnostic &) {});
+  bool hasSaidWhy = false;
+  context.getDiagEngine().registerHandler([&](mlir::Diagnostic &) { hasSaidWhy = true; });
   std::string text(data, data + size);
-  if (auto module = mlir::parseSourceString<mlir::ModuleOp>(text, &context))
-    module->walk(checkFunction);
+  auto module = mlir::parseSourceString<mlir::ModuleOp>(text, &context);
+  if (!module)
+    return 0;
+  module->walk(checkFunction);
+  if (failed(compileForGpu(*module, {})) && !hasSaidWhy)
+    llvm::report_fatal_error("a module is refused without a diagnostic");
   return 0;
 }

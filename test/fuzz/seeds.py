@@ -52,7 +52,7 @@ def write_dialect_seeds(folder):
     root = Path(__file__).parents[2]
     for path in [*root.glob("dialects/formats/*.mlir"), *root.glob("examples/*.mlir")]:
         shutil.copy(path, folder)
-    for path in root.glob("test/Dialect/**/*.mlir"):
+    for path in [*root.glob("test/IR/*.mlir"), *root.glob("test/Passes/*.mlir")]:
         for number, case in enumerate(path.read_text().split("// -----")):
             (folder / f"{path.stem}{number}").write_text(case)
 

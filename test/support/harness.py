@@ -1,5 +1,6 @@
 """Runs the tools from Python tests, and compares their results with NumPy's."""
 
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,6 +10,16 @@ import numpy as np
 # The most squared error allowed, relative to the reference's sum of squares, by the narrowest
 # float type of a product. "q8" is for quantized activations against the original ones.
 ERROR_LIMITS = {"f32": 1e-10, "f16": 1e-6, "bf16": 3e-5, "q8": 5e-4}
+
+
+def on(target):
+    """The flags that run code for `target`: in the simulator, or if BQUANT_TEST_DEVICE says so,
+    on the card."""
+    if target == "host":
+        return ["--device=host"]
+    if os.environ.get("BQUANT_TEST_DEVICE") == "cuda" and target in ("sm_80", "sm_90", "sm_90a"):
+        return ["--device=cuda", f"--target={target.replace('sm_80', 'compute_80')}"]
+    return ["--device=sim", f"--target={target}"]
 
 
 def _finish(command, status):

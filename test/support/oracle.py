@@ -131,3 +131,25 @@ def swizzle_128x4(scales, padding=0xFF):
     down, across = padded.shape[-2] // 128, padded.shape[-1] // 4
     tiles = padded.reshape(-1, down, 4, 32, across, 4).transpose(0, 1, 4, 3, 2, 5)
     return tiles.reshape(*batch, down, across * 512)
+
+
+def quantize(name, x, tensor_scale=1.0):
+    """The codes and the scales of `bquant.quantize` in q8, nvfp4 or mxfp4, as planes."""
+    groups = np.asarray(x, np.float32).reshape(*x.shape[:-1], -1, FORMATS[name].block)
+    largest, t = np.abs(groups).max(axis=-1, keepdims=True), np.float32(tensor_scale)
+    with np.errstate(all="ignore"):
+        if name == "q8":
+            scales = largest / (np.float32(127) * t)
+        elif name == "nvfp4":
+            scales = np.minimum(largest / (np.float32(6) * t), 448).astype(E4M3)
+        else:
+            exponent = np.floor(np.log2((largest / t).astype(np.float64))) - 2
+            scales = (np.clip(exponent, -127, 127) + 127).astype(np.uint8).view(E8M0)
+        divisor = scales.astype(np.float32) * t
+        ratios = np.where(divisor == 0, 0, groups / divisor).reshape(x.shape)
+    if name == "q8":
+        codes = np.rint(ratios.clip(-127, 127)).astype(np.int8).view(np.uint8)
+    else:
+        nibbles = ratios.clip(-6, 6).astype(E2M1).view(np.uint8)
+        codes = nibbles[..., ::2] | nibbles[..., 1::2] << 4
+    return [codes, np.ascontiguousarray(scales[..., 0]).view(np.uint8)]

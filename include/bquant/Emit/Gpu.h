@@ -65,10 +65,9 @@ Val dotBytes(Emitter &e, Val a, bool isSigned, Val b, Val sum);
 /// bytes. Lane i gives the address of `row` i.
 Vals loadMatrices(Emitter &e, Ptr row, int64_t count);
 
-enum class MmaInput : uint8_t { S8, U8, F16, BF16 };
+enum class MmaInput : uint8_t { S8, F16, BF16 };
 /// `mma.sync` on 16 rows and 8 columns. `a` holds 2 or 4 words and `b` half as
-/// many, in the manual's order. `sums` holds 4 i32 or f32. `input` is a's type;
-/// with U8, b is signed.
+/// many, in the manual's order. `sums` holds 4 i32 or f32.
 Vals multiplyFragments(Emitter &e, MmaInput input, llvm::ArrayRef<Val> a,
                        llvm::ArrayRef<Val> b, llvm::ArrayRef<Val> sums);
 

@@ -81,35 +81,31 @@ TEST_F(Instructions, ThreadsAndBits) {
         countOnes(e, ballot(e, words[2] > getBlockIndex(e))),
         permuteBytes(e, words[0], words[1], words[3]),
         funnelShift(e, words[0], words[1], words[2]),
-        logic3(e, pin(e, words[0]), 15, words[1], 0xea),
+        keepInRegister(e, 234),
         dotBytes(e, words[0], false, words[1], 0)});
-  logic3(e, words[0], words[1], words[2], 0x96);
   syncWarp(e);
   syncBlock(e);
   syncThreads(e, 1, 64);
   std::string ptx = compile("sm_80");
   for (const char *text :
        {"shfl.sync.bfly.b32", "shfl.sync.idx.b32", "vote.sync.ballot.b32",
-        "popc.b32", "prmt.b32", "shf.r.wrap.b32", ", 234;", "dp4a.u32.s32",
+        "popc.b32", "prmt.b32", "shf.r.wrap.b32", "%tid.y", "dp4a.u32.s32",
         "bar.warp.sync"})
     EXPECT_THAT(ptx, HasSubstr(text));
   EXPECT_THAT(ptx, ContainsRegex("bar.sync\\s+1, 64;"));
-  EXPECT_THAT(ptx, Not(HasSubstr(", 150;"))) << "an unused lop3 must go";
 }
 
 TEST_F(Instructions, FragmentsStayInWords) {
   for (size_t count : {1, 2}) {
     ArrayRef<Val> a = ArrayRef(words).take_front(2 * count);
     ArrayRef<Val> b = ArrayRef(words).take_back(count);
-    for (MmaInput input : {MmaInput::S8, MmaInput::U8})
-      keep(multiplyFragments(e, input, a, b, Vals(4, 0)));
+    keep(multiplyFragments(e, MmaInput::S8, a, b, Vals(4, 0)));
     for (MmaInput input : {MmaInput::F16, MmaInput::BF16})
       keep(multiplyFragments(e, input, a, b, Vals(4, e.f32(0))));
   }
   std::string ptx = compile("sm_80");
   for (const char *text :
        {"m16n8k16.row.col.s32.s8.s8.s32", "m16n8k32.row.col.s32.s8.s8.s32",
-        "m16n8k16.row.col.s32.u8.s8.s32", "m16n8k32.row.col.s32.u8.s8.s32",
         "m16n8k8.row.col.f32.f16.f16.f32", "m16n8k16.row.col.f32.f16.f16.f32",
         "m16n8k8.row.col.f32.bf16.bf16.f32",
         "m16n8k16.row.col.f32.bf16.bf16.f32"})
@@ -156,14 +152,14 @@ TEST_F(Instructions, BulkCopies) {
   arriveExpecting(e, shared, 64);
   copyBulk(e, shared + 16, global, 32, shared, /*readOnce=*/true);
   copyBulk(e, shared + 48, global, 32, shared, /*readOnce=*/false);
-  prefetchBulk(e, global + 64, words[0]);
+  keep({e.toI32(electLane(e)), e.toI32(testPhase(e, shared, 1))});
   waitForPhase(e, shared, 0);
   waitForPredecessor(e);
   std::string ptx = compile("sm_90");
   for (const char *text :
        {"griddepcontrol.launch_dependents", "fence.proxy.async.shared::cta",
-        "mbarrier.arrive.expect_tx", "L2::evict_first", "bytes.L2::cache_hint",
-        "cp.async.bulk.prefetch.L2", "mbarrier.try_wait.parity",
+        "mbarrier.arrive.expect_tx", "bytes.L2::cache_hint",
+        "elect.sync", "mbarrier.test_wait.parity", "mbarrier.try_wait.parity",
         "griddepcontrol.wait"})
     EXPECT_THAT(ptx, HasSubstr(text));
   EXPECT_THAT(ptx, Not(HasSubstr("cvta")));
@@ -187,6 +183,15 @@ TEST_F(Instructions, WarpgroupProducts) {
         "wgmma.commit_group", "wgmma.wait_group.sync.aligned 1;", "nounroll",
         "setmaxnreg.inc"})
     EXPECT_THAT(ptx, HasSubstr(text));
+}
+
+TEST_F(Instructions, NarrowStoresReadNarrowRegisters) {
+  Val bits = e.asI32(e.asF32(words[0]) + e.asF32(words[1]));
+  e.store(e.convert(bits, builder.getI8Type()), global, 1);
+  e.store(e.convert(bits, builder.getI16Type()), shared, 2);
+  std::string ptx = compile("sm_90");
+  EXPECT_THAT(ptx, ContainsRegex("st.global.b8\\s+[^,]*, %rs"));
+  EXPECT_THAT(ptx, ContainsRegex("st.shared.b16\\s+[^,]*, %rs"));
 }
 
 TEST_F(Instructions, NarrowFloats) {
