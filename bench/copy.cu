@@ -70,10 +70,11 @@ int main() {
   cudaStream_t stream;
   check(cudaGetDeviceProperties(&device, 0));
   check(cudaStreamCreate(&stream));
-  cudaLaunchAttribute overlap{cudaLaunchAttributeProgrammaticStreamSerialization};
+  cudaLaunchAttribute overlap{
+      cudaLaunchAttributeProgrammaticStreamSerialization};
   overlap.val.programmaticStreamSerializationAllowed = device.major >= 9;
-  cudaLaunchConfig_t launch{dim3(device.multiProcessorCount), dim3(kThreads), 0,
-                            stream, &overlap, 1};
+  cudaLaunchConfig_t launch{
+      dim3(device.multiProcessorCount), dim3(kThreads), 0, stream, &overlap, 1};
 
   for (size_t bytes, copies; std::scanf("%zu %zu", &bytes, &copies) == 2;) {
     size_t count = bytes / sizeof(uint4), room = (count + 15) / 16 * 16;

@@ -121,7 +121,9 @@ static void printEntry(const Entry &entry, raw_ostream &os) {
   if (!entry.tensors.empty())
     os << "   Takes the tensor " << makeComment(entry.tensors.front())
        << (entry.tensors.size() > 1 ? ", and others like it\n" : "\n");
-  os << " */\n" << prototypes.call << ";\n" << prototypes.workspaceSize << ";\n";
+  os << " */\n"
+     << prototypes.call << ";\n"
+     << prototypes.workspaceSize << ";\n";
 }
 
 std::string printHeader(const Contents &contents) {

@@ -13,8 +13,8 @@ using namespace llvm;
 namespace bquant {
 
 static constexpr StringLiteral kLauncher =
-#include "bquant/Artifact/launcher.h.inc"
 #include "bquant/Artifact/launcher.c.inc"
+#include "bquant/Artifact/launcher.h.inc"
     ;
 
 /// A C string literal of any bytes.
@@ -64,10 +64,10 @@ static void printFunction(const Entry &entry, size_t number, raw_ostream &os) {
   const Function &function = entry.getFunction();
   std::string buffers;
   for (auto [buffer, format] : zip_equal(function.buffers, entry.formats))
-    buffers += formatv("{{{0}, \"{1}\", {2}, {3}, {4}, {5:d}}, ",
-                       quote(buffer.name), getElementName(buffer.type),
-                       quote(format), quote(buffer.tensor), buffer.alignment,
-                       buffer.isResult);
+    buffers +=
+        formatv("{{{0}, \"{1}\", {2}, {3}, {4}, {5:d}}, ", quote(buffer.name),
+                getElementName(buffer.type), quote(format),
+                quote(buffer.tensor), buffer.alignment, buffer.isResult);
   os << formatv(R"(  {{{0}, {1}, {2}, (const bquant_buffer[]){{{3}{{0}},
    {4}, {5},
    bquant_load, bquant_buffer_sizes, bquant_workspace_size, bquant_call,

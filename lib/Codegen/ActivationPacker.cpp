@@ -22,17 +22,22 @@ static double getUnit(const Format &format) {
   return getIntegerCodes(format).value_or(IntegerCodes()).unit;
 }
 
-/// The field of a format whose codes are nibbles or bytes side by side, from the
-/// start of a word on; else null.
+/// The field of a format whose codes are nibbles or bytes side by side, from
+/// the start of a word on; else null.
 static const Term *getPackedField(const Format &format) {
   const Term &code = format.code;
-  if (code.kind != Term::Kind::Decode || code.operands[0].kind != Term::Kind::Field ||
-      !(code.encoding == Encoding::E2M1 || (code.encoding == Encoding::Signed && code.width == 8)))
+  if (code.kind != Term::Kind::Decode ||
+      code.operands[0].kind != Term::Kind::Field ||
+      !(code.encoding == Encoding::E2M1 ||
+        (code.encoding == Encoding::Signed && code.width == 8)))
     return nullptr;
   const Term &field = code.operands[0];
   int64_t first = evaluateIndex(field.index, 0);
-  auto follows = [&](int64_t i) { return evaluateIndex(field.index, i) == first + i * field.width; };
-  return first % 32 == 0 && all_of(seq(format.block), follows) ? &field : nullptr;
+  auto follows = [&](int64_t i) {
+    return evaluateIndex(field.index, i) == first + i * field.width;
+  };
+  return first % 32 == 0 && all_of(seq(format.block), follows) ? &field
+                                                               : nullptr;
 }
 
 /// A run of such codes, each in units as the low byte of an i32.
@@ -43,8 +48,13 @@ static Vals loadCodeBytes(Emitter &e, const Format &format, Ptr start) {
   } else {
     std::array<uint32_t, 4> table = {};
     for (uint32_t code : seq(16U))
-      table[code / 4] |= (static_cast<int32_t>(decodeBits(format.code.encoding, code, 4) / getUnit(format)) & 0xFFU) << (code % 4 * 8);
-    Val entries = words[0] & 0x77777777, halves = (words[0] >> 1 & 0x44444444) | 0x32103210;
+      table[code / 4] |=
+          (static_cast<int32_t>(decodeBits(format.code.encoding, code, 4) /
+                                getUnit(format)) &
+           0xFFU)
+          << (code % 4 * 8);
+    Val entries = words[0] & 0x77777777,
+        halves = (words[0] >> 1 & 0x44444444) | 0x32103210;
     words.clear();
     for (int64_t shift : {0, 16}) {
       Val low = permuteBytes(e, table[0], table[1], entries >> shift);
@@ -58,7 +68,8 @@ static Vals loadCodeBytes(Emitter &e, const Format &format, Ptr start) {
   return bytes;
 }
 
-auto ActivationPacker::loadStored(Val batch, Val column, Val k, int64_t count) -> Run {
+auto ActivationPacker::loadStored(Val batch, Val column, Val k, int64_t count)
+    -> Run {
   const Format &format = *product.activationFormat;
   Val row = jobs.access->getActivationRow(batch, column);
   Val runs = k / count;
@@ -66,39 +77,49 @@ auto ActivationPacker::loadStored(Val batch, Val column, Val k, int64_t count) -
   for (auto [index, plane] : enumerate(product.storedActivations->planes)) {
     int64_t bytes = format.planes[index].bytes;
     Val offset = jobs.access->getActivationOffset(index, batch);
-    offset = offset + emitCellOffset(e, plane.layout, jobs.kernel.getSize(plane.rowStride),
+    offset = offset + emitCellOffset(e, plane.layout,
+                                     jobs.kernel.getSize(plane.rowStride),
                                      bytes, row, runs / (format.block / count));
-    int64_t alignment = std::gcd(std::gcd(plane.matrixAlignment, plane.rowStride.getKnownDivisor()),
-                                 std::gcd<int64_t>(bytes, 4));
+    int64_t alignment = std::gcd(
+        std::gcd(plane.matrixAlignment, plane.rowStride.getKnownDivisor()),
+        std::gcd<int64_t>(bytes, 4));
     cells.emplace_back(jobs.kernel.getMemory(plane.memory) + offset, alignment);
   }
   auto readField = [&](const Term &field, Val bit) {
     auto [cell, alignment] = cells[field.source];
     return loadField(e, field, bit, cell, alignment);
   };
-  auto placeTable = [&](ArrayRef<uint8_t> bytes) { return jobs.kernel.getConstantData(bytes); };
+  auto placeTable = [&](ArrayRef<uint8_t> bytes) {
+    return jobs.kernel.getConstantData(bytes);
+  };
   TermSource source{readField, placeTable};
   Val first = runs % (format.block / count) * count;
   if (layout.operand != Operand::Int8)
-    return {emitElements(e, format, first, count, e.builder.getF32Type(), source)};
+    return {
+        emitElements(e, format, first, count, e.builder.getF32Type(), source)};
 
   Run run;
-  if (const Term *field = getPackedField(format); field && cells[field->source].second == 4) {
-    Ptr start = cells[field->source].first + evaluateIndex(field->index, 0) / 8 + first * field->width / 8;
+  if (const Term *field = getPackedField(format);
+      field && cells[field->source].second == 4) {
+    Ptr start = cells[field->source].first +
+                evaluateIndex(field->index, 0) / 8 + first * field->width / 8;
     run.bytes = loadCodeBytes(e, format, start);
   } else {
     for (int64_t i : seq(count))
-      run.numbers.push_back(e.toF32(emitTerm(e, format, format.code, first + i, source)));
+      run.numbers.push_back(
+          e.toF32(emitTerm(e, format, format.code, first + i, source)));
   }
-  run.scale = format.scale
-                  ? e.toF32(emitTerm(e, format, *format.scale, first / format.group, source))
-                  : e.f32(1);
+  run.scale = format.scale ? e.toF32(emitTerm(e, format, *format.scale,
+                                              first / format.group, source))
+                           : e.f32(1);
   return run;
 }
 
 auto ActivationPacker::load(const Place &place) -> Run {
   int64_t divisor = product.depth.getKnownDivisor();
-  int64_t count = std::gcd(kRun, product.storedActivations ? product.activationFormat->block : divisor);
+  int64_t count =
+      std::gcd(kRun, product.storedActivations ? product.activationFormat->block
+                                               : divisor);
   const Schedule &schedule = jobs.geometry.schedule;
   bool isPadded = divisor % (schedule.tileDepth * schedule.splitDepth) != 0;
   Val depth = jobs.getSize(product.depth);
@@ -137,8 +158,8 @@ void ActivationPacker::quantize(Run &run) {
   }
 }
 
-/// The run's operands, each in the low bits of an i32. Afterwards `run` says what
-/// they stand for.
+/// The run's operands, each in the low bits of an i32. Afterwards `run` says
+/// what they stand for.
 Vals ActivationPacker::getOperands(Run &run) {
   Vals operands;
   if (layout.operand == Operand::Int8) {
@@ -147,17 +168,20 @@ Vals ActivationPacker::getOperands(Run &run) {
     if (!run.bytes.empty())
       return run.bytes;
     for (Val number : run.numbers)
-      operands.push_back(e.asI32(e.fma(number, e.f32(1 / unit), e.f32(kIntegerCarrier))));
+      operands.push_back(
+          e.asI32(e.fma(number, e.f32(1 / unit), e.f32(kIntegerCarrier))));
     return operands;
   }
-  mlir::Type half = layout.operand == Operand::F16 ? mlir::Type(e.builder.getF16Type())
-                                                   : e.builder.getBF16Type();
+  mlir::Type half = layout.operand == Operand::F16
+                        ? mlir::Type(e.builder.getF16Type())
+                        : e.builder.getBF16Type();
   for (Val &number : run.numbers) {
     if (run.scale.get())
       number = number * run.scale;
     operands.push_back(layout.operand == Operand::F32
                            ? e.asI32(number)
-                           : e.zeroExtend(e.bitcast(e.convert(number, half), e.builder.getI16Type()),
+                           : e.zeroExtend(e.bitcast(e.convert(number, half),
+                                                    e.builder.getI16Type()),
                                           e.builder.getI32Type()));
   }
   return operands;
@@ -168,14 +192,15 @@ static Vals joinWords(Emitter &e, Vals parts, int64_t bytes) {
   for (; bytes < 4 && parts.size() > 1; bytes *= 2) {
     Vals joined;
     for (size_t i = 0; i < parts.size(); i += 2)
-      joined.push_back(permuteBytes(e, parts[i], parts[i + 1], bytes == 1 ? 0x40 : 0x5410));
+      joined.push_back(
+          permuteBytes(e, parts[i], parts[i + 1], bytes == 1 ? 0x40 : 0x5410));
     parts = joined;
   }
   return parts;
 }
 
-void ActivationPacker::storeOperands(ArrayRef<Val> operands, Ptr unit, Val element,
-                                     Val column, Val lane) {
+void ActivationPacker::storeOperands(ArrayRef<Val> operands, Ptr unit,
+                                     Val element, Val column, Val lane) {
   // The order only moves and flips bits, so the run and the element in it each
   // give their own bits of a position.
   const ElementOrder &order = layout.order;
@@ -183,8 +208,9 @@ void ActivationPacker::storeOperands(ArrayRef<Val> operands, Ptr unit, Val eleme
   Ptr start = unit + layout.getOperandOffset(runBits, column, lane);
   std::map<int64_t, Val> placed;
   for (int64_t i : seq(kRun))
-    placed[gatherIndexBits(i ^ (order.flips % kRun), order.bits).getConstant().value_or(0)] =
-        operands[i];
+    placed[gatherIndexBits(i ^ (order.flips % kRun), order.bits)
+               .getConstant()
+               .value_or(0)] = operands[i];
 
   int64_t bytes = getBytes(layout.operand), length = 1;
   while (length * bytes < PackedLayout::kPieceBytes && placed.contains(length))
@@ -198,7 +224,8 @@ void ActivationPacker::storeOperands(ArrayRef<Val> operands, Ptr unit, Val eleme
     Vals words = joinWords(e, parts, bytes);
     Ptr address = start + layout.getOperandOffset(first, 0, 0);
     if (int64_t total = length * bytes; total < 4)
-      e.store(e.convert(words.front(), e.builder.getIntegerType(8 * total)), address, total);
+      e.store(e.convert(words.front(), e.builder.getIntegerType(8 * total)),
+              address, total);
     else
       storeWords(e, words, address);
   }
@@ -220,8 +247,8 @@ void ActivationPacker::store(const Place &place, Run run) {
     codeSum = sumOverSegment(codeSum);
     sum = e.toF32(codeSum) * run.scale;
   } else if (layout.hasSums) {
-    sum = sumOverSegment(std::accumulate(run.numbers.begin() + 1, run.numbers.end(),
-                                         run.numbers.front()));
+    sum = sumOverSegment(std::accumulate(
+        run.numbers.begin() + 1, run.numbers.end(), run.numbers.front()));
   }
 
   Val runs = place.element / kRun;
@@ -232,15 +259,19 @@ void ActivationPacker::store(const Place &place, Run run) {
   Val index = periods / layout.lanes * (layout.period / layout.span) +
               inPeriod / (layout.span / kRun);
   bool isShared = units.buffer == jobs.kernel.getSharedMemory().buffer;
-  Ptr unit = units + (isShared ? index : e.toI64(index)) * layout.getUnitBytes();
+  Ptr unit =
+      units + (isShared ? index : e.toI64(index)) * layout.getUnitBytes();
   e.when(place.exists, [&] {
     storeOperands(operands, unit, position, place.column, lane);
     auto storeField = [&](Val field, Val value) {
-      e.store(value, unit + layout.getFieldOffset(position, place.column, field, lane), 4);
+      e.store(value,
+              unit + layout.getFieldOffset(position, place.column, field, lane),
+              4);
     };
     e.when(eq(position % layout.segment, 0), [&] {
       if (layout.hasScale())
-        e.when(eq(position % layout.recordSpan, 0), [&] { storeField(0, run.scale); });
+        e.when(eq(position % layout.recordSpan, 0),
+               [&] { storeField(0, run.scale); });
       if (layout.weightBias != 0)
         storeField(layout.getBiasField(position), codeSum * -layout.weightBias);
       if (layout.hasSums)
@@ -270,7 +301,8 @@ void addPackingKernel(ProductPlan &plan, LaunchSequence &launches) {
   const Schedule &schedule = plan.geometry.schedule;
   Size chunks = plan.geometry.getChunks();
   Size jobBytes = chunks * plan.geometry.getChunkBytes();
-  plan.packedActivations = launches.allocate(plan.getJobs() * jobBytes * plan.isChosen);
+  plan.packedActivations =
+      launches.allocate(plan.getJobs() * jobBytes * plan.isChosen);
 
   Size depth = chunks * schedule.tileDepth;
   Size columns = plan.geometry.groupsByExpert()
@@ -288,10 +320,12 @@ void addPackingKernel(ProductPlan &plan, LaunchSequence &launches) {
                               jobs.kernel.getMemory(plan.packedActivations) +
                                   jobs.kernel.getSize(jobBytes) * index);
       Val hasMatrix = job.matrix >= 0;
-      e.when(hasMatrix & (first < packer.getRuns()), [&] { packer.pack(first + thread); });
+      e.when(hasMatrix & (first < packer.getRuns()),
+             [&] { packer.pack(first + thread); });
     });
   };
-  addHelperKernel(plan, launches, "pack", plan.getJobs() * jobBlocks, kThreads, body);
+  addHelperKernel(plan, launches, "pack", plan.getJobs() * jobBlocks, kThreads,
+                  body);
 }
 
 } // namespace bquant

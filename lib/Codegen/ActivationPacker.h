@@ -7,15 +7,17 @@
 
 namespace bquant {
 
-/// Each thread takes runs of a column. It reads them, quantizes them together with
-/// its neighbours if the product says so, and stores them in the engine's order.
+/// Each thread takes runs of a column. It reads them, quantizes them together
+/// with its neighbours if the product says so, and stores them in the engine's
+/// order.
 class ActivationPacker {
 public:
   static constexpr int64_t kRun = 8;
 
   /// `units` is to hold `depth` elements of each column from `firstElement` on,
   /// with zeros past K.
-  ActivationPacker(Jobs &jobs, const Job &job, Val firstElement, Val depth, Ptr units);
+  ActivationPacker(Jobs &jobs, const Job &job, Val firstElement, Val depth,
+                   Ptr units);
 
   /// The runs of the columns that exist.
   Val getRuns() const { return job.columns * columnRuns; }
@@ -42,7 +44,8 @@ private:
   void quantize(Run &run);
   void store(const Place &place, Run run);
   Vals getOperands(Run &run);
-  void storeOperands(llvm::ArrayRef<Val> operands, Ptr unit, Val element, Val column, Val lane);
+  void storeOperands(llvm::ArrayRef<Val> operands, Ptr unit, Val element,
+                     Val column, Val lane);
   Val sumOverSegment(Val value);
 
   Jobs &jobs;

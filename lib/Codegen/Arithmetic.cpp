@@ -43,16 +43,16 @@ static Precision getActivationPrecision(const Product &product) {
 static bool foldsExactly(const Format &format, Encoding type) {
   if (!hasSegments(format))
     return getPrecision(format).fits(type);
-  Precision scale = format.scale ? getPrecision(format, *format.scale) : Precision();
+  Precision scale =
+      format.scale ? getPrecision(format, *format.scale) : Precision();
   double unit = getIntegerCodes(format).value_or(IntegerCodes()).unit;
   return !format.offset && getPrecision(format).fits(type) &&
          getPrecision(format, format.code).fits(type) &&
          (scale * Precision{1, unit, 1}).fits(type);
 }
 
-static Expected<Arithmetic> getHalfArithmetic(const Product &product,
-                                              bool mustFold,
-                                              bool prefersRounding) {
+static Expected<Arithmetic>
+getHalfArithmetic(const Product &product, bool mustFold, bool prefersRounding) {
   const Format &format = *product.weights.front().format;
   SmallVector<std::pair<Operand, Encoding>, 2> types = {
       {Operand::F16, Encoding::F16}, {Operand::BF16, Encoding::BF16}};
@@ -71,7 +71,8 @@ static Expected<Arithmetic> getHalfArithmetic(const Product &product,
         return Arithmetic{operand, Scaling::BySegment};
   if (mayRound)
     return Arithmetic{Operand::BF16, Scaling::Rounded};
-  return createStringError("the weights are not exact in the activations' type");
+  return createStringError(
+      "the weights are not exact in the activations' type");
 }
 
 Expected<Arithmetic> getArithmetic(const Product &product, Engine engine,

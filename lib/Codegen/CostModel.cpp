@@ -1,7 +1,7 @@
 //===- CostModel.cpp - About how long a schedule takes --------------------===//
 //
-// An SM is bound by the bytes that it can fetch, by the instructions that it can
-// issue, or by its shared memory. The constants are fitted to an H100.
+// An SM is bound by the bytes that it can fetch, by the instructions that it
+// can issue, or by its shared memory. The constants are fitted to an H100.
 //
 //===----------------------------------------------------------------------===//
 
@@ -64,11 +64,15 @@ static constexpr double kEarlyFetchShare = 0.41;
 static constexpr double kEarlyGap = 3800;
 static constexpr double kEarlyStall = 3100;
 
-static int64_t divideUp(int64_t lhs, int64_t rhs) { return divideCeilSigned(lhs, rhs); }
+static int64_t divideUp(int64_t lhs, int64_t rhs) {
+  return divideCeilSigned(lhs, rhs);
+}
 
-TypicalSizes::TypicalSizes(const Product &product, int64_t columns) : columns(columns) {
+TypicalSizes::TypicalSizes(const Product &product, int64_t columns)
+    : columns(columns) {
   auto get = [](const Size &size, int64_t typical) {
-    return std::clamp<int64_t>(size.getConstant().value_or(typical), 1, 1 << 20);
+    return std::clamp<int64_t>(size.getConstant().value_or(typical), 1,
+                               1 << 20);
   };
   rows = get(product.rows, 4096);
   depth = get(product.depth, 2048);
@@ -100,18 +104,22 @@ Load::Load(const Geometry &geometry, const TypicalSizes &sizes) {
   const Schedule &schedule = geometry.schedule;
   int64_t jobs = sizes.batches * divideUp(sizes.columns, schedule.tileColumns);
   if (geometry.groupsByExpert())
-    jobs = std::min(sizes.columns, std::max(sizes.experts, jobs + sizes.experts / 2));
+    jobs = std::min(sizes.columns,
+                    std::max(sizes.experts, jobs + sizes.experts / 2));
   int64_t granules = divideUp(sizes.rows, geometry.getGranuleRows());
   int64_t own = divideUp(jobs * schedule.splitDepth * granules,
                          geometry.target.typicalSmCount * schedule.blocksPerSm);
   passes = divideUp(own, granules);
   rows = own * geometry.getGranuleRows();
   tiles = passes * divideUp(divideUp(rows, passes), schedule.tileRows);
-  chunks = divideUp(divideUp(sizes.depth, schedule.tileDepth), schedule.splitDepth);
+  chunks =
+      divideUp(divideUp(sizes.depth, schedule.tileDepth), schedule.splitDepth);
   depth = std::min(sizes.depth, chunks * schedule.tileDepth);
   const Format &format = geometry.getFormat();
-  bytes = static_cast<double>(schedule.blocksPerSm * geometry.getStreams() * rows) *
-          static_cast<double>(divideUp(depth, format.block) * format.getBlockBytes());
+  bytes =
+      static_cast<double>(schedule.blocksPerSm * geometry.getStreams() * rows) *
+      static_cast<double>(divideUp(depth, format.block) *
+                          format.getBlockBytes());
 }
 
 /// The instructions that turn one decoded code into an operand.
@@ -141,14 +149,17 @@ SliceCost::SliceCost(const Geometry &geometry) {
   double row = facts.instructions + slice * getConversionCost(geometry);
   double rowWavefronts = facts.lookupWavefronts;
   for (auto [tile, loaded] : zip(geometry.planes, facts.loadedWords)) {
-    double loads = std::ceil(4 * loaded / static_cast<double>(std::max<int64_t>(tile.periodAlignment, 4)));
+    double loads = std::ceil(
+        4 * loaded /
+        static_cast<double>(std::max<int64_t>(tile.periodAlignment, 4)));
     row += loads + (tile.periodAlignment < 4 ? loaded + 2 : 0);
     if (geometry.product.depth.getKnownDivisor() % geometry.period != 0)
       row += 5 * loaded;
     rowWavefronts += loads * static_cast<double>(tile.wavefronts);
   }
   if (geometry.arithmetic.scaling == Scaling::BySegment)
-    row += segments * columns * ((geometry.usesTensorCores() ? 2 : 3) + packed.hasSums);
+    row += segments * columns *
+           ((geometry.usesTensorCores() ? 2 : 3) + packed.hasSums);
 
   double loads = columns * (words + recordWords) / 4, loadWavefronts = 4;
   if (!geometry.usesTensorCores()) {
@@ -158,7 +169,9 @@ SliceCost::SliceCost(const Geometry &geometry) {
     double products = words / 8 * columns / 4;
     bool isAsync = schedule.engine == Engine::Wgmma;
     row += words / 2 + (isAsync ? words / 4 : products) +
-           (geometry.arithmetic.scaling == Scaling::BySegment ? 4 * segments * (1 + packed.hasSums) : 0);
+           (geometry.arithmetic.scaling == Scaling::BySegment
+                ? 4 * segments * (1 + packed.hasSums)
+                : 0);
     rowWavefronts += 2 * words;
     tensorCycles = rows * products * (isAsync ? 4 : 6.5);
     loads = isAsync ? 0 : columns * (words / 128 + recordWords / 16);
@@ -194,85 +207,126 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
   const Schedule &schedule = geometry.schedule;
   const SliceFacts &facts = *geometry.sliceFacts;
   SliceCost slice(geometry);
-  double blocks = toDouble(schedule.blocksPerSm), steps = toDouble(load.tiles * load.chunks);
+  double blocks = toDouble(schedule.blocksPerSm),
+         steps = toDouble(load.tiles * load.chunks);
   double rows = toDouble(geometry.getStreams() * geometry.threadRows);
-  double slices = blocks * toDouble(divideUp(load.depth, geometry.period * schedule.depthLanes) *
-                                    (geometry.period / schedule.slice) * divideUp(load.rows, geometry.warpRows));
-  double ownSlices = steps * toDouble(divideUp(geometry.getChunkSlices(), schedule.depthWarps));
+  double slices =
+      blocks *
+      toDouble(divideUp(load.depth, geometry.period * schedule.depthLanes) *
+               (geometry.period / schedule.slice) *
+               divideUp(load.rows, geometry.warpRows));
+  double ownSlices = steps * toDouble(divideUp(geometry.getChunkSlices(),
+                                               schedule.depthWarps));
 
-  double sliceCycles = kInstructionCycles * slice.instructions + kDecodeCycles * rows * facts.instructions +
-      (schedule.engine == Engine::Wgmma ? 0 : kTensorIssue * slice.tensorCycles);
-  double bookkeeping = steps * kStepInstructions +
-      toDouble(load.tiles) * (kTileInstructions + kSumInstructions * toDouble(geometry.getSumCount()));
-  double issue = (slices * sliceCycles + blocks * toDouble(schedule.warps) * bookkeeping) / kSchedulers +
-                 kStallCycles * (ownSlices * sliceCycles + bookkeeping);
+  double sliceCycles =
+      kInstructionCycles * slice.instructions +
+      kDecodeCycles * rows * facts.instructions +
+      (schedule.engine == Engine::Wgmma ? 0
+                                        : kTensorIssue * slice.tensorCycles);
+  double bookkeeping =
+      steps * kStepInstructions +
+      toDouble(load.tiles) *
+          (kTileInstructions +
+           kSumInstructions * toDouble(geometry.getSumCount()));
+  double issue =
+      (slices * sliceCycles + blocks * toDouble(schedule.warps) * bookkeeping) /
+          kSchedulers +
+      kStallCycles * (ownSlices * sliceCycles + bookkeeping);
   double code = slice.instructions + rows * facts.skippedInstructions;
-  issue *= 1 + kSlowdownPerUncachedInstruction * std::max(code - kCachedInstructions, 0.0);
-  issue *= 1 + kSlowdownPerMissingRegisters * std::max(toDouble(geometry.estimateRegisters()) / toDouble(geometry.registers) - 1, 0.0);
+  issue *= 1 + kSlowdownPerUncachedInstruction *
+                   std::max(code - kCachedInstructions, 0.0);
+  issue *= 1 + kSlowdownPerMissingRegisters *
+                   std::max(toDouble(geometry.estimateRegisters()) /
+                                    toDouble(geometry.registers) -
+                                1,
+                            0.0);
 
   double copying = 0;
   for (const PlaneTile &tile : geometry.planes)
     copying += toDouble(geometry.getStreams() * load.rows * load.chunks) *
                (tile.method == PlaneTile::Method::BulkRows
-                    ? 20 : 15 * toDouble(tile.getWindowBytes()) / toDouble(tile.pieceBytes * kWarpSize));
+                    ? 20
+                    : 15 * toDouble(tile.getWindowBytes()) /
+                          toDouble(tile.pieceBytes * kWarpSize));
   issue += blocks * copying / 4 / kSchedulers;
   // FEAT
-  return blend(3, {issue, kWavefrontCycles * (slices * slice.wavefronts + load.bytes / 128),
-                   kTensorCycles * slices * slice.tensorCycles / kSchedulers,
-                   kCopyCycles * copying / toDouble(schedule.copyWarps)});
+  return blend(
+      3,
+      {issue, kWavefrontCycles * (slices * slice.wavefronts + load.bytes / 128),
+       kTensorCycles * slices * slice.tensorCycles / kSchedulers,
+       kCopyCycles * copying / toDouble(schedule.copyWarps)});
 }
 
-static double estimateFetch(const Geometry &geometry, const TypicalSizes &sizes, const Load &load) {
+static double estimateFetch(const Geometry &geometry, const TypicalSizes &sizes,
+                            const Load &load) {
   const Schedule &schedule = geometry.schedule;
   double steps = toDouble(load.tiles * load.chunks);
   double inFlight = load.bytes / steps * toDouble(schedule.lookahead);
-  double cycles = load.bytes / kMemoryBytesPerCycle * blend(3, {1, kSaturatingBytes / inFlight}) *
+  double cycles = load.bytes / kMemoryBytesPerCycle *
+                  blend(3, {1, kSaturatingBytes / inFlight}) *
                   (1 + kRowBytes / toDouble(geometry.planes.front().rowBytes));
   if (schedule.packing == Packing::Streamed)
-    cycles += kStreamedShare * steps * toDouble(schedule.blocksPerSm * geometry.getChunkBytes()) / kCacheBytesPerCycle;
+    cycles += kStreamedShare * steps *
+              toDouble(schedule.blocksPerSm * geometry.getChunkBytes()) /
+              kCacheBytesPerCycle;
   // Other tiles of columns find the weights in the cache.
   bool isShared = sizes.columns > schedule.tileColumns && !sizes.experts;
-  return isShared ? cycles * kMemoryBytesPerCycle / kCacheBytesPerCycle : cycles;
+  return isShared ? cycles * kMemoryBytesPerCycle / kCacheBytesPerCycle
+                  : cycles;
 }
 
 /// From the end of the preceding kernel until the activations are at hand.
 static double estimateStart(const Geometry &geometry, const Load &load) {
   const Schedule &schedule = geometry.schedule;
   double queue = load.bytes / kMemoryBytesPerCycle *
-                 std::min(toDouble(schedule.startLookahead) / toDouble(load.tiles * load.chunks), 1.0);
+                 std::min(toDouble(schedule.startLookahead) /
+                              toDouble(load.tiles * load.chunks),
+                          1.0);
   double chunks = toDouble(load.passes * load.chunks * schedule.blocksPerSm);
   if (schedule.packing != Packing::Fused) {
-    double resident = schedule.packing == Packing::Separate ? chunks * toDouble(geometry.getChunkBytes()) : 0;
-    return kSeparateStart + kSeparateQueueing * queue + kResidentShare * resident / kCacheBytesPerCycle;
+    double resident = schedule.packing == Packing::Separate
+                          ? chunks * toDouble(geometry.getChunkBytes())
+                          : 0;
+    return kSeparateStart + kSeparateQueueing * queue +
+           kResidentShare * resident / kCacheBytesPerCycle;
   }
-  double runs = chunks * toDouble(schedule.tileDepth * schedule.tileColumns) / (8 * kWarpSize);
+  double runs = chunks * toDouble(schedule.tileDepth * schedule.tileColumns) /
+                (8 * kWarpSize);
   const Product &product = geometry.product;
   bool quantizes = product.activationFormat && !product.storedActivations;
   return kFusedStart + kFusedQueueing * queue +
          runs * (quantizes ? kQuantizeInstructions : kPackInstructions) *
-             (1 / kSchedulers + kStallCycles / toDouble(schedule.warps * schedule.blocksPerSm));
+             (1 / kSchedulers +
+              kStallCycles / toDouble(schedule.warps * schedule.blocksPerSm));
 }
 
 double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes) {
   const Schedule &schedule = geometry.schedule;
   Load load(geometry, sizes);
   double steps = toDouble(load.tiles * load.chunks);
-  double work = estimateWork(geometry, load), fetch = estimateFetch(geometry, sizes, load);
-  double start = estimateStart(geometry, load), tail = kLastSteps * work / steps;
+  double work = estimateWork(geometry, load),
+         fetch = estimateFetch(geometry, sizes, load);
+  double start = estimateStart(geometry, load),
+         tail = kLastSteps * work / steps;
   // What the ring cannot hold is fetched only after the start.
   double later = fetch * std::max(1 - toDouble(schedule.stages) / steps, 0.0);
   double startBytes = load.bytes / steps * toDouble(schedule.startLookahead);
-  double unused = start * std::max(1 - startBytes / (1.5 * kSaturatingBytes), 0.0);
+  double unused =
+      start * std::max(1 - startBytes / (1.5 * kSaturatingBytes), 0.0);
   double memory = std::max(kLaunch + fetch + unused, start + later) + tail;
   if (schedule.overlap == Overlap::Early) {
-    memory = later > 0 ? fetch + kEarlyStall + tail : kEarlyFetchShare * fetch + kEarlyGap;
+    memory = later > 0 ? fetch + kEarlyStall + tail
+                       : kEarlyFetchShare * fetch + kEarlyGap;
     start *= kEarlyStartShare;
   } else {
     start = std::max(start, kFirstStage + fetch / steps);
   }
-  double cycles = blend(8, {memory, start + work}) + kHelperKernel * geometry.groupsByExpert() + kSecondBlock * toDouble(schedule.blocksPerSm - 1);
+  double cycles = blend(8, {memory, start + work}) +
+                  kHelperKernel * geometry.groupsByExpert() +
+                  kSecondBlock * toDouble(schedule.blocksPerSm - 1);
   if (schedule.splitDepth > 1)
-    cycles += kHelperKernel + kPartialSum * toDouble(load.rows * schedule.tileColumns);
+    cycles += kHelperKernel +
+              kPartialSum * toDouble(load.rows * schedule.tileColumns);
   return cycles;
 }
 

@@ -53,7 +53,8 @@ static SmallVector<SegmentScaler> getScalers(Slice &slice, int64_t position) {
   SmallVector<SegmentScaler> scalers;
   for (SliceDecoder &row : slice.rows) {
     Val scale = row.getScale(position);
-    scalers.emplace_back(slice.e, slice.geometry, scale, row.getOffset(position));
+    scalers.emplace_back(slice.e, slice.geometry, scale,
+                         row.getOffset(position));
   }
   return scalers;
 }
@@ -71,7 +72,8 @@ void multiplyOnCudaCores(Slice &slice, Vals &sums) {
   bool isSigned = slice.geometry.plan->kind == CodeKind::SignedBytes;
   Ptr start = slice.acquire(0);
   UnitReader unit(e, layout,
-                  start + layout.getOperandOffset(0, 0, slice.lane % layout.lanes),
+                  start +
+                      layout.getOperandOffset(0, 0, slice.lane % layout.lanes),
                   getOwnRecords(slice, start));
 
   for (int64_t first = 0; first < layout.span; first += layout.segment) {
@@ -84,16 +86,17 @@ void multiplyOnCudaCores(Slice &slice, Vals &sums) {
         Val w = slice.rows[index / layout.columns].getOperands(position);
         Val x = unit.getOperands(position, column);
         if (isInteger)
-          dot = dotBytes(e, w, isSigned, x,
-                         dot.get() ? dot : unit.getBiasCorrection(first, column));
+          dot =
+              dotBytes(e, w, isSigned, x,
+                       dot.get() ? dot : unit.getBiasCorrection(first, column));
         else
           dot = dot.get() ? e.fma(e.asF32(w), e.asF32(x), dot)
                           : e.asF32(w) * e.asF32(x);
       }
     for (auto [index, sum] : enumerate(sums))
-      sum = scalers[index / layout.columns].add(
-          sum, dots[index], unit, first,
-          static_cast<int64_t>(index) % layout.columns);
+      sum = scalers[index / layout.columns].add(sum, dots[index], unit, first,
+                                                static_cast<int64_t>(index) %
+                                                    layout.columns);
   }
   slice.release(0);
 }
@@ -121,14 +124,16 @@ void multiplyDiagonally(Slice &slice, Vals &sums) {
   Val owner = slice.lane / 8;
   Val depthLane = slice.lane % 4;
   Ptr start = slice.acquire(0);
-  Ptr own = start + layout.getOperandOffset(
-                        0, slice.lane / 4 % std::min<int64_t>(layout.columns, 2),
-                        depthLane);
+  Ptr own =
+      start +
+      layout.getOperandOffset(
+          0, slice.lane / 4 % std::min<int64_t>(layout.columns, 2), depthLane);
   Ptr zeros = slice.shared + slice.geometry.shared.zeros +
               layout.getOperandOffset(0, 0, (owner + 1) % 4);
   Val operands = e.select(eq(owner, depthLane), own.offset + own.displacement,
                           zeros.offset + zeros.displacement);
-  UnitReader unit(e, layout, {start.buffer, operands}, getOwnRecords(slice, start));
+  UnitReader unit(e, layout, {start.buffer, operands},
+                  getOwnRecords(slice, start));
 
   int64_t step = 8 / getBytes(layout.operand);
   Val zero = SegmentScaler::getStart(e, slice.geometry);
@@ -156,17 +161,19 @@ void multiplyFolded(Slice &slice, Vals &sums) {
   Emitter &e = slice.e;
   const PackedLayout &layout = slice.geometry.packed;
   Ptr start = slice.acquire(0);
-  UnitReader unit(e, layout,
-                  start + layout.getOperandOffset(
-                              0, slice.lane / 4 % layout.columns, slice.lane % 4),
-                  start);
+  UnitReader unit(
+      e, layout,
+      start + layout.getOperandOffset(0, slice.lane / 4 % layout.columns,
+                                      slice.lane % 4),
+      start);
   // Tensor cores truncate their sums, so each slice starts from zero.
   SmallVector<Vals> fragments(sums.size() / 4, Vals(4, e.f32(0)));
   for (int64_t position = 0; position < layout.span; position += 4) {
     Vals *fragment = fragments.begin();
     for (size_t rows = 0; rows < slice.rows.size(); rows += 2)
       for (int64_t column = 0; column < layout.columns; column += 8, ++fragment)
-        *fragment = multiplyStep(slice, rows, unit, position, column, *fragment);
+        *fragment =
+            multiplyStep(slice, rows, unit, position, column, *fragment);
   }
   for (auto [index, sum] : enumerate(sums))
     sum = sum + fragments[index / 4][index % 4];

@@ -76,10 +76,12 @@ SmallVector<SegmentScaler> ExchangeEngine::shareScalers(int64_t position) {
   for (SliceDecoder &row : slice.rows)
     for (int64_t first = 0; first < kWarpSize; first += 8) {
       auto fetch = [&](Val value) {
-        return value.get() ? shuffleFrom(e, value, slice.lane / 4 + first) : value;
+        return value.get() ? shuffleFrom(e, value, slice.lane / 4 + first)
+                           : value;
       };
       Val scale = fetch(row.getScale(position));
-      scalers.emplace_back(e, slice.geometry, scale, fetch(row.getOffset(position)));
+      scalers.emplace_back(e, slice.geometry, scale,
+                           fetch(row.getOffset(position)));
     }
   return scalers;
 }
@@ -99,18 +101,20 @@ void ExchangeEngine::multiply(const Fragments &weights, Ptr unit,
   records.mostRecordWords = 2 * layout.getRecordWords();
   // One load serves 16 columns: lanes 8 to 15 and 24 to 31 give the second
   // half of a step, and the upper 16 the second 8 columns.
-  Ptr own = unit + layout.getOperandOffset(slice.lane / 8 % 2 * (stepDepth / 2),
-                                           slice.lane % 8 + slice.lane / 16 * 8, 0);
+  Ptr own =
+      unit + layout.getOperandOffset(slice.lane / 8 % 2 * (stepDepth / 2),
+                                     slice.lane % 8 + slice.lane / 16 * 8, 0);
   Vals loaded;
   for (int64_t column = 0; column < layout.columns; column += 8) {
     if (column % 16 == 0)
-      loaded = loadMatrices(e, own + layout.getOperandOffset(position, column, 0),
-                            column + 8 < layout.columns ? 4 : 2);
+      loaded =
+          loadMatrices(e, own + layout.getOperandOffset(position, column, 0),
+                       column + 8 < layout.columns ? 4 : 2);
     for (auto [tile, fragment] : enumerate(weights))
       for (int64_t part : seq(stepDepth / depth)) {
         int64_t words = 2 * depth / stepDepth;
-        MutableArrayRef<Val> ownSums =
-            MutableArrayRef(sums).slice((tile * layout.columns + column) / 2, 4);
+        MutableArrayRef<Val> ownSums = MutableArrayRef(sums).slice(
+            (tile * layout.columns + column) / 2, 4);
         Vals dots = multiplyFragments(
             e, getMmaInput(slice.geometry),
             ArrayRef(fragment).slice(2 * words * part, 2 * words),
@@ -132,12 +136,14 @@ void ExchangeEngine::multiplyAsynchronously(const Fragments &weights, Ptr unit,
   // columns by 16 bytes: along K, then along the columns. All count 16 bytes.
   Val address = getSharedAddress(
       e, unit + layout.getOperandOffset(position % layout.span, 0, 0));
-  Val descriptor = e.zeroExtend(((address >> 4) & 0x3FFF) | (layout.columns << 16),
-                                e.builder.getI64Type()) |
-                   (int64_t{8} << 32);
+  Val descriptor =
+      e.zeroExtend(((address >> 4) & 0x3FFF) | (layout.columns << 16),
+                   e.builder.getI64Type()) |
+      (int64_t{8} << 32);
   size_t count = layout.columns / 2;
   for (auto [tile, fragment] : enumerate(weights)) {
-    MutableArrayRef<Val> ownSums = MutableArrayRef(sums).slice(tile * count, count);
+    MutableArrayRef<Val> ownSums =
+        MutableArrayRef(sums).slice(tile * count, count);
     copy(multiplyAsync(e, getMmaInput(slice.geometry), fragment, descriptor,
                        ownSums, e.boolean(true)),
          ownSums.begin());

@@ -23,8 +23,8 @@ void ExpertGroups::setJob(Val index, Val matrix, Val slots) {
   e.store(slots, getRecord(index) + 4, 4);
 }
 
-/// Has a warp call `found` with each slot that chose `matrix`, and its rank among
-/// those. Returns how many there are.
+/// Has a warp call `found` with each slot that chose `matrix`, and its rank
+/// among those. Returns how many there are.
 static Val scanSlots(Jobs &jobs, Val matrix, Val lane,
                      function_ref<void(Val slot, Val rank)> found) {
   constexpr int64_t kLoadsInFlight = 8;
@@ -78,19 +78,24 @@ static void placeSlots(Jobs &jobs, Ptr counts, Val group, Val lane) {
 
 void addGroupingKernels(ProductPlan &plan, LaunchSequence &launches) {
   Size groups = *plan.geometry.product.experts + 1;
-  plan.expertGroups = launches.allocate(ExpertGroups::getBytes(plan) * plan.isChosen);
+  plan.expertGroups =
+      launches.allocate(ExpertGroups::getBytes(plan) * plan.isChosen);
   MemoryRef counts = launches.allocate(groups * 4 * plan.isChosen);
   addHelperKernel(plan, launches, "count", groups, kWarpSize,
                   [&](Jobs &jobs, Val group, Val lane) {
-    Val slots = scanSlots(jobs, group - 1, lane, nullptr);
-    jobs.e.when(eq(lane, 0), [&] {
-      jobs.e.store(slots, jobs.kernel.getMemory(counts) + jobs.e.toI64(group) * 4, 4);
-    });
-  });
+                    Val slots = scanSlots(jobs, group - 1, lane, nullptr);
+                    jobs.e.when(eq(lane, 0), [&] {
+                      jobs.e.store(slots,
+                                   jobs.kernel.getMemory(counts) +
+                                       jobs.e.toI64(group) * 4,
+                                   4);
+                    });
+                  });
   addHelperKernel(plan, launches, "group", groups, kWarpSize,
                   [&](Jobs &jobs, Val group, Val lane) {
-    placeSlots(jobs, jobs.kernel.getMemory(counts), group, lane);
-  });
+                    placeSlots(jobs, jobs.kernel.getMemory(counts), group,
+                               lane);
+                  });
 }
 
 } // namespace bquant

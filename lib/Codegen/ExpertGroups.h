@@ -1,8 +1,8 @@
 //===- ExpertGroups.h - Slots, grouped by their expert ----------*- C++ -*-===//
 //
-// Two small kernels write a table of jobs into the workspace, so that an expert's
-// weights are decoded once for a tile of the slots that chose it. Ids that are out
-// of range form groups too, as if they named one more expert.
+// Two small kernels write a table of jobs into the workspace, so that an
+// expert's weights are decoded once for a tile of the slots that chose it. Ids
+// that are out of range form groups too, as if they named one more expert.
 //
 //===----------------------------------------------------------------------===//
 
@@ -38,8 +38,12 @@ public:
 
 private:
   Val load(Ptr entry) { return e.load(e.builder.getI32Type(), entry, 4); }
-  Ptr getRecord(Val job) { return table + 4 + e.toI64(job) * (4 * (width + 2)); }
-  Ptr getSlotEntry(Val job, Val column) { return getRecord(job) + 8 + column * 4; }
+  Ptr getRecord(Val job) {
+    return table + 4 + e.toI64(job) * (4 * (width + 2));
+  }
+  Ptr getSlotEntry(Val job, Val column) {
+    return getRecord(job) + 8 + column * 4;
+  }
 
   Emitter &e;
   Ptr table;

@@ -21,7 +21,9 @@ static constexpr int64_t kLongestSlice = 1024;
 static constexpr int64_t kLongestPeriod = 32 * kLongestSlice;
 static constexpr int64_t kMostSharedTableBytes = 16 << 10;
 
-int64_t Geometry::getRowLanes() const { return kWarpSize / schedule.depthLanes; }
+int64_t Geometry::getRowLanes() const {
+  return kWarpSize / schedule.depthLanes;
+}
 
 int64_t Geometry::getGranuleRows() const {
   constexpr int64_t kRowsOfASector = 8;
@@ -42,7 +44,8 @@ int64_t Geometry::estimateRegisters() const {
   if (isDiagonal())
     return 40 + sums * (packed.segment < 32 ? 5 : 4);
   if (exchanges())
-    return arithmetic.scaling == Scaling::BySegment ? 56 + 3 * sums / 2 : 72 + sums;
+    return arithmetic.scaling == Scaling::BySegment ? 56 + 3 * sums / 2
+                                                    : 72 + sums;
   return 28 + sums + 8 * getStreams() * threadRows;
 }
 
@@ -86,13 +89,16 @@ static Error checkLimits(const Geometry &geometry) {
   rules.require(schedule.packing == Packing::Streamed ||
                     geometry.product.depth.getConstant(),
                 "a dynamic K needs packing = streamed");
-  rules.require(schedule.engine != Engine::BlockScaled, target.name + " has no block-scaled instructions");
+  rules.require(schedule.engine != Engine::BlockScaled,
+                target.name + " has no block-scaled instructions");
   rules.requireAtMost("slice", schedule.slice, kLongestSlice);
   rules.requireAtMost("stages", schedule.stages, kMostStages);
-  rules.requireAtMost("start_lookahead", schedule.startLookahead, schedule.lookahead);
+  rules.requireAtMost("start_lookahead", schedule.startLookahead,
+                      schedule.lookahead);
   rules.requireAtMost("lookahead", schedule.lookahead, schedule.stages);
   rules.require(schedule.overlap == Overlap::None || target.hasDependentLaunch,
-                target.name + " has no dependent launch, so overlap must be none");
+                target.name +
+                    " has no dependent launch, so overlap must be none");
   rules.requireAtMost("warps", schedule.warps, kMostThreads / kWarpSize);
   rules.requireAtMost("copy_warps", schedule.copyWarps, 8);
   rules.requireAtMost("blocks_per_sm", schedule.blocksPerSm, 8);
@@ -137,7 +143,8 @@ static Error distribute(Geometry &geometry) {
   const Schedule &schedule = geometry.schedule;
   const Product &product = geometry.product;
   int64_t rowGroups = schedule.warps / schedule.depthWarps;
-  geometry.period = std::lcm(schedule.slice, product.weights.front().format->block);
+  geometry.period =
+      std::lcm(schedule.slice, product.weights.front().format->block);
   geometry.warpRows = schedule.tileRows / rowGroups;
   geometry.threadRows = geometry.warpRows / geometry.getRowLanes();
 
@@ -165,7 +172,8 @@ static Error planDecoding(Geometry &geometry, GeometryCache &cache) {
   const Schedule &schedule = geometry.schedule;
   auto [operand, scaling] = geometry.arithmetic;
   bool scalesFragments = geometry.exchanges() && scaling == Scaling::BySegment;
-  PlanRequest request = {geometry.period, std::gcd<int64_t>(schedule.slice, 32)};
+  PlanRequest request = {geometry.period,
+                         std::gcd<int64_t>(schedule.slice, 32)};
   if (operand == Operand::Int8) {
     request.longestSegment =
         std::gcd(request.longestSegment, getActivationSpan(geometry.product));
@@ -184,8 +192,9 @@ static Error planDecoding(Geometry &geometry, GeometryCache &cache) {
     return createStringError("depth_lanes = 1 needs groups of 16 elements");
 
   PackedLayout &packed = geometry.packed;
-  packed = {operand,         plan.order,     schedule.tileColumns,
-            schedule.depthLanes, geometry.period, schedule.slice};
+  packed = {
+      operand,         plan.order,    schedule.tileColumns, schedule.depthLanes,
+      geometry.period, schedule.slice};
   if (geometry.streamsUnits())
     packed.span = std::gcd<int64_t>(schedule.slice, 64);
   packed.segment = plan.segment;
@@ -203,7 +212,8 @@ static void planActivations(Geometry &geometry) {
   geometry.activationUnits = geometry.streamsUnits() ? 1 : chunkUnits;
   if (schedule.packing != Packing::Streamed) {
     geometry.activationStages = 0;
-    geometry.activationUnits = geometry.getOwnChunks().getConstant().value_or(0) * chunkUnits;
+    geometry.activationUnits =
+        geometry.getOwnChunks().getConstant().value_or(0) * chunkUnits;
   }
 }
 
@@ -224,9 +234,11 @@ static void mapSharedMemory(Geometry &geometry, const GeometryCache &cache) {
   const Schedule &schedule = geometry.schedule;
   for (unsigned plane : seq(geometry.product.weights.front().planes.size())) {
     PlaneTile &tile = geometry.planes.emplace_back(
-        getPlaneTile(geometry.product, schedule, geometry.period, plane, cache.longestPieces[plane]));
+        getPlaneTile(geometry.product, schedule, geometry.period, plane,
+                     cache.longestPieces[plane]));
     tile.offset = geometry.stageBytes;
-    geometry.stageBytes += geometry.getStreams() * schedule.tileRows * tile.pitch;
+    geometry.stageBytes +=
+        geometry.getStreams() * schedule.tileRows * tile.pitch;
   }
   SharedMap &map = geometry.shared;
   auto take = [&](int64_t bytes) {
@@ -237,10 +249,13 @@ static void mapSharedMemory(Geometry &geometry, const GeometryCache &cache) {
   map.tables = take(geometry.hasSharedTables ? tableBytes : 0);
   map.weightBarriers = take(16 * schedule.stages);
   map.activationBarriers = take(16 * geometry.activationStages);
-  map.zeros = take(geometry.isDiagonal() ? geometry.packed.getOperandBytes() : 0);
-  map.scratch = take(geometry.scratchCopies * schedule.warps * geometry.scratchBytes);
-  map.activations = take(std::max<int64_t>(geometry.activationStages, 1) *
-                         geometry.activationUnits * geometry.packed.getUnitBytes());
+  map.zeros =
+      take(geometry.isDiagonal() ? geometry.packed.getOperandBytes() : 0);
+  map.scratch =
+      take(geometry.scratchCopies * schedule.warps * geometry.scratchBytes);
+  map.activations =
+      take(std::max<int64_t>(geometry.activationStages, 1) *
+           geometry.activationUnits * geometry.packed.getUnitBytes());
   map.weights = take(schedule.stages * geometry.stageBytes);
   map.bytes = map.used;
 }
@@ -260,7 +275,8 @@ static Error checkResources(Geometry &geometry) {
                         ? kWarpGroup
                         : schedule.copyWarps + (geometry.activationStages > 0);
   geometry.threads = (schedule.warps + helpers) * kWarpSize;
-  int64_t blocks = schedule.blocksPerSm * (schedule.overlap == Overlap::None ? 1 : 2);
+  int64_t blocks =
+      schedule.blocksPerSm * (schedule.overlap == Overlap::None ? 1 : 2);
   geometry.residentBlocks = blocks;
 
   Rules rules;
@@ -269,39 +285,50 @@ static Error checkResources(Geometry &geometry) {
                 "it needs " + Twine(geometry.shared.bytes) +
                     " bytes of shared memory, but " + target.name + " has " +
                     Twine(target.sharedBytesPerBlock));
-  rules.require(blocks * (geometry.shared.bytes + kReservedBytes) <= target.sharedBytesPerSm &&
+  rules.require(blocks * (geometry.shared.bytes + kReservedBytes) <=
+                        target.sharedBytesPerSm &&
                     blocks * geometry.threads <= target.threadsPerSm,
-                "blocks_per_sm and overlap ask for " + Twine(blocks) + " blocks on an SM, which do not fit");
+                "blocks_per_sm and overlap ask for " + Twine(blocks) +
+                    " blocks on an SM, which do not fit");
   geometry.registers = getRegisterLimit(geometry, blocks);
-  if (target.hasWgmma && blocks == 1 && schedule.warps % kWarpGroup == 0 && schedule.warps > kWarpGroup &&
-      helpers <= kWarpGroup && geometry.estimateRegisters() > geometry.registers &&
+  if (target.hasWgmma && blocks == 1 && schedule.warps % kWarpGroup == 0 &&
+      schedule.warps > kWarpGroup && helpers <= kWarpGroup &&
+      geometry.estimateRegisters() > geometry.registers &&
       geometry.registers > Geometry::kCopierRegisters + 2 * schedule.warps) {
     geometry.threads = (schedule.warps + kWarpGroup) * kWarpSize;
-    geometry.registers += (geometry.registers - Geometry::kCopierRegisters) / (schedule.warps / kWarpGroup) / 8 * 8;
+    geometry.registers += (geometry.registers - Geometry::kCopierRegisters) /
+                          (schedule.warps / kWarpGroup) / 8 * 8;
     geometry.raisesRegisters = true;
   }
   int64_t fewestRegisters = geometry.getSumCount() + 24 +
-      (geometry.exchanges() ? 32 : 4) * geometry.getStreams() * geometry.threadRows;
+                            (geometry.exchanges() ? 32 : 4) *
+                                geometry.getStreams() * geometry.threadRows;
   rules.require(fewestRegisters <= geometry.registers,
-                "a thread has too few registers for its " + Twine(geometry.getSumCount()) + " sums");
+                "a thread has too few registers for its " +
+                    Twine(geometry.getSumCount()) + " sums");
 
-  // Blocks go wherever there is room. With room for one more, some SMs would get
-  // twice the work of others.
+  // Blocks go wherever there is room. With room for one more, some SMs would
+  // get twice the work of others.
   if (target.hasDependentLaunch)
-    geometry.shared.bytes = std::max(geometry.shared.bytes,
-        target.sharedBytesPerSm / (blocks + 1) / 128 * 128 - kReservedBytes + 128);
+    geometry.shared.bytes =
+        std::max(geometry.shared.bytes,
+                 target.sharedBytesPerSm / (blocks + 1) / 128 * 128 -
+                     kReservedBytes + 128);
   return rules.takeError();
 }
 
-Expected<Geometry> Geometry::get(GeometryCache &cache, const Schedule &schedule) {
+Expected<Geometry> Geometry::get(GeometryCache &cache,
+                                 const Schedule &schedule) {
   Geometry geometry = {cache.product, cache.target, schedule};
   geometry.rowOrder = cache.rowOrder;
   geometry.scalePrecision = cache.scalePrecision;
   if (Error error = checkLimits(geometry))
     return error;
-  std::optional<Arithmetic> arithmetic = cache.getArithmetic(schedule.engine, geometry.exchanges());
+  std::optional<Arithmetic> arithmetic =
+      cache.getArithmetic(schedule.engine, geometry.exchanges());
   if (!arithmetic)
-    return getArithmetic(cache.product, schedule.engine, geometry.exchanges()).takeError();
+    return getArithmetic(cache.product, schedule.engine, geometry.exchanges())
+        .takeError();
   geometry.arithmetic = *arithmetic;
   if (Error error = distribute(geometry))
     return error;

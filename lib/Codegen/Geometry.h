@@ -1,9 +1,9 @@
 //===- Geometry.h - All that follows from a schedule ------------*- C++ -*-===//
 //
 // A block of threads computes tiles of the result. Its warps form groups that
-// share rows and split K, and so do the lanes of each warp. A thread decodes one
-// slice of a period at a time. A period is whole blocks, so every bit position
-// in it is a constant.
+// share rows and split K, and so do the lanes of each warp. A thread decodes
+// one slice of a period at a time. A period is whole blocks, so every bit
+// position in it is a constant.
 //
 //===----------------------------------------------------------------------===//
 
@@ -42,7 +42,8 @@ struct Geometry {
   static constexpr int64_t kCopierRegisters = 56;
 
   /// Checks a complete schedule; the error says why it cannot run.
-  static llvm::Expected<Geometry> get(GeometryCache &cache, const Schedule &schedule);
+  static llvm::Expected<Geometry> get(GeometryCache &cache,
+                                      const Schedule &schedule);
 
   const Product &product;
   const Target &target;
@@ -77,7 +78,8 @@ struct Geometry {
 
   int64_t threads = 0;
   int64_t residentBlocks = 1;
-  /// What a multiplying thread may use, and whether it takes some from the others.
+  /// What a multiplying thread may use, and whether it takes some from the
+  /// others.
   int64_t registers = 0;
   bool raisesRegisters = false;
 
@@ -92,31 +94,45 @@ struct Geometry {
   int64_t estimateRegisters() const;
   /// The stages' worth of K in a row, and in one block's part of it.
   Size getChunks() const { return ceilDiv(product.depth, schedule.tileDepth); }
-  Size getOwnChunks() const { return ceilDiv(getChunks(), schedule.splitDepth); }
+  Size getOwnChunks() const {
+    return ceilDiv(getChunks(), schedule.splitDepth);
+  }
 
   /// The slices in a chunk, counting those of a warp's lanes as one.
-  int64_t getChunkSlices() const { return schedule.tileDepth / (schedule.depthLanes * schedule.slice); }
+  int64_t getChunkSlices() const {
+    return schedule.tileDepth / (schedule.depthLanes * schedule.slice);
+  }
   int64_t getSliceUnits() const { return schedule.slice / packed.span; }
   /// The packed activations of a chunk.
-  int64_t getChunkBytes() const { return packed.getUnits(schedule.tileDepth) * packed.getUnitBytes(); }
+  int64_t getChunkBytes() const {
+    return packed.getUnits(schedule.tileDepth) * packed.getUnitBytes();
+  }
   /// The rows that are never divided among blocks.
   int64_t getGranuleRows() const;
 
-  bool usesTensorCores() const { return bquant::usesTensorCores(schedule.engine); }
+  bool usesTensorCores() const {
+    return bquant::usesTensorCores(schedule.engine);
+  }
   /// Whether lanes decode whole rows and hand them to each other as fragments.
-  bool exchanges() const { return usesTensorCores() && schedule.depthLanes == 1; }
-  /// Whether each lane keeps its own sums by meeting zeros in the others' places.
+  bool exchanges() const {
+    return usesTensorCores() && schedule.depthLanes == 1;
+  }
+  /// Whether each lane keeps its own sums by meeting zeros in the others'
+  /// places.
   bool isDiagonal() const {
     return usesTensorCores() && !exchanges() &&
            arithmetic.scaling == Scaling::BySegment;
   }
-  /// Whether sums are accumulator fragments, and not one for each row and column.
+  /// Whether sums are accumulator fragments, and not one for each row and
+  /// column.
   bool holdsFragments() const { return usesTensorCores() && !isDiagonal(); }
   /// Whether a stage of activations is one unit, not a stage of weights deep.
   bool streamsUnits() const { return exchanges() && schedule.depthWarps == 1; }
   /// Whether there is likely to be just one tile of columns.
   bool readsWeightsOnce() const {
-    return schedule.tileColumns <= 16 || (schedule.maxColumns != 0 && schedule.maxColumns <= schedule.tileColumns);
+    return schedule.tileColumns <= 16 ||
+           (schedule.maxColumns != 0 &&
+            schedule.maxColumns <= schedule.tileColumns);
   }
   /// Whether a column tile gathers the slots that chose one expert.
   bool groupsByExpert() const {

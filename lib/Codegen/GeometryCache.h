@@ -1,11 +1,12 @@
-//===- GeometryCache.h - What a product's schedules have in common -*- C++ -*-===//
+//===- GeometryCache.h - What a product's schedules have in common -*- C++
+//-*-===//
 
 #ifndef BQUANT_LIB_CODEGEN_GEOMETRYCACHE_H
 #define BQUANT_LIB_CODEGEN_GEOMETRYCACHE_H
 
 #include "Arithmetic.h"
-#include "bquant/Planner/SharedSlice.h"
 #include "bquant/Planner/Precision.h"
+#include "bquant/Planner/SharedSlice.h"
 #include "bquant/Target/Target.h"
 
 namespace bquant {

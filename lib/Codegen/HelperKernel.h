@@ -8,8 +8,8 @@
 
 namespace bquant {
 
-/// Adds a kernel that runs if the plan is chosen. It lets its successor start at
-/// once, so that weights can be fetched while it waits and works.
+/// Adds a kernel that runs if the plan is chosen. It lets its successor start
+/// at once, so that weights can be fetched while it waits and works.
 inline void
 addHelperKernel(const ProductPlan &plan, LaunchSequence &launches,
                 llvm::StringRef role, const Size &blocks, int64_t threads,

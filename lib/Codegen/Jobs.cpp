@@ -55,10 +55,12 @@ Job Jobs::get(Val index) {
     return ExpertGroups(kernel, plan).getJob(index);
   int64_t width = geometry.schedule.tileColumns;
   Val tiles = getSize(max(plan.getColumnTiles(), 1));
-  Val batch = geometry.product.batches.getConstant() == 1 ? e.i32(0) : index / tiles;
+  Val batch =
+      geometry.product.batches.getConstant() == 1 ? e.i32(0) : index / tiles;
   Val firstColumn = (index - batch * tiles) * width;
-  Val columns = width == 1 ? e.i32(1)
-                           : min(getSize(geometry.product.columns) - firstColumn, width);
+  Val columns =
+      width == 1 ? e.i32(1)
+                 : min(getSize(geometry.product.columns) - firstColumn, width);
   return {index, access->getMatrix(batch), batch, firstColumn, columns};
 }
 
@@ -72,8 +74,9 @@ std::pair<Val, Val> Jobs::getRun() {
   Size blocks = max(plan.getBlocks(), 1);
   Val each, rest;
   if (geometry.groupsByExpert()) {
-    Val work = kernel.getSize(plan.getGranules() * geometry.schedule.splitDepth) *
-               getCount();
+    Val work =
+        kernel.getSize(plan.getGranules() * geometry.schedule.splitDepth) *
+        getCount();
     each = work / kernel.getSize(blocks);
     rest = work - each * kernel.getSize(blocks);
   } else {
@@ -91,15 +94,18 @@ Vals Jobs::forEachAssignment(
   auto [first, count] = getRun();
   Val end = first + count;
   int64_t splits = geometry.schedule.splitDepth;
-  auto visit = [&](Val pass, Val begin, Val stop, Val isFirst, ArrayRef<Val> carried) {
+  auto visit = [&](Val pass, Val begin, Val stop, Val isFirst,
+                   ArrayRef<Val> carried) {
     Val split = pass % splits;
     Val ownChunks = getSize(geometry.getOwnChunks());
     Val firstChunk = split * ownChunks;
-    Val endRow = min(stop * geometry.getGranuleRows(), kernel.getSize(plan.getPaddedRows()));
-    return body({get(pass / splits), split, e.toI32(begin) * geometry.getGranuleRows(),
-                 e.toI32(endRow), firstChunk,
-                 min(firstChunk + ownChunks, getSize(geometry.getChunks())), isFirst},
-                carried);
+    Val endRow = min(stop * geometry.getGranuleRows(),
+                     kernel.getSize(plan.getPaddedRows()));
+    return body(
+        {get(pass / splits), split, e.toI32(begin) * geometry.getGranuleRows(),
+         e.toI32(endRow), firstChunk,
+         min(firstChunk + ownChunks, getSize(geometry.getChunks())), isFirst},
+        carried);
   };
   if ((plan.getJobs() * splits).getConstant() == 1)
     return visit(e.i32(0), first, end, e.boolean(true), state);
@@ -107,11 +113,12 @@ Vals Jobs::forEachAssignment(
   Val granules = kernel.getSize(max(plan.getGranules(), 1));
   Val firstPass = e.toI32(first / granules);
   Val endPass = e.select(count > 0, e.toI32((end - 1) / granules) + 1, 0);
-  return e.loop(firstPass, endPass, 1, state, [&](Val pass, ArrayRef<Val> carried) {
-    Val start = granules * pass;
-    return visit(pass, max(first - start, 0), min(end - start, granules),
-                 eq(pass, firstPass), carried);
-  });
+  return e.loop(
+      firstPass, endPass, 1, state, [&](Val pass, ArrayRef<Val> carried) {
+        Val start = granules * pass;
+        return visit(pass, max(first - start, 0), min(end - start, granules),
+                     eq(pass, firstPass), carried);
+      });
 }
 
 std::pair<Val, Val> Jobs::getRow(Val place, Val endRow) {

@@ -1,7 +1,8 @@
 //===- Jobs.h - How blocks share a product ----------------------*- C++ -*-===//
 //
-// A job multiplies one matrix by one tile of columns. All rows of all jobs, once
-// for each part of K, form one sequence, and each block takes an equal run of it.
+// A job multiplies one matrix by one tile of columns. All rows of all jobs,
+// once for each part of K, form one sequence, and each block takes an equal run
+// of it.
 //
 //===----------------------------------------------------------------------===//
 
@@ -22,7 +23,8 @@ struct ProductPlan {
   Size getColumnTiles() const;
   /// With expert groups, an upper bound.
   Size getJobs() const;
-  /// The rows, padded to whole permutations, and in the runs that stay together.
+  /// The rows, padded to whole permutations, and in the runs that stay
+  /// together.
   Size getPaddedRows() const;
   Size getGranules() const;
   /// The granules of all jobs and parts of K.

@@ -43,27 +43,30 @@ struct Step {
 class MultiplyingWarp {
 public:
   MultiplyingWarp(Pipeline &pipeline, Val warp, Val lane)
-      : pipeline(pipeline), jobs(pipeline.jobs), e(pipeline.e), geometry(pipeline.geometry),
-        schedule(geometry.schedule),
-        self{lane, warp, warp / schedule.depthWarps, warp % schedule.depthWarps},
+      : pipeline(pipeline), jobs(pipeline.jobs), e(pipeline.e),
+        geometry(pipeline.geometry), schedule(geometry.schedule),
+        self{lane, warp, warp / schedule.depthWarps,
+             warp % schedule.depthWarps},
         thread(warp * kWarpSize + lane), threads(schedule.warps * kWarpSize) {}
 
   void run();
 
 private:
-  bool streamsUnits() const { return geometry.streamsUnits() && geometry.activationStages > 0; }
+  bool streamsUnits() const {
+    return geometry.streamsUnits() && geometry.activationStages > 0;
+  }
   void sync() { syncThreads(e, kMultipliersBarrier, threads); }
   /// Spreads the 16-byte pieces of `bytes` over the threads.
   void forEachPiece(Val bytes, function_ref<void(Val offset)> body);
 
   void prepareConstants();
   void loadActivations(const Assignment &assignment);
-  Vals multiplyTile(const Assignment &assignment, WeightCopier &copier, Val firstRow,
-                    Progress progress);
+  Vals multiplyTile(const Assignment &assignment, WeightCopier &copier,
+                    Val firstRow, Progress progress);
   void multiplyChunk(const Step &step, Val slices, Progress &progress);
   void multiplySlice(const Step &step, Val index, Progress &progress);
-  SmallVector<WordSource, 2> locatePeriod(const Step &step, unsigned stream, int64_t threadRow,
-                                            Val period);
+  SmallVector<WordSource, 2> locatePeriod(const Step &step, unsigned stream,
+                                          int64_t threadRow, Val period);
 
   Pipeline &pipeline;
   Jobs &jobs;
@@ -89,14 +92,16 @@ void MultiplyingWarp::prepareConstants() {
   if (!data.empty())
     tables = jobs.kernel.getConstantData(data);
   if (copiesTables) {
-    Ptr source = std::exchange(tables, pipeline.shared + geometry.shared.tables);
+    Ptr source =
+        std::exchange(tables, pipeline.shared + geometry.shared.tables);
     forEachPiece(std::ssize(data), [&](Val offset) {
       storeWords(e, loadWords(e, source + offset, 4), tables + offset);
     });
   }
   if (geometry.isDiagonal())
     forEachPiece(geometry.packed.getOperandBytes(), [&](Val offset) {
-      storeWords(e, Vals(4, e.i32(0)), pipeline.shared + geometry.shared.zeros + offset);
+      storeWords(e, Vals(4, e.i32(0)),
+                 pipeline.shared + geometry.shared.zeros + offset);
     });
   if (copiesTables || geometry.isDiagonal())
     sync();
@@ -107,58 +112,77 @@ void MultiplyingWarp::loadActivations(const Assignment &assignment) {
   e.when(assignment.isFirst ^ 1, [&] { sync(); });
   if (schedule.packing == Packing::Separate) {
     Ptr source = pipeline.getPackedChunk(assignment.job, assignment.firstChunk);
-    forEachPiece((assignment.endChunk - assignment.firstChunk) * geometry.getChunkBytes(),
-                 [&](Val offset) { copyAsync(e, units + offset, source + offset, 16); });
+    forEachPiece(
+        (assignment.endChunk - assignment.firstChunk) *
+            geometry.getChunkBytes(),
+        [&](Val offset) { copyAsync(e, units + offset, source + offset, 16); });
     waitForCopies(e);
     return sync();
   }
 
   constexpr int64_t kMostRunsInFlight = 4;
-  int64_t depth = geometry.getOwnChunks().getConstant().value_or(0) * schedule.tileDepth;
-  ActivationPacker packer(jobs, assignment.job, assignment.firstChunk * schedule.tileDepth, depth, units);
-  int64_t rounds = divideCeilSigned(depth / ActivationPacker::kRun * schedule.tileColumns, threads);
-  int64_t together = divideCeilSigned(rounds, divideCeilSigned(rounds, kMostRunsInFlight));
-  e.loop(self.warp * kWarpSize, packer.getRuns(), together * threads, [&](Val first) {
-    Vals runs;
-    for (int64_t i : seq(together))
-      runs.push_back(first + self.lane + i * threads);
-    packer.pack(runs);
-  });
+  int64_t depth =
+      geometry.getOwnChunks().getConstant().value_or(0) * schedule.tileDepth;
+  ActivationPacker packer(jobs, assignment.job,
+                          assignment.firstChunk * schedule.tileDepth, depth,
+                          units);
+  int64_t rounds = divideCeilSigned(
+      depth / ActivationPacker::kRun * schedule.tileColumns, threads);
+  int64_t together =
+      divideCeilSigned(rounds, divideCeilSigned(rounds, kMostRunsInFlight));
+  e.loop(self.warp * kWarpSize, packer.getRuns(), together * threads,
+         [&](Val first) {
+           Vals runs;
+           for (int64_t i : seq(together))
+             runs.push_back(first + self.lane + i * threads);
+           packer.pack(runs);
+         });
   sync();
 }
 
-SmallVector<WordSource, 2> MultiplyingWarp::locatePeriod(const Step &step, unsigned stream,
-                                                           int64_t threadRow, Val period) {
-  Val slot = self.rowGroup * geometry.warpRows + self.lane / schedule.depthLanes;
+SmallVector<WordSource, 2> MultiplyingWarp::locatePeriod(const Step &step,
+                                                         unsigned stream,
+                                                         int64_t threadRow,
+                                                         Val period) {
+  Val slot =
+      self.rowGroup * geometry.warpRows + self.lane / schedule.depthLanes;
   int64_t further = threadRow * geometry.getRowLanes();
   Val row = gatherIndexBits(step.firstRow + slot + further, geometry.rowOrder);
   SmallVector<WordSource, 2> sources;
   for (auto [plane, tile] : enumerate(geometry.planes)) {
     Val before = period * tile.periodBytes;
-    Ptr start = step.weights + (slot * tile.pitch + before) +
-                step.copier.getMisalignment(stream, plane, row, step.chunk) +
-                (tile.offset + (stream * schedule.tileRows + further) * tile.pitch);
+    Ptr start =
+        step.weights + (slot * tile.pitch + before) +
+        step.copier.getMisalignment(stream, plane, row, step.chunk) +
+        (tile.offset + (stream * schedule.tileRows + further) * tile.pitch);
     sources.push_back({start, tile.periodAlignment});
     if (geometry.product.depth.getKnownDivisor() % geometry.period != 0)
-      sources.back().validBytes = step.copier.getValidBytes(plane, step.chunk) - before;
+      sources.back().validBytes =
+          step.copier.getValidBytes(plane, step.chunk) - before;
   }
   return sources;
 }
 
-void MultiplyingWarp::multiplySlice(const Step &step, Val index, Progress &progress) {
-  int64_t parts = geometry.period / schedule.slice, units = geometry.getSliceUnits();
+void MultiplyingWarp::multiplySlice(const Step &step, Val index,
+                                    Progress &progress) {
+  int64_t parts = geometry.period / schedule.slice,
+          units = geometry.getSliceUnits();
   Val period = self.lane % schedule.depthLanes;
   if (schedule.tileDepth > geometry.period * schedule.depthLanes)
     period = period + index / parts * schedule.depthLanes;
   // Lanes past K meet zeros, but stale bytes could hold a NaN: they decode the
   // last period again.
-  if (geometry.product.depth.getKnownDivisor() % (geometry.period * schedule.depthLanes) != 0)
-    period = min(period, (jobs.getChunkDepth(step.chunk) - 1) / geometry.period);
+  if (geometry.product.depth.getKnownDivisor() %
+          (geometry.period * schedule.depthLanes) !=
+      0)
+    period =
+        min(period, (jobs.getChunkDepth(step.chunk) - 1) / geometry.period);
 
   const Ring &ring = pipeline.activations;
   auto acquire = [&](int64_t unit) {
     if (streamsUnits())
-      return ring.acquireToRead(ring.advance(progress.activationPosition, unit));
+      return ring.acquireToRead(
+          ring.advance(progress.activationPosition, unit));
     return step.units + index * (units * geometry.packed.getUnitBytes()) +
            unit * geometry.packed.getUnitBytes();
   };
@@ -171,11 +195,16 @@ void MultiplyingWarp::multiplySlice(const Step &step, Val index, Progress &progr
     for (int64_t threadRow : seq(geometry.threadRows))
       sources.push_back(locatePeriod(step, stream, threadRow, period));
 
-  // A warp that always takes the same slice of a period knows it outside all loops.
-  Val part = (schedule.depthWarps % parts == 0 ? self.depthWarp : index) % parts;
-  std::vector<SliceDecoder> rows = decodeSlices(e, geometry, part, sources, tables);
-  Ptr scratch = pipeline.shared + geometry.shared.scratch + self.warp * geometry.scratchBytes;
-  Slice slice{e, geometry, self.lane, rows, pipeline.shared, scratch, acquire, release};
+  // A warp that always takes the same slice of a period knows it outside all
+  // loops.
+  Val part =
+      (schedule.depthWarps % parts == 0 ? self.depthWarp : index) % parts;
+  std::vector<SliceDecoder> rows =
+      decodeSlices(e, geometry, part, sources, tables);
+  Ptr scratch = pipeline.shared + geometry.shared.scratch +
+                self.warp * geometry.scratchBytes;
+  Slice slice{e,       geometry, self.lane, rows, pipeline.shared,
+              scratch, acquire,  release};
   if (!geometry.usesTensorCores())
     multiplyOnCudaCores(slice, progress.sums);
   else if (geometry.exchanges())
@@ -185,10 +214,12 @@ void MultiplyingWarp::multiplySlice(const Step &step, Val index, Progress &progr
   else
     multiplyFolded(slice, progress.sums);
   if (streamsUnits())
-    progress.activationPosition = ring.advance(progress.activationPosition, units);
+    progress.activationPosition =
+        ring.advance(progress.activationPosition, units);
 }
 
-void MultiplyingWarp::multiplyChunk(const Step &step, Val slices, Progress &progress) {
+void MultiplyingWarp::multiplyChunk(const Step &step, Val slices,
+                                    Progress &progress) {
   auto body = [&](Val index, ArrayRef<Val> state) {
     Progress inner = Progress::unpack(state);
     multiplySlice(step, index, inner);
@@ -198,23 +229,31 @@ void MultiplyingWarp::multiplyChunk(const Step &step, Val slices, Progress &prog
   if (geometry.getChunkSlices() > schedule.depthWarps)
     state = e.loop(self.depthWarp, slices, schedule.depthWarps, state, body);
   else
-    state = e.choose(self.depthWarp < slices, [&] { return body(self.depthWarp, state); },
-                     [&] { return state; });
+    state = e.choose(
+        self.depthWarp < slices, [&] { return body(self.depthWarp, state); },
+        [&] { return state; });
   progress = Progress::unpack(state);
 }
 
-Vals MultiplyingWarp::multiplyTile(const Assignment &assignment, WeightCopier &copier,
-                                   Val firstRow, Progress progress) {
+Vals MultiplyingWarp::multiplyTile(const Assignment &assignment,
+                                   WeightCopier &copier, Val firstRow,
+                                   Progress progress) {
   bool streamsChunks = geometry.activationStages > 0 && !streamsUnits();
-  Val hasRows = firstRow + self.rowGroup * geometry.warpRows < assignment.endRow;
+  Val hasRows =
+      firstRow + self.rowGroup * geometry.warpRows < assignment.endRow;
   auto runStep = [&](Val chunk, ArrayRef<Val> state) {
     Progress inner = Progress::unpack(state);
-    Step step{copier, firstRow, chunk, pipeline.weights.acquireToRead(inner.weightPosition)};
-    step.units = streamsChunks ? pipeline.activations.acquireToRead(inner.weightPosition)
-                               : pipeline.shared + geometry.shared.activations +
-                                     (chunk - assignment.firstChunk) * geometry.getChunkBytes();
+    Step step{copier, firstRow, chunk,
+              pipeline.weights.acquireToRead(inner.weightPosition)};
+    step.units =
+        streamsChunks
+            ? pipeline.activations.acquireToRead(inner.weightPosition)
+            : pipeline.shared + geometry.shared.activations +
+                  (chunk - assignment.firstChunk) * geometry.getChunkBytes();
     Val slices = pipeline.countSlices(chunk);
-    multiplyChunk(step, geometry.streamsUnits() ? slices : e.select(hasRows, slices, 0), inner);
+    multiplyChunk(
+        step, geometry.streamsUnits() ? slices : e.select(hasRows, slices, 0),
+        inner);
     pipeline.weights.release(inner.weightPosition, self.lane);
     if (streamsChunks)
       pipeline.activations.release(inner.weightPosition, self.lane);
@@ -222,7 +261,8 @@ Vals MultiplyingWarp::multiplyTile(const Assignment &assignment, WeightCopier &c
     return inner.pack();
   };
   progress.sums.assign(geometry.getSumCount(), e.f32(0));
-  progress = Progress::unpack(pipeline.forEachChunk(assignment, progress.pack(), runStep));
+  progress = Progress::unpack(
+      pipeline.forEachChunk(assignment, progress.pack(), runStep));
   e.when(hasRows, [&] {
     finishTile(jobs, self, assignment, firstRow, progress.sums,
                geometry.scratchCopies > 1 ? progress.scratchCopy : 0);
@@ -238,16 +278,21 @@ void MultiplyingWarp::run() {
   if (geometry.target.hasDependentLaunch)
     releaseSuccessor(e);
   Progress start{e.i32(0), e.i32(0), e.i32(0)};
-  auto multiplyAssignment = [&](const Assignment &assignment, ArrayRef<Val> state) {
+  auto multiplyAssignment = [&](const Assignment &assignment,
+                                ArrayRef<Val> state) {
     if (geometry.activationStages == 0)
       loadActivations(assignment);
     WeightCopier copier(jobs, assignment.job.matrix);
-    return pipeline.forEachTile(assignment, state, [&](Val firstRow, ArrayRef<Val> carried) {
-      return multiplyTile(assignment, copier, firstRow, Progress::unpack(carried));
-    });
+    return pipeline.forEachTile(
+        assignment, state, [&](Val firstRow, ArrayRef<Val> carried) {
+          return multiplyTile(assignment, copier, firstRow,
+                              Progress::unpack(carried));
+        });
   };
   pipeline.forEachAssignment(start.pack(), multiplyAssignment,
-                             [&](const Assignment &assignment) { finishMissing(jobs, self, assignment); });
+                             [&](const Assignment &assignment) {
+                               finishMissing(jobs, self, assignment);
+                             });
 }
 
 void multiply(Pipeline &pipeline, Val warp, Val lane) {

@@ -42,18 +42,21 @@ int64_t PackedLayout::getUnitBytes() const {
   // Whole pieces for up to four lanes keep each lane in the same banks.
   int64_t granule = kPieceBytes * std::min<int64_t>(lanes, 4);
   return getOperandBytes() +
-         divideCeilSigned(getWordsPerLane(*this) * 4 * lanes, granule) * granule;
+         divideCeilSigned(getWordsPerLane(*this) * 4 * lanes, granule) *
+             granule;
 }
 
 Val PackedLayout::getOperandOffset(Val position, Val column, Val lane) const {
   Val byte = position * getBytes(operand);
-  return ((byte / kPieceBytes * columns + column) * lanes + lane) * kPieceBytes +
+  return ((byte / kPieceBytes * columns + column) * lanes + lane) *
+             kPieceBytes +
          byte % kPieceBytes;
 }
 
 Val PackedLayout::getFieldOffset(Val position, Val column, Val field,
                                  Val lane) const {
-  Val word = (position / recordSpan * columns + column) * getRecordWords() + field;
+  Val word =
+      (position / recordSpan * columns + column) * getRecordWords() + field;
   int64_t piece = getRecordPieceWords();
   return ((word / piece * lanes + lane) * piece + word % piece) * 4 +
          getOperandBytes();

@@ -12,30 +12,35 @@ namespace bquant {
 Pipeline::Pipeline(Jobs &jobs)
     : jobs(jobs), e(jobs.e), geometry(jobs.geometry),
       shared(jobs.kernel.getSharedMemory()),
-      weights(e, geometry.schedule.stages, shared + geometry.shared.weightBarriers,
+      weights(e, geometry.schedule.stages,
+              shared + geometry.shared.weightBarriers,
               shared + geometry.shared.weights, geometry.stageBytes),
-      activations(e, geometry.activationStages, shared + geometry.shared.activationBarriers,
+      activations(e, geometry.activationStages,
+                  shared + geometry.shared.activationBarriers,
                   shared + geometry.shared.activations,
                   geometry.activationUnits * geometry.packed.getUnitBytes()) {}
 
 Vals Pipeline::forEachAssignment(
-    ArrayRef<Val> state, function_ref<Vals(const Assignment &, ArrayRef<Val>)> body,
+    ArrayRef<Val> state,
+    function_ref<Vals(const Assignment &, ArrayRef<Val>)> body,
     function_ref<void(const Assignment &)> missing) {
-  return jobs.forEachAssignment(state, [&](const Assignment &assignment, ArrayRef<Val> carried) {
-    return e.choose(
-        geometry.product.experts ? assignment.job.matrix >= 0 : Val(1),
-        [&] { return body(assignment, carried); },
-        [&] {
-          if (missing)
-            missing(assignment);
-          return Vals(carried);
-        });
-  });
+  return jobs.forEachAssignment(
+      state, [&](const Assignment &assignment, ArrayRef<Val> carried) {
+        return e.choose(
+            geometry.product.experts ? assignment.job.matrix >= 0 : Val(1),
+            [&] { return body(assignment, carried); },
+            [&] {
+              if (missing)
+                missing(assignment);
+              return Vals(carried);
+            });
+      });
 }
 
 Vals Pipeline::forEachTile(const Assignment &assignment, ArrayRef<Val> state,
                            function_ref<Vals(Val, ArrayRef<Val>)> body) {
-  return e.loop(assignment.firstRow, assignment.endRow, geometry.schedule.tileRows, state, body);
+  return e.loop(assignment.firstRow, assignment.endRow,
+                geometry.schedule.tileRows, state, body);
 }
 
 Vals Pipeline::forEachChunk(const Assignment &assignment, ArrayRef<Val> state,
@@ -62,9 +67,10 @@ void Pipeline::waitForPredecessor() {
     bquant::waitForPredecessor(e);
 }
 
-/// Waits until few enough stages are on their way. More requests than memory can
-/// serve only queue up, and delay all that the first stage still waits for: the
-/// preceding kernel's end, and the activations. Returns whether it still does.
+/// Waits until few enough stages are on their way. More requests than memory
+/// can serve only queue up, and delay all that the first stage still waits for:
+/// the preceding kernel's end, and the activations. Returns whether it still
+/// does.
 static Val pace(Pipeline &pipeline, Val position, Val isStarting) {
   Emitter &e = pipeline.e;
   const Schedule &schedule = pipeline.geometry.schedule;
@@ -76,7 +82,10 @@ static Val pace(Pipeline &pipeline, Val position, Val isStarting) {
   allow(schedule.lookahead);
   if (schedule.startLookahead == schedule.lookahead)
     return isStarting;
-  isStarting = e.choose(isStarting, [&] { return Vals{ring.isFirstStageUnread()}; }, [&] { return Vals{isStarting}; }).front();
+  isStarting = e.choose(
+                    isStarting, [&] { return Vals{ring.isFirstStageUnread()}; },
+                    [&] { return Vals{isStarting}; })
+                   .front();
   e.when(isStarting, [&] { allow(schedule.startLookahead); });
   return isStarting;
 }
@@ -86,18 +95,23 @@ void copyWeights(Pipeline &pipeline, Val warp, Val lane) {
   const Ring &ring = pipeline.weights;
   if (geometry.product.experts || geometry.product.computesWeights)
     pipeline.waitForPredecessor();
-  pipeline.forEachAssignment({pipeline.e.i32(0), pipeline.e.boolean(true)}, [&](const Assignment &assignment, ArrayRef<Val> state) {
-    WeightCopier copier(pipeline.jobs, assignment.job.matrix);
-    return pipeline.forEachTile(assignment, state, [&](Val row, ArrayRef<Val> state) {
-      return pipeline.forEachChunk(assignment, state, [&](Val chunk, ArrayRef<Val> state) {
-        Val position = state.front();
-        Ptr stage = ring.acquireToFill(position);
-        Val isStarting = pace(pipeline, position, state.back());
-        copier.fill({row, assignment.endRow, chunk}, warp, lane, stage, ring.getFullBarrier(position));
-        return Vals{ring.advance(position), isStarting};
+  pipeline.forEachAssignment(
+      {pipeline.e.i32(0), pipeline.e.boolean(true)},
+      [&](const Assignment &assignment, ArrayRef<Val> state) {
+        WeightCopier copier(pipeline.jobs, assignment.job.matrix);
+        return pipeline.forEachTile(
+            assignment, state, [&](Val row, ArrayRef<Val> state) {
+              return pipeline.forEachChunk(
+                  assignment, state, [&](Val chunk, ArrayRef<Val> state) {
+                    Val position = state.front();
+                    Ptr stage = ring.acquireToFill(position);
+                    Val isStarting = pace(pipeline, position, state.back());
+                    copier.fill({row, assignment.endRow, chunk}, warp, lane,
+                                stage, ring.getFullBarrier(position));
+                    return Vals{ring.advance(position), isStarting};
+                  });
+            });
       });
-    });
-  });
   if (WeightCopier::copiesAsynchronously(geometry))
     waitForCopies(pipeline.e);
 }
@@ -108,7 +122,8 @@ void copyActivations(Pipeline &pipeline, Val lane) {
   const Ring &ring = pipeline.activations;
   int64_t unitBytes = geometry.packed.getUnitBytes();
   auto fill = [&](Val position, Ptr source, Val bytes) {
-    Ptr stage = ring.acquireToFill(position), barrier = ring.getFullBarrier(position);
+    Ptr stage = ring.acquireToFill(position),
+        barrier = ring.getFullBarrier(position);
     if (geometry.target.hasBulkCopy) {
       arriveExpecting(e, barrier, bytes);
       copyBulk(e, stage, source, bytes, barrier, /*readOnce=*/false);
@@ -120,17 +135,22 @@ void copyActivations(Pipeline &pipeline, Val lane) {
     return Vals{ring.advance(position)};
   };
   auto copyAssignment = [&](const Assignment &assignment, ArrayRef<Val> state) {
-    return pipeline.forEachTile(assignment, state, [&](Val, ArrayRef<Val> state) {
-      return pipeline.forEachChunk(assignment, state, [&](Val chunk, ArrayRef<Val> state) {
-        Ptr source = pipeline.getPackedChunk(assignment.job, chunk);
-        Val units = pipeline.countSlices(chunk) * geometry.getSliceUnits();
-        if (!geometry.streamsUnits())
-          return fill(state.front(), source, units * unitBytes);
-        return e.loop(0, units, 1, state, [&](Val unit, ArrayRef<Val> state) {
-          return fill(state.front(), source + unit * unitBytes, unitBytes);
+    return pipeline.forEachTile(
+        assignment, state, [&](Val, ArrayRef<Val> state) {
+          return pipeline.forEachChunk(
+              assignment, state, [&](Val chunk, ArrayRef<Val> state) {
+                Ptr source = pipeline.getPackedChunk(assignment.job, chunk);
+                Val units =
+                    pipeline.countSlices(chunk) * geometry.getSliceUnits();
+                if (!geometry.streamsUnits())
+                  return fill(state.front(), source, units * unitBytes);
+                return e.loop(
+                    0, units, 1, state, [&](Val unit, ArrayRef<Val> state) {
+                      return fill(state.front(), source + unit * unitBytes,
+                                  unitBytes);
+                    });
+              });
         });
-      });
-    });
   };
   e.when(geometry.target.hasBulkCopy ? electLane(e) : Val(1), [&] {
     pipeline.waitForPredecessor();
@@ -146,8 +166,10 @@ static void emitMainKernel(Jobs &jobs) {
   const Schedule &schedule = geometry.schedule;
   Pipeline pipeline(jobs);
   Val thread = getThreadIndex(e);
-  pipeline.weights.initialize(thread, WeightCopier::getArrivals(geometry), schedule.warps);
-  pipeline.activations.initialize(thread, geometry.target.hasBulkCopy ? 1 : kWarpSize, schedule.warps);
+  pipeline.weights.initialize(thread, WeightCopier::getArrivals(geometry),
+                              schedule.warps);
+  pipeline.activations.initialize(
+      thread, geometry.target.hasBulkCopy ? 1 : kWarpSize, schedule.warps);
   if (geometry.target.hasBulkCopy)
     fenceAsyncProxy(e);
   syncBlock(e);
@@ -166,7 +188,8 @@ static void emitMainKernel(Jobs &jobs) {
     Val own = warp - schedule.warps;
     e.when(own < schedule.copyWarps, [&] { copyWeights(pipeline, own, lane); });
     if (geometry.activationStages > 0)
-      e.when(eq(own, schedule.copyWarps), [&] { copyActivations(pipeline, lane); });
+      e.when(eq(own, schedule.copyWarps),
+             [&] { copyActivations(pipeline, lane); });
     return Vals();
   };
   e.choose(warp >= schedule.warps, copying, multiplying);

@@ -60,7 +60,8 @@ static int64_t countWavefronts(const PlaneTile &tile, int64_t depthLanes) {
       int64_t place = (lane / depthLanes * tile.pitch +
                        lane % depthLanes * tile.periodBytes) /
                       width;
-      hits[place & (lanesAtOnce - 1)] += std::exchange(previous, place) != place;
+      hits[place & (lanesAtOnce - 1)] +=
+          std::exchange(previous, place) != place;
     }
     total += *std::ranges::max_element(hits);
   }
@@ -104,7 +105,8 @@ PlaneTile getPlaneTile(const Product &product, const Schedule &schedule,
       tile.method = PlaneTile::Method::BulkRows;
   } else {
     tile.method = PlaneTile::Method::Pieces;
-    tile.pieceBytes = std::gcd(std::gcd(alignment, tile.rowBytes), longestPiece);
+    tile.pieceBytes =
+        std::gcd(std::gcd(alignment, tile.rowBytes), longestPiece);
   }
   tile.periodAlignment = schedule.tileDepth == period
                              ? tile.rowAlignment
@@ -119,11 +121,13 @@ SmallVector<unsigned> getRowOrder(const Product &product) {
     auto startsTiles = [&](const StoredMatrices &stream) {
       return stream.rowStep == 1 && stream.firstRow % layout.tileRows == 0;
     };
-    if (!isPowerOf2_64(layout.tileRows) || !all_of(product.weights, startsTiles))
+    if (!isPowerOf2_64(layout.tileRows) ||
+        !all_of(product.weights, startsTiles))
       continue;
     auto bits = to_vector(seq(Log2_64(layout.tileRows)));
     std::ranges::sort(bits, {}, [&](unsigned bit) {
-      return std::pair(evaluateIndex(layout.order, {int64_t{1} << bit, 0}), bit);
+      return std::pair(evaluateIndex(layout.order, {int64_t{1} << bit, 0}),
+                       bit);
     });
     if (is_sorted(bits))
       continue;

@@ -42,7 +42,8 @@ struct PlaneTile {
   int64_t getWindowBytes() const;
 };
 
-/// The most bytes, up to 16, whose aligned runs in a row are runs in `layout` too.
+/// The most bytes, up to 16, whose aligned runs in a row are runs in `layout`
+/// too.
 int64_t getLongestPiece(const Layout &layout, int64_t cellBytes);
 
 /// All but the offset.

@@ -24,14 +24,17 @@ static void addKernels(ProductPlan plan, LaunchSequence &launches) {
     addPackingKernel(plan, launches);
   bool isSplit = geometry.schedule.splitDepth > 1;
   if (isSplit)
-    plan.partialSums = launches.allocate(getPartialSumBytes(geometry) * plan.isChosen);
+    plan.partialSums =
+        launches.allocate(getPartialSumBytes(geometry) * plan.isChosen);
   addMainKernel(plan, launches);
   if (isSplit)
     addReductionKernel(plan, launches);
 }
 
-mlir::LogicalResult emitProduct(const Product &product, const Schedules &schedules,
-                                const Target &target, LaunchSequence &launches) {
+mlir::LogicalResult emitProduct(const Product &product,
+                                const Schedules &schedules,
+                                const Target &target,
+                                LaunchSequence &launches) {
   // Leaves room for the padding of tiles in 32-bit indices.
   constexpr int64_t kLongestSide = int64_t{1} << 30;
   launches.require(atMost(max(product.rows, product.depth), kLongestSide),
@@ -39,7 +42,8 @@ mlir::LogicalResult emitProduct(const Product &product, const Schedules &schedul
   const Size &columns = getScheduledColumns(product);
   if (int64_t most = schedules.back().maxColumns)
     launches.require(atMost(columns, most),
-                     "the product was compiled for at most " + Twine(most) + " columns");
+                     "the product was compiled for at most " + Twine(most) +
+                         " columns");
 
   GeometryCache cache(product, target);
   int64_t served = 0;

@@ -6,7 +6,8 @@ namespace bquant {
 
 static constexpr int64_t kBarrierBytes = 8;
 
-void Ring::initialize(Val thread, int64_t fillerArrivals, int64_t readingWarps) {
+void Ring::initialize(Val thread, int64_t fillerArrivals,
+                      int64_t readingWarps) {
   if (stages == 0)
     return;
   e.when(thread < 2 * stages, [&] {

@@ -16,8 +16,9 @@ namespace {
 class Search {
 public:
   Search(GeometryCache &cache, const Schedule &given, const TypicalSizes &sizes)
-      : cache(cache), product(cache.product), format(*product.weights.front().format),
-        given(given), sizes(sizes), current(given) {}
+      : cache(cache), product(cache.product),
+        format(*product.weights.front().format), given(given), sizes(sizes),
+        current(given) {}
 
   Expected<Choice> run();
 
@@ -39,7 +40,9 @@ private:
   void consider(const Geometry &geometry);
   std::optional<Geometry> getGeometry();
 
-  bool exchanges() const { return usesTensorCores(current.engine) && current.depthLanes == 1; }
+  bool exchanges() const {
+    return usesTensorCores(current.engine) && current.depthLanes == 1;
+  }
   int64_t getPeriod() const { return std::lcm(current.slice, format.block); }
 
   GeometryCache &cache;
@@ -73,8 +76,12 @@ void Search::consider(const Geometry &geometry) {
 }
 
 void Search::tryStages() {
-  constexpr int64_t kMostStages = 8, kBytesInFlight = 34 << 10, kBytesAtStart = 28 << 10;
-  current.stages = given.stages ? given.stages : std::max<int64_t>({given.lookahead, given.startLookahead, 2});
+  constexpr int64_t kMostStages = 8, kBytesInFlight = 34 << 10,
+                    kBytesAtStart = 28 << 10;
+  current.stages =
+      given.stages
+          ? given.stages
+          : std::max<int64_t>({given.lookahead, given.startLookahead, 2});
   current.lookahead = current.startLookahead = current.stages;
   std::optional<Geometry> shallow = getGeometry();
   if (!shallow)
@@ -85,14 +92,27 @@ void Search::tryStages() {
       perStage += shallow->getChunkBytes() + 16;
     bool isStatic = product.rows.getConstant() && product.depth.getConstant() &&
                     product.batches.getConstant() && current.maxColumns != 0;
-    int64_t useful = isStatic ? std::min(estimateSteps(*shallow, sizes), kMostStages) : kMostStages;
-    int64_t room = cache.target.sharedBytesPerSm / shallow->residentBlocks - 1024 - 256 - shallow->shared.used;
-    current.stages = std::max(std::min(current.stages + room / perStage, useful), current.stages);
+    int64_t useful = isStatic
+                         ? std::min(estimateSteps(*shallow, sizes), kMostStages)
+                         : kMostStages;
+    int64_t room = cache.target.sharedBytesPerSm / shallow->residentBlocks -
+                   1024 - 256 - shallow->shared.used;
+    current.stages = std::max(
+        std::min(current.stages + room / perStage, useful), current.stages);
   }
-  current.lookahead = given.lookahead ? given.lookahead
-      : std::clamp<int64_t>(divideCeilSigned(kBytesInFlight, shallow->stageBytes), std::min<int64_t>(std::max<int64_t>(given.startLookahead, 2), current.stages), current.stages);
-  current.startLookahead = given.startLookahead ? given.startLookahead
-      : std::clamp<int64_t>(kBytesAtStart / shallow->stageBytes, 1, current.lookahead);
+  current.lookahead =
+      given.lookahead
+          ? given.lookahead
+          : std::clamp<int64_t>(
+                divideCeilSigned(kBytesInFlight, shallow->stageBytes),
+                std::min<int64_t>(std::max<int64_t>(given.startLookahead, 2),
+                                  current.stages),
+                current.stages);
+  current.startLookahead =
+      given.startLookahead
+          ? given.startLookahead
+          : std::clamp<int64_t>(kBytesAtStart / shallow->stageBytes, 1,
+                                current.lookahead);
   if (std::optional<Geometry> geometry = getGeometry())
     consider(*geometry);
 }
@@ -100,28 +120,38 @@ void Search::tryStages() {
 void Search::tryTiles() {
   int64_t across = getPeriod() * current.depthLanes;
   int64_t whole = divideCeilSigned(sizes.depth, across);
-  int64_t group = product.activationFormat ? product.activationFormat->group : 1;
+  int64_t group =
+      product.activationFormat ? product.activationFormat->group : 1;
   SmallVector<int64_t> depths;
   for (int64_t count : {1, 2, 3, 4, 6, 8, 16})
-    if (int64_t depth = std::lcm(std::min(count, whole) * across, group); !is_contained(depths, depth))
+    if (int64_t depth = std::lcm(std::min(count, whole) * across, group);
+        !is_contained(depths, depth))
       depths.push_back(depth);
-  int64_t rows = current.warps / current.depthWarps * (kWarpSize / std::min(current.depthLanes, kWarpSize));
+  int64_t rows = current.warps / current.depthWarps *
+                 (kWarpSize / std::min(current.depthLanes, kWarpSize));
   rows = std::max<int64_t>(rows, 1);
 
   vary(&Schedule::tileDepth, depths, [&] {
     vary(&Schedule::tileRows, {rows, 2 * rows, 4 * rows}, [&] {
       int64_t bytes = std::ssize(product.weights) * current.tileRows *
-                      (current.tileDepth / format.block) * format.getBlockBytes();
+                      (current.tileDepth / format.block) *
+                      format.getBlockBytes();
       bool isWholeRow = current.tileDepth >= sizes.depth;
-      bool hasIdleWarps = current.tileDepth / (current.depthLanes * current.slice) < current.depthWarps;
-      if (!isThorough && (bytes > (56 << 10) || (bytes < (8 << 10) && !isWholeRow) || hasIdleWarps))
+      bool hasIdleWarps =
+          current.tileDepth / (current.depthLanes * current.slice) <
+          current.depthWarps;
+      if (!isThorough && (bytes > (56 << 10) ||
+                          (bytes < (8 << 10) && !isWholeRow) || hasIdleWarps))
         return;
       int64_t chunks = divideCeilSigned(sizes.depth, current.tileDepth);
-      int64_t tiles = divideCeilSigned(sizes.rows, current.tileRows) * sizes.batches *
+      int64_t tiles = divideCeilSigned(sizes.rows, current.tileRows) *
+                      sizes.batches *
                       divideCeilSigned(sizes.columns, current.tileColumns);
       SmallVector<int64_t> splits = {1};
       for (int64_t waves : {1, 2})
-        if (int64_t split = std::min({waves * cache.target.typicalSmCount / tiles, chunks, int64_t{32}});
+        if (int64_t split =
+                std::min({waves * cache.target.typicalSmCount / tiles, chunks,
+                          int64_t{32}});
             split > splits.back() && product.rows.getConstant())
           splits.push_back(split);
       SmallVector<Packing> packings = {Packing::Streamed};
@@ -131,7 +161,8 @@ void Search::tryTiles() {
         vary(&Schedule::packing, packings, [&] {
           // Two blocks of 12 warps leave a packing kernel no registers.
           SmallVector<Overlap> overlaps = {Overlap::None};
-          if (cache.target.hasDependentLaunch && current.tileColumns <= 2 && current.blocksPerSm == 1 &&
+          if (cache.target.hasDependentLaunch && current.tileColumns <= 2 &&
+              current.blocksPerSm == 1 &&
               (current.packing == Packing::Fused || current.warps % 8 == 0))
             overlaps.push_back(Overlap::Early);
           vary(&Schedule::overlap, overlaps, [&] { tryStages(); });
@@ -149,8 +180,10 @@ void Search::tryWarps() {
     counts.append({2, 1});
   vary(&Schedule::warps, counts, [&] {
     SmallVector<int64_t> sharing;
-    for (int64_t count : seq_inclusive<int64_t>(1, std::min<int64_t>(current.warps, 32)))
-      if (current.warps % count == 0 && (count == 1 || current.engine != Engine::Wgmma))
+    for (int64_t count :
+         seq_inclusive<int64_t>(1, std::min<int64_t>(current.warps, 32)))
+      if (current.warps % count == 0 &&
+          (count == 1 || current.engine != Engine::Wgmma))
         sharing.push_back(count);
     vary(&Schedule::depthWarps, sharing, [&] { tryTiles(); });
   });
@@ -158,21 +191,28 @@ void Search::tryWarps() {
 
 void Search::trySlices() {
   SmallVector<int64_t> slices = {64};
-  if (cache.getArithmetic(current.engine, false).value_or(Arithmetic()).operand == Operand::Int8 ||
+  if (cache.getArithmetic(current.engine, false)
+              .value_or(Arithmetic())
+              .operand == Operand::Int8 ||
       exchanges())
     slices.append({128, 256});
   int64_t divisor = product.depth.getKnownDivisor();
-  if (divisor % 64 != 0 || sizes.depth < 1024 || current.engine == Engine::Fma ||
-      format.getBlockBytes() >= format.block || isThorough)
+  if (divisor % 64 != 0 || sizes.depth < 1024 ||
+      current.engine == Engine::Fma || format.getBlockBytes() >= format.block ||
+      isThorough)
     slices.push_back(32);
   if (format.getBlockBytes() >= 2 * format.block || isThorough)
     slices.append({16, 8});
   vary(&Schedule::slice, slices, [&] {
-    // Longer slices that only repeat shorter ones cost more code than they save.
-    bool isRepetition = current.slice > std::max<int64_t>(format.block, 128) &&
-                        format.getBlockBytes() * (current.slice / 2 / format.block) % 16 == 0;
-    bool isMostlyIdle = current.depthLanes > 1 && getPeriod() * current.depthLanes / 2 >= sizes.depth;
-    if (isThorough || !((isRepetition && !given.slice) || (isMostlyIdle && !given.depthLanes)))
+    // Longer slices that only repeat shorter ones cost more code than they
+    // save.
+    bool isRepetition =
+        current.slice > std::max<int64_t>(format.block, 128) &&
+        format.getBlockBytes() * (current.slice / 2 / format.block) % 16 == 0;
+    bool isMostlyIdle = current.depthLanes > 1 &&
+                        getPeriod() * current.depthLanes / 2 >= sizes.depth;
+    if (isThorough || !((isRepetition && !given.slice) ||
+                        (isMostlyIdle && !given.depthLanes)))
       tryWarps();
   });
 }
@@ -187,17 +227,21 @@ void Search::tryEngine() {
   if (current.engine == Engine::Wgmma)
     lanes = {1};
 
-  int64_t columns = sizes.experts ? divideCeilSigned(sizes.columns, sizes.experts) : sizes.columns;
+  int64_t columns = sizes.experts
+                        ? divideCeilSigned(sizes.columns, sizes.experts)
+                        : sizes.columns;
   vary(&Schedule::depthLanes, lanes, [&] {
     int64_t widest = exchanges() ? 128 : isTensor ? 16 : 8;
-    int64_t width = std::clamp<int64_t>(PowerOf2Ceil(columns), exchanges() ? 8 : 1, widest);
+    int64_t width =
+        std::clamp<int64_t>(PowerOf2Ceil(columns), exchanges() ? 8 : 1, widest);
     SmallVector<int64_t> widths = {width};
     if (width > 32 || (width > 2 && !isTensor))
       widths.push_back(width / 2);
     // Experts get uneven shares of the slots.
     if (sizes.experts && width < 16 && 2 * sizes.columns > sizes.experts)
       widths.push_back(std::max<int64_t>(2 * width, 4));
-    if (!isThorough && !given.depthLanes && isTensor && (exchanges() ? columns < 4 : columns > 32))
+    if (!isThorough && !given.depthLanes && isTensor &&
+        (exchanges() ? columns < 4 : columns > 32))
       return;
     vary(&Schedule::tileColumns, widths, [&] { trySlices(); });
   });
@@ -214,26 +258,31 @@ Expected<Choice> Search::run() {
   addIfAble(Engine::MmaInt8, sizes.columns > 1);
   addIfAble(Engine::MmaHalf, true);
   addIfAble(Engine::Wgmma, target.hasWgmma && sizes.columns > 16);
-  addIfAble(Engine::Fma, engines.empty() || (sizes.columns == 1 && !product.activationFormat));
+  addIfAble(Engine::Fma, engines.empty() ||
+                             (sizes.columns == 1 && !product.activationFormat));
 
   for (bool thorough : {false, true}) {
     isThorough = thorough;
     obstacles.clear();
     vary(&Schedule::copy, {target.hasBulkCopy ? Copy::Bulk : Copy::Async}, [&] {
       vary(&Schedule::copyWarps, {3}, [&] {
-        vary(&Schedule::blocksPerSm, sizes.columns == 1 ? ArrayRef<int64_t>{1, 2} : ArrayRef<int64_t>{1}, [&] { vary(&Schedule::engine, engines, [&] { tryEngine(); }); });
+        vary(&Schedule::blocksPerSm,
+             sizes.columns == 1 ? ArrayRef<int64_t>{1, 2}
+                                : ArrayRef<int64_t>{1},
+             [&] { vary(&Schedule::engine, engines, [&] { tryEngine(); }); });
       });
     });
     if (bestCycles < INFINITY)
       return Choice{best, bestCycles};
   }
-  return createStringError(std::ranges::max_element(obstacles, {}, [](const auto &entry) {
-                             return entry.second;
-                           })->first);
+  return createStringError(
+      std::ranges::max_element(obstacles, {}, [](const auto &entry) {
+        return entry.second;
+      })->first);
 }
 
 Expected<Choice> completeSchedule(GeometryCache &cache, const Schedule &given,
-                                    const TypicalSizes &sizes) {
+                                  const TypicalSizes &sizes) {
   return Search(cache, given, sizes).run();
 }
 

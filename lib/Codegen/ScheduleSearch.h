@@ -1,4 +1,5 @@
-//===- ScheduleSearch.h - Completes a schedule by the cost model -*- C++ -*-===//
+//===- ScheduleSearch.h - Completes a schedule by the cost model -*- C++
+//-*-===//
 
 #ifndef BQUANT_LIB_CODEGEN_SCHEDULESEARCH_H
 #define BQUANT_LIB_CODEGEN_SCHEDULESEARCH_H
@@ -14,8 +15,9 @@ struct Choice {
 
 /// The fastest schedule by the cost model among those that have the fields that
 /// `given` sets. If there is none, the error says what stands in the way.
-llvm::Expected<Choice> completeSchedule(GeometryCache &cache, const Schedule &given,
-                                          const TypicalSizes &sizes);
+llvm::Expected<Choice> completeSchedule(GeometryCache &cache,
+                                        const Schedule &given,
+                                        const TypicalSizes &sizes);
 
 } // namespace bquant
 

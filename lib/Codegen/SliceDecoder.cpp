@@ -10,8 +10,10 @@ using namespace mlir;
 
 namespace bquant {
 
-SliceDecoder::SliceDecoder(Emitter &e, const Geometry &geometry, WordEmitter words)
-    : e(e), geometry(geometry), plan(geometry.sliceFacts->shared.plan), words(std::move(words)) {}
+SliceDecoder::SliceDecoder(Emitter &e, const Geometry &geometry,
+                           WordEmitter words)
+    : e(e), geometry(geometry), plan(geometry.sliceFacts->shared.plan),
+      words(std::move(words)) {}
 
 static Type getPairType(Type type) { return VectorType::get(2, type); }
 
@@ -57,9 +59,11 @@ Val SliceDecoder::getFloatCode(int64_t position) {
   if (plan.kind == CodeKind::Float)
     return e.asF32(getCodeWord(position));
   if (plan.kind != CodeKind::BiasedBytes)
-    return e.toF32(e.getElements(getNarrowFloatCodes(position & -2))[position % 2]);
+    return e.toF32(
+        e.getElements(getNarrowFloatCodes(position & -2))[position % 2]);
   // A byte in the lowest bits of 2^23 is added to it.
-  Val sum = permuteBytes(e, getCodeWord(position), keepInRegister(e, 0x4B000000), 0x7440 + position % 4);
+  Val sum = permuteBytes(e, getCodeWord(position),
+                         keepInRegister(e, 0x4B000000), 0x7440 + position % 4);
   return e.asF32(sum) - ((1 << 23) + plan.bias);
 }
 
@@ -69,7 +73,8 @@ Val SliceDecoder::getHalfCodes(int64_t position, Type type) {
     // As above, with the power of two whose lowest bit counts 1.
     int64_t base = type.isF16() ? 1024 : 128;
     if (plan.largestByte < base) {
-      Val sums = permuteBytes(e, getCodeWord(position), keepInRegister(e, type.isF16() ? 0x64 : 0x43),
+      Val sums = permuteBytes(e, getCodeWord(position),
+                              keepInRegister(e, type.isF16() ? 0x64 : 0x43),
                               position % 4 == 0 ? 0x4140 : 0x4342);
       return e.bitcast(sums, pair) - (base + plan.bias);
     }
@@ -90,18 +95,23 @@ Val SliceDecoder::getHalfWeights(int64_t position, Type type) {
     return codes * e.convert(e.makeVector({scale, scale}), codes.getType());
   }
   Val offset = getOffset(position);
-  // A byte below 128 in the top of 128's fraction is added to it. The offset takes
-  // that back, to far less than a bf16 can tell.
-  bool isCarried = plan.kind == CodeKind::BiasedBytes && plan.largestByte < 128 && scale.get() &&
+  // A byte below 128 in the top of 128's fraction is added to it. The offset
+  // takes that back, to far less than a bf16 can tell.
+  bool isCarried = plan.kind == CodeKind::BiasedBytes &&
+                   plan.largestByte < 128 && scale.get() &&
                    geometry.scalePrecision.largest <= 0x1p100;
   if (isCarried)
-    offset = e.fma(scale, e.f32(static_cast<double>(-128 - plan.bias)), offset.get() ? offset : e.f32(0));
+    offset = e.fma(scale, e.f32(static_cast<double>(-128 - plan.bias)),
+                   offset.get() ? offset : e.f32(0));
   Vals weights;
   for (int64_t own : {position, position + 1}) {
-    Val code = isCarried ? e.asF32(permuteBytes(e, getCodeWord(own), keepInRegister(e, 0x43000000), 0x7044 + own % 4 * 0x100))
+    Val code = isCarried ? e.asF32(permuteBytes(e, getCodeWord(own),
+                                                keepInRegister(e, 0x43000000),
+                                                0x7044 + own % 4 * 0x100))
                          : getFloatCode(own);
     if (scale.get())
-      weights.push_back(offset.get() ? e.fma(code, scale, offset) : code * scale);
+      weights.push_back(offset.get() ? e.fma(code, scale, offset)
+                                     : code * scale);
     else
       weights.push_back(offset.get() ? code + offset : code);
   }
@@ -139,23 +149,32 @@ static Val pick(Emitter &e, Val part, ArrayRef<uint32_t> values) {
 }
 
 /// Branches on `part` to compute what the slices do not share, for all rows.
-static Vals emitInputs(Emitter &e, const Geometry &geometry, Val part, int64_t first, int64_t end,
+static Vals emitInputs(Emitter &e, const Geometry &geometry, Val part,
+                       int64_t first, int64_t end,
                        ArrayRef<SmallVector<WordSource, 2>> rows, Ptr tables) {
   if (int64_t middle = (first + end) / 2; middle > first)
-    return e.choose(part < middle, [&] { return emitInputs(e, geometry, part, first, middle, rows, tables); },
-                    [&] { return emitInputs(e, geometry, part, middle, end, rows, tables); });
+    return e.choose(
+        part < middle,
+        [&] {
+          return emitInputs(e, geometry, part, first, middle, rows, tables);
+        },
+        [&] {
+          return emitInputs(e, geometry, part, middle, end, rows, tables);
+        });
   ArrayRef<Word> wanted = geometry.sliceFacts->shared.inputs[first];
   Vals inputs;
   for (ArrayRef<WordSource> planes : rows) {
-    WordEmitter words(e, geometry.target, *geometry.plan, wanted, planes, tables);
+    WordEmitter words(e, geometry.target, *geometry.plan, wanted, planes,
+                      tables);
     for (Word word : wanted)
       inputs.push_back(words.get(word));
   }
   return inputs;
 }
 
-std::vector<SliceDecoder> decodeSlices(Emitter &e, const Geometry &geometry, Val part,
-                                          ArrayRef<SmallVector<WordSource, 2>> rows, Ptr tables) {
+std::vector<SliceDecoder>
+decodeSlices(Emitter &e, const Geometry &geometry, Val part,
+             ArrayRef<SmallVector<WordSource, 2>> rows, Ptr tables) {
   const SharedSlice &shared = geometry.sliceFacts->shared;
   Vals parameters, distances, inputs;
   for (ArrayRef<uint32_t> values : shared.parameters)
@@ -164,7 +183,8 @@ std::vector<SliceDecoder> decodeSlices(Emitter &e, const Geometry &geometry, Val
     distances.push_back(pick(e, part, source.distances) * 4);
   size_t inputCount = shared.inputs.front().size();
   if (inputCount != 0)
-    inputs = emitInputs(e, geometry, part, 0, std::ssize(shared.inputs), rows, tables);
+    inputs = emitInputs(e, geometry, part, 0, std::ssize(shared.inputs), rows,
+                        tables);
 
   std::vector<SliceDecoder> decoders;
   for (auto [row, planes] : llvm::enumerate(rows)) {
@@ -175,7 +195,9 @@ std::vector<SliceDecoder> decodeSlices(Emitter &e, const Geometry &geometry, Val
       for (int64_t words : source.distances)
         moved.alignment = std::gcd(moved.alignment, 4 * words);
     }
-    WordEmitter words(e, geometry.target, shared.plan, shared.plan.getResults(0, geometry.schedule.slice), sources, tables);
+    WordEmitter words(e, geometry.target, shared.plan,
+                      shared.plan.getResults(0, geometry.schedule.slice),
+                      sources, tables);
     words.parameters = parameters;
     words.inputs = Vals(ArrayRef(inputs).slice(row * inputCount, inputCount));
     decoders.emplace_back(e, geometry, std::move(words));

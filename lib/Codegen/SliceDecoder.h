@@ -34,9 +34,11 @@ private:
   llvm::DenseMap<int64_t, Val> operands;
 };
 
-/// A decoder for slice number `part` of each of the periods that `rows` locate, plane by plane.
-std::vector<SliceDecoder> decodeSlices(Emitter &e, const Geometry &geometry, Val part,
-    llvm::ArrayRef<llvm::SmallVector<WordSource, 2>> rows, Ptr tables);
+/// A decoder for slice number `part` of each of the periods that `rows` locate,
+/// plane by plane.
+std::vector<SliceDecoder>
+decodeSlices(Emitter &e, const Geometry &geometry, Val part,
+             llvm::ArrayRef<llvm::SmallVector<WordSource, 2>> rows, Ptr tables);
 
 } // namespace bquant
 

@@ -22,13 +22,14 @@ Size getPartialSumBytes(const Geometry &geometry) {
 static Ptr getPartialSum(Jobs &jobs, Val split, int64_t stream, Val result) {
   Val results = jobs.kernel.getSize(getResultCount(jobs.geometry.product));
   return jobs.kernel.getMemory(jobs.plan.partialSums) +
-         (results * (split * jobs.geometry.getStreams() + stream) + result) * kSumBytes;
+         (results * (split * jobs.geometry.getStreams() + stream) + result) *
+             kSumBytes;
 }
 
 /// Sums over the lanes of each row, into `scratch`. While it can, each step has
 /// the two partners finish half of the sums each.
-static void spillRowSums(Emitter &e, const Geometry &geometry, Val lane, Vals sums,
-                         Ptr scratch) {
+static void spillRowSums(Emitter &e, const Geometry &geometry, Val lane,
+                         Vals sums, Ptr scratch) {
   Val first = 0, writes = e.boolean(true);
   for (int64_t mask = geometry.schedule.depthLanes / 2; mask > 0; mask /= 2) {
     Val isLow = eq(lane & mask, 0);
@@ -50,8 +51,11 @@ static void spillRowSums(Emitter &e, const Geometry &geometry, Val lane, Vals su
   e.when(writes, [&] {
     for (auto [step, sum] : enumerate(sums)) {
       Val index = first + static_cast<int64_t>(step);
-      Val slot = index / columns * geometry.getRowLanes() + lane / geometry.schedule.depthLanes;
-      e.store(sum, scratch + (index % columns * geometry.getScratchPitch() + slot) * kSumBytes,
+      Val slot = index / columns * geometry.getRowLanes() +
+                 lane / geometry.schedule.depthLanes;
+      e.store(sum,
+              scratch + (index % columns * geometry.getScratchPitch() + slot) *
+                            kSumBytes,
               kSumBytes);
     }
   });
@@ -60,49 +64,59 @@ static void spillRowSums(Emitter &e, const Geometry &geometry, Val lane, Vals su
 /// Stores the accumulator fragments of one round's columns into `scratch`.
 static void spillFragments(Emitter &e, const Geometry &geometry, Val lane,
                            ArrayRef<Val> sums, int64_t round, Ptr scratch) {
-  int64_t columns = geometry.schedule.tileColumns, pitch = geometry.getScratchPitch();
+  int64_t columns = geometry.schedule.tileColumns,
+          pitch = geometry.getScratchPitch();
   int64_t across = divideCeilSigned<int64_t>(columns, 8);
   Val ownColumn = lane % 4 * 2;
   Ptr own = scratch + (ownColumn * pitch + lane / 4) * kSumBytes;
   e.when(columns < 8 ? ownColumn < columns : Val(1), [&] {
     for (int64_t i : seq(std::ssize(sums))) {
-      int64_t column = i / 4 % across * 8 + i % 2, slot = i / 4 / across * 16 + i % 4 / 2 * 8;
+      int64_t column = i / 4 % across * 8 + i % 2,
+              slot = i / 4 / across * 16 + i % 4 / 2 * 8;
       if (column / geometry.roundColumns == round)
-        e.store(sums[i], own + (column % geometry.roundColumns * pitch + slot) * kSumBytes,
+        e.store(sums[i],
+                own +
+                    (column % geometry.roundColumns * pitch + slot) * kSumBytes,
                 kSumBytes);
     }
   });
 }
 
-static void emitResult(Jobs &jobs, const Assignment &assignment, Val tileColumn, Val row,
-                       ArrayRef<Val> sums) {
+static void emitResult(Jobs &jobs, const Assignment &assignment, Val tileColumn,
+                       Val row, ArrayRef<Val> sums) {
   const Product &product = jobs.geometry.product;
   auto [batch, column] = jobs.locate(assignment.job, tileColumn);
   if (jobs.geometry.schedule.splitDepth == 1)
     return jobs.access->finish(batch, column, row, sums);
   Val result = (jobs.kernel.getSize(product.columns) * batch + column) *
-                   jobs.kernel.getSize(product.rows) + row;
+                   jobs.kernel.getSize(product.rows) +
+               row;
   for (int64_t stream : seq(std::ssize(sums)))
-    jobs.e.store(sums[stream], getPartialSum(jobs, assignment.split, stream, result), kSumBytes);
+    jobs.e.store(sums[stream],
+                 getPartialSum(jobs, assignment.split, stream, result),
+                 kSumBytes);
 }
 
 /// Has the warps of a row group finish what they left in `scratch`, that of the
 /// first of them.
-static void gatherRound(Jobs &jobs, const Multiplier &self, const Assignment &assignment,
-                        Val firstRow, Val firstColumn, Ptr scratch) {
+static void gatherRound(Jobs &jobs, const Multiplier &self,
+                        const Assignment &assignment, Val firstRow,
+                        Val firstColumn, Ptr scratch) {
   Emitter &e = jobs.e;
   const Geometry &geometry = jobs.geometry;
   int64_t warps = geometry.schedule.depthWarps, threads = warps * kWarpSize;
   auto finish = [&](Val slot, Val column) {
-    auto [row, exists] = jobs.getRow(firstRow + self.rowGroup * geometry.warpRows + slot,
-                                     assignment.endRow);
+    auto [row, exists] = jobs.getRow(
+        firstRow + self.rowGroup * geometry.warpRows + slot, assignment.endRow);
     e.when(exists, [&] {
-      Ptr first = scratch + (column * geometry.getScratchPitch() + slot) * kSumBytes;
+      Ptr first =
+          scratch + (column * geometry.getScratchPitch() + slot) * kSumBytes;
       Vals sums;
       for (int64_t stream : seq(geometry.getStreams())) {
         auto load = [&](int64_t warp) {
           return e.load(e.builder.getF32Type(),
-                        first + (stream * geometry.warpRows * kSumBytes + warp * geometry.scratchBytes),
+                        first + (stream * geometry.warpRows * kSumBytes +
+                                 warp * geometry.scratchBytes),
                         kSumBytes);
         };
         sums.push_back(load(0));
@@ -113,19 +127,23 @@ static void gatherRound(Jobs &jobs, const Multiplier &self, const Assignment &as
     });
   };
   Val thread = self.depthWarp * kWarpSize + self.lane;
-  Val columns = min(assignment.job.columns - firstColumn, geometry.roundColumns);
+  Val columns =
+      min(assignment.job.columns - firstColumn, geometry.roundColumns);
   int64_t rows = geometry.warpRows;
   if (rows * geometry.roundColumns <= threads)
-    e.when(thread < columns * rows, [&] { finish(thread % rows, thread / rows); });
+    e.when(thread < columns * rows,
+           [&] { finish(thread % rows, thread / rows); });
   else if (threads % rows == 0)
     e.loop(thread / rows, columns, threads / rows,
            [&](Val column) { finish(thread % rows, column); });
   else
-    e.loop(thread, columns * rows, threads, [&](Val item) { finish(item % rows, item / rows); });
+    e.loop(thread, columns * rows, threads,
+           [&](Val item) { finish(item % rows, item / rows); });
 }
 
-void finishTile(Jobs &jobs, const Multiplier &self, const Assignment &assignment,
-                Val firstRow, Vals sums, Val copy) {
+void finishTile(Jobs &jobs, const Multiplier &self,
+                const Assignment &assignment, Val firstRow, Vals sums,
+                Val copy) {
   Emitter &e = jobs.e;
   const Geometry &geometry = jobs.geometry;
   const Schedule &schedule = geometry.schedule;
@@ -138,16 +156,20 @@ void finishTile(Jobs &jobs, const Multiplier &self, const Assignment &assignment
   Ptr all = jobs.kernel.getSharedMemory() + geometry.shared.scratch +
             copy * (schedule.warps * geometry.scratchBytes);
   Ptr own = all + self.warp * geometry.scratchBytes;
-  int64_t rounds = divideCeilSigned(schedule.tileColumns, geometry.roundColumns);
+  int64_t rounds =
+      divideCeilSigned(schedule.tileColumns, geometry.roundColumns);
   auto runRound = [&](Val round) {
     if (geometry.holdsFragments())
       for (int64_t known : seq(rounds))
-        e.when(eq(round, known), [&] { spillFragments(e, geometry, self.lane, sums, known, own); });
+        e.when(eq(round, known), [&] {
+          spillFragments(e, geometry, self.lane, sums, known, own);
+        });
     else
       spillRowSums(e, geometry, self.lane, sums, own);
     syncRowGroup();
     gatherRound(jobs, self, assignment, firstRow, round * geometry.roundColumns,
-                all + self.rowGroup * (schedule.depthWarps * geometry.scratchBytes));
+                all + self.rowGroup *
+                          (schedule.depthWarps * geometry.scratchBytes));
     if (geometry.scratchCopies == 1)
       syncRowGroup();
   };
@@ -156,22 +178,25 @@ void finishTile(Jobs &jobs, const Multiplier &self, const Assignment &assignment
   if (rounds == 1)
     runRound(0);
   else
-    e.loop(0, (assignment.job.columns + (geometry.roundColumns - 1)) / geometry.roundColumns, 1,
-           runRound);
+    e.loop(0,
+           (assignment.job.columns + (geometry.roundColumns - 1)) /
+               geometry.roundColumns,
+           1, runRound);
 }
 
-void finishMissing(Jobs &jobs, const Multiplier &self, const Assignment &assignment) {
+void finishMissing(Jobs &jobs, const Multiplier &self,
+                   const Assignment &assignment) {
   Emitter &e = jobs.e;
   const Schedule &schedule = jobs.geometry.schedule;
   if (schedule.splitDepth > 1)
     return;
   e.loop(0, assignment.job.columns, 1, [&](Val column) {
     Val batch = jobs.locate(assignment.job, column).first;
-    e.loop(assignment.firstRow + self.warp * kWarpSize + self.lane, assignment.endRow,
-           schedule.warps * kWarpSize, [&](Val place) {
-      auto [row, exists] = jobs.getRow(place, assignment.endRow);
-      e.when(exists, [&] { jobs.access->finishMissing(batch, row); });
-    });
+    e.loop(assignment.firstRow + self.warp * kWarpSize + self.lane,
+           assignment.endRow, schedule.warps * kWarpSize, [&](Val place) {
+             auto [row, exists] = jobs.getRow(place, assignment.endRow);
+             e.when(exists, [&] { jobs.access->finishMissing(batch, row); });
+           });
   });
 }
 
@@ -190,8 +215,10 @@ static void reduceResult(Jobs &jobs, Val result) {
     Vals sums(jobs.geometry.getStreams(), e.f32(0));
     for (int64_t split : seq(jobs.geometry.schedule.splitDepth))
       for (int64_t stream : seq(std::ssize(sums)))
-        sums[stream] = sums[stream] + e.load(e.builder.getF32Type(),
-                                             getPartialSum(jobs, split, stream, result), kSumBytes);
+        sums[stream] =
+            sums[stream] + e.load(e.builder.getF32Type(),
+                                  getPartialSum(jobs, split, stream, result),
+                                  kSumBytes);
     jobs.access->finish(batch, column, row, sums);
   });
 }
@@ -199,11 +226,12 @@ static void reduceResult(Jobs &jobs, Val result) {
 void addReductionKernel(const ProductPlan &plan, LaunchSequence &launches) {
   constexpr int64_t kThreads = 256;
   Size results = getResultCount(plan.geometry.product);
-  addHelperKernel(plan, launches, "reduce", ceilDiv(results, kThreads), kThreads,
-                  [&](Jobs &jobs, Val block, Val thread) {
-    Val result = jobs.e.toI64(block) * kThreads + thread;
-    jobs.e.when(result < jobs.kernel.getSize(results), [&] { reduceResult(jobs, result); });
-  });
+  addHelperKernel(plan, launches, "reduce", ceilDiv(results, kThreads),
+                  kThreads, [&](Jobs &jobs, Val block, Val thread) {
+                    Val result = jobs.e.toI64(block) * kThreads + thread;
+                    jobs.e.when(result < jobs.kernel.getSize(results),
+                                [&] { reduceResult(jobs, result); });
+                  });
 }
 
 } // namespace bquant

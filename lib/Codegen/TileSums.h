@@ -14,13 +14,16 @@ struct Multiplier {
   Val rowGroup, depthWarp;
 };
 
-/// Adds up the sums of the lanes and warps that share rows, and runs the epilogue
-/// or leaves partial sums for it. `copy` picks among the copies of scratch memory.
-void finishTile(Jobs &jobs, const Multiplier &self, const Assignment &assignment,
-                Val firstRow, Vals sums, Val copy);
+/// Adds up the sums of the lanes and warps that share rows, and runs the
+/// epilogue or leaves partial sums for it. `copy` picks among the copies of
+/// scratch memory.
+void finishTile(Jobs &jobs, const Multiplier &self,
+                const Assignment &assignment, Val firstRow, Vals sums,
+                Val copy);
 
 /// Stores the results of an assignment whose expert id is out of range.
-void finishMissing(Jobs &jobs, const Multiplier &self, const Assignment &assignment);
+void finishMissing(Jobs &jobs, const Multiplier &self,
+                   const Assignment &assignment);
 
 /// The workspace that partial sums take.
 Size getPartialSumBytes(const Geometry &geometry);

@@ -31,8 +31,10 @@ bool WeightCopier::copiesAsynchronously(const Geometry &geometry) {
 }
 
 int64_t WeightCopier::getArrivals(const Geometry &geometry) {
-  int64_t eachLane = any_of(geometry.planes, copiesDirectly) + copiesAsynchronously(geometry);
-  return geometry.schedule.copyWarps * (kWarpSize * eachLane + any_of(geometry.planes, copiesInBulk));
+  int64_t eachLane =
+      any_of(geometry.planes, copiesDirectly) + copiesAsynchronously(geometry);
+  return geometry.schedule.copyWarps *
+         (kWarpSize * eachLane + any_of(geometry.planes, copiesInBulk));
 }
 
 WeightCopier::WeightCopier(Jobs &jobs, Val matrix)
@@ -40,10 +42,12 @@ WeightCopier::WeightCopier(Jobs &jobs, Val matrix)
       threads(geometry.schedule.copyWarps * kWarpSize) {
   for (unsigned stream : seq(geometry.product.weights.size()))
     for (unsigned plane : seq(geometry.planes.size()))
-      matrixOffsets.push_back(jobs.access->getMatrixOffset(stream, plane, matrix));
+      matrixOffsets.push_back(
+          jobs.access->getMatrixOffset(stream, plane, matrix));
 }
 
-const StoredPlane &WeightCopier::getPlane(unsigned stream, unsigned plane) const {
+const StoredPlane &WeightCopier::getPlane(unsigned stream,
+                                          unsigned plane) const {
   return geometry.product.weights[stream].planes[plane];
 }
 
@@ -52,14 +56,16 @@ Val WeightCopier::getStoredRow(unsigned stream, Val row) const {
   return row * weights.rowStep + weights.firstRow;
 }
 
-Val WeightCopier::getRowStart(unsigned stream, unsigned plane, Val row, Val chunk) {
+Val WeightCopier::getRowStart(unsigned stream, unsigned plane, Val row,
+                              Val chunk) {
   Val start = matrixOffsets[stream * geometry.planes.size() + plane] +
               e.toI64(chunk) * geometry.planes[plane].rowBytes;
   return start + jobs.kernel.getSize(getPlane(stream, plane).rowStride) *
                      getStoredRow(stream, row);
 }
 
-Val WeightCopier::getMisalignment(unsigned stream, unsigned plane, Val row, Val chunk) {
+Val WeightCopier::getMisalignment(unsigned stream, unsigned plane, Val row,
+                                  Val chunk) {
   if (geometry.planes[plane].rowAlignment == kPiece)
     return 0;
   return e.toI32(getRowStart(stream, plane, row, chunk)) % kPiece;
@@ -71,49 +77,68 @@ Val WeightCopier::getValidBytes(unsigned plane, Val chunk) {
 }
 
 Val WeightCopier::copyRowsInBulk(const Transfer &transfer, Ptr barrier) {
-  const auto &[stream, plane, tile, extent, warp, lane, source, destination] = transfer;
+  const auto &[stream, plane, tile, extent, warp, lane, source, destination] =
+      transfer;
   const StoredPlane &stored = getPlane(stream, plane);
-  Val stride = jobs.kernel.getSize(stored.rowStride * geometry.product.weights[stream].rowStep);
+  Val stride = jobs.kernel.getSize(stored.rowStride *
+                                   geometry.product.weights[stream].rowStep);
   auto copyRow = [&](Val start, Ptr target) {
     Val skipped = tile.rowAlignment == kPiece ? 0 : e.toI32(start) % kPiece;
     Val first = start - skipped;
-    Val bytes = (skipped + getValidBytes(plane, extent.chunk) + (kPiece - 1)) & -kPiece;
+    Val bytes =
+        (skipped + getValidBytes(plane, extent.chunk) + (kPiece - 1)) & -kPiece;
     if (tile.hasRaggedEnd) {
       Val excess = first + bytes - jobs.kernel.getSize(stored.bytes);
       bytes = e.select(excess > 0, bytes - kPiece, bytes);
       e.when(excess > 0, [&] {
-        copyAsync(e, target + bytes, source + (first + bytes), kPiece, kPiece - e.toI32(excess));
+        copyAsync(e, target + bytes, source + (first + bytes), kPiece,
+                  kPiece - e.toI32(excess));
       });
     }
     e.when(tile.hasRaggedEnd ? bytes > 0 : Val(1), [&] {
-      copyBulk(e, target, source + first, bytes, barrier, geometry.readsWeightsOnce());
+      copyBulk(e, target, source + first, bytes, barrier,
+               geometry.readsWeightsOnce());
     });
     return bytes;
   };
   // The rows of a batch lie at constant distances, in any order of the rows.
-  int64_t batch = std::gcd<int64_t>(geometry.schedule.tileRows, tile.hasRaggedEnd ? 2 : 8);
+  int64_t batch =
+      std::gcd<int64_t>(geometry.schedule.tileRows, tile.hasRaggedEnd ? 2 : 8);
   auto copyBatch = [&](Val slot, ArrayRef<Val> state) {
     Val place = extent.firstRow + slot;
-    Val start = getRowStart(stream, plane, gatherIndexBits(place, geometry.rowOrder), extent.chunk);
+    Val start = getRowStart(
+        stream, plane, gatherIndexBits(place, geometry.rowOrder), extent.chunk);
     auto copyRows = [&](bool checksEach) {
       Vals total(state);
       for (int64_t i : seq(batch))
-        total = e.choose(checksEach ? jobs.getRow(place + i, extent.endRow).second : Val(1), [&] {
-          return Vals{total.front() + copyRow(start + stride * gatherIndexBits(i, geometry.rowOrder),
-                                              destination + slot * tile.pitch + i * tile.pitch)};
-        }, [&] { return total; });
+        total = e.choose(
+            checksEach ? jobs.getRow(place + i, extent.endRow).second : Val(1),
+            [&] {
+              return Vals{
+                  total.front() +
+                  copyRow(start +
+                              stride * gatherIndexBits(i, geometry.rowOrder),
+                          destination + slot * tile.pitch + i * tile.pitch)};
+            },
+            [&] { return total; });
       return total;
     };
-    return e.choose(jobs.getRow(place + (batch - 1), extent.endRow).second,
-                    [&] { return copyRows(false); }, [&] { return copyRows(true); });
+    return e.choose(
+        jobs.getRow(place + (batch - 1), extent.endRow).second,
+        [&] { return copyRows(false); }, [&] { return copyRows(true); });
   };
   Val rows = min(extent.endRow - extent.firstRow, geometry.schedule.tileRows);
-  return e.loop(warp * batch, rows, geometry.schedule.copyWarps * batch, e.i32(0), copyBatch).front();
+  return e
+      .loop(warp * batch, rows, geometry.schedule.copyWarps * batch, e.i32(0),
+            copyBatch)
+      .front();
 }
 
-void WeightCopier::unroll(Val first, int64_t step, int64_t count, function_ref<void(Val, int64_t)> body) {
+void WeightCopier::unroll(Val first, int64_t step, int64_t count,
+                          function_ref<void(Val, int64_t)> body) {
   constexpr int64_t kMostAtOnce = 8;
-  int64_t trips = divideCeilSigned(count, kMostAtOnce), together = divideCeilSigned(count, trips);
+  int64_t trips = divideCeilSigned(count, kMostAtOnce),
+          together = divideCeilSigned(count, trips);
   auto runTrip = [&](Val base) {
     for (int64_t i : seq(together))
       body(first + base, i * step);
@@ -127,51 +152,72 @@ void WeightCopier::unroll(Val first, int64_t step, int64_t count, function_ref<v
 /// The lanes to give each run of `items`, so that few of them idle.
 static int64_t countLanes(int64_t items, int64_t fewest) {
   int64_t lanes = kWarpSize;
-  while (lanes > fewest && 4 * divideCeilSigned(items, lanes) * lanes > 5 * items)
+  while (lanes > fewest &&
+         4 * divideCeilSigned(items, lanes) * lanes > 5 * items)
     lanes /= 2;
   return lanes;
 }
 
 void WeightCopier::copyRows(const Transfer &transfer) {
-  const auto &[stream, plane, tile, extent, warp, lane, source, destination] = transfer;
+  const auto &[stream, plane, tile, extent, warp, lane, source, destination] =
+      transfer;
   const StoredPlane &stored = getPlane(stream, plane);
-  int64_t tileRows = geometry.schedule.tileRows, pieces = tile.getWindowBytes() / kPiece;
-  int64_t lanes = countLanes(pieces, std::min<int64_t>(4, PowerOf2Ceil(pieces)));
+  int64_t tileRows = geometry.schedule.tileRows,
+          pieces = tile.getWindowBytes() / kPiece;
+  int64_t lanes =
+      countLanes(pieces, std::min<int64_t>(4, PowerOf2Ceil(pieces)));
   Val thread = warp * kWarpSize + lane, own = lane % lanes * kPiece;
   Val endRow = min(extent.endRow, extent.firstRow + tileRows);
   Val validBytes = getValidBytes(plane, extent.chunk);
-  Val stride = jobs.kernel.getSize(stored.rowStride * geometry.product.weights[stream].rowStep);
+  Val stride = jobs.kernel.getSize(stored.rowStride *
+                                   geometry.product.weights[stream].rowStep);
 
   int64_t atOnce = threads / lanes;
-  unroll(thread / lanes, atOnce, divideCeilSigned(tileRows, atOnce), [&](Val slot, int64_t further) {
-    auto [row, exists] = jobs.getRow(extent.firstRow + slot + further, endRow);
-    Val start = geometry.rowOrder.empty()
-                    ? getRowStart(stream, plane, extent.firstRow + slot, extent.chunk)
-                    : getRowStart(stream, plane, row, extent.chunk);
-    Ptr from = source + start + (geometry.rowOrder.empty() ? stride * further : 0);
-    Val skipped = tile.rowAlignment == kPiece ? 0 : (e.toI32(from.offset) + from.displacement % kPiece) % kPiece;
-    from = from + (own - skipped);
-    Ptr to = destination + (slot * tile.pitch + own) + further * tile.pitch;
-    Val left = skipped + validBytes - own;
-    unroll(0, lanes * kPiece, divideCeilSigned(pieces, lanes), [&](Val base, int64_t byte) {
-      Ptr piece = from + base + byte;
-      std::optional<Val> inside;
-      if (tile.hasRaggedEnd)
-        inside = min(jobs.kernel.getSize(stored.bytes) - piece.offset - piece.displacement, kPiece);
-      e.when(exists & (base + byte < left), [&] { copyAsync(e, to + base + byte, piece, kPiece, inside); });
-    });
-  });
+  unroll(
+      thread / lanes, atOnce, divideCeilSigned(tileRows, atOnce),
+      [&](Val slot, int64_t further) {
+        auto [row, exists] =
+            jobs.getRow(extent.firstRow + slot + further, endRow);
+        Val start = geometry.rowOrder.empty()
+                        ? getRowStart(stream, plane, extent.firstRow + slot,
+                                      extent.chunk)
+                        : getRowStart(stream, plane, row, extent.chunk);
+        Ptr from =
+            source + start + (geometry.rowOrder.empty() ? stride * further : 0);
+        Val skipped =
+            tile.rowAlignment == kPiece
+                ? 0
+                : (e.toI32(from.offset) + from.displacement % kPiece) % kPiece;
+        from = from + (own - skipped);
+        Ptr to = destination + (slot * tile.pitch + own) + further * tile.pitch;
+        Val left = skipped + validBytes - own;
+        unroll(0, lanes * kPiece, divideCeilSigned(pieces, lanes),
+               [&](Val base, int64_t byte) {
+                 Ptr piece = from + base + byte;
+                 std::optional<Val> inside;
+                 if (tile.hasRaggedEnd)
+                   inside = min(jobs.kernel.getSize(stored.bytes) -
+                                    piece.offset - piece.displacement,
+                                kPiece);
+                 e.when(exists & (base + byte < left), [&] {
+                   copyAsync(e, to + base + byte, piece, kPiece, inside);
+                 });
+               });
+      });
 }
 
 void WeightCopier::gatherPieces(const Transfer &transfer) {
-  const auto &[stream, plane, tile, extent, warp, lane, source, destination] = transfer;
+  const auto &[stream, plane, tile, extent, warp, lane, source, destination] =
+      transfer;
   const StoredPlane &stored = getPlane(stream, plane);
   const Format &format = geometry.getFormat();
   int64_t cellBytes = format.planes[plane].bytes, bytes = tile.pieceBytes;
   int64_t tileRows = geometry.schedule.tileRows;
-  // Neighbouring rows share sectors, so neighbouring lanes take them. Warps share
-  // rows only if there are too few.
-  int64_t lanes = std::gcd<int64_t>(tileRows, 8), sharing = std::max<int64_t>(geometry.schedule.copyWarps * lanes / tileRows, 1);
+  // Neighbouring rows share sectors, so neighbouring lanes take them. Warps
+  // share rows only if there are too few.
+  int64_t lanes = std::gcd<int64_t>(tileRows, 8),
+          sharing = std::max<int64_t>(
+              geometry.schedule.copyWarps * lanes / tileRows, 1);
   while (geometry.schedule.copyWarps % sharing != 0)
     --sharing;
   int64_t step = sharing * kWarpSize / lanes * bytes;
@@ -183,35 +229,50 @@ void WeightCopier::gatherPieces(const Transfer &transfer) {
   bool isRegular = step % tileBytes == 0;
 
   Val rows = min(extent.endRow - extent.firstRow, tileRows);
-  e.loop(warp / sharing * lanes + lane % lanes, rows, geometry.schedule.copyWarps / sharing * lanes, [&](Val slot) {
-    auto [row, exists] = jobs.getRow(extent.firstRow + slot, extent.endRow);
-    Val validBytes = getValidBytes(plane, extent.chunk);
-    auto locate = [&](Val byte) {
-      return matrix + emitCellOffset(e, stored.layout, jobs.kernel.getSize(stored.rowStride), cellBytes,
-                                     getStoredRow(stream, row), firstBlock + byte / cellBytes) + byte % cellBytes;
-    };
-    unroll(own, step, divideCeilSigned(tile.rowBytes, step), [&](Val byte, int64_t further) {
-      Ptr from = isRegular ? locate(byte) + further / tileBytes * stored.layout.tileCells * cellBytes
-                           : locate(byte + further);
-      Ptr to = destination + (slot * tile.pitch + byte) + further;
-      e.when(exists & (further < validBytes - byte), [&] {
-        if (copiesDirectly(tile))
-          e.store(e.load(e.builder.getIntegerType(8 * bytes), from, bytes), to, bytes);
-        else
-          copyAsync(e, to, from, bytes);
-      });
-    });
-  });
+  e.loop(warp / sharing * lanes + lane % lanes, rows,
+         geometry.schedule.copyWarps / sharing * lanes, [&](Val slot) {
+           auto [row, exists] =
+               jobs.getRow(extent.firstRow + slot, extent.endRow);
+           Val validBytes = getValidBytes(plane, extent.chunk);
+           auto locate = [&](Val byte) {
+             return matrix +
+                    emitCellOffset(e, stored.layout,
+                                   jobs.kernel.getSize(stored.rowStride),
+                                   cellBytes, getStoredRow(stream, row),
+                                   firstBlock + byte / cellBytes) +
+                    byte % cellBytes;
+           };
+           unroll(own, step, divideCeilSigned(tile.rowBytes, step),
+                  [&](Val byte, int64_t further) {
+                    Ptr from =
+                        isRegular ? locate(byte) + further / tileBytes *
+                                                       stored.layout.tileCells *
+                                                       cellBytes
+                                  : locate(byte + further);
+                    Ptr to = destination + (slot * tile.pitch + byte) + further;
+                    e.when(exists & (further < validBytes - byte), [&] {
+                      if (copiesDirectly(tile))
+                        e.store(e.load(e.builder.getIntegerType(8 * bytes),
+                                       from, bytes),
+                                to, bytes);
+                      else
+                        copyAsync(e, to, from, bytes);
+                    });
+                  });
+         });
 }
 
-void WeightCopier::fill(const StageExtent &extent, Val warp, Val lane, Ptr stage, Ptr barrier) {
+void WeightCopier::fill(const StageExtent &extent, Val warp, Val lane,
+                        Ptr stage, Ptr barrier) {
   SmallVector<Transfer> transfers;
   for (unsigned plane : seq(geometry.planes.size()))
     for (unsigned stream : seq(geometry.product.weights.size())) {
       const PlaneTile &tile = geometry.planes[plane];
-      transfers.push_back({stream, plane, tile, extent, warp, lane,
-                           jobs.kernel.getMemory(getPlane(stream, plane).memory),
-                           stage + (tile.offset + stream * geometry.schedule.tileRows * tile.pitch)});
+      transfers.push_back(
+          {stream, plane, tile, extent, warp, lane,
+           jobs.kernel.getMemory(getPlane(stream, plane).memory),
+           stage + (tile.offset +
+                    stream * geometry.schedule.tileRows * tile.pitch)});
     }
   if (any_of(geometry.planes, copiesInBulk))
     e.when(electLane(e), [&] {

@@ -22,7 +22,8 @@ public:
   static bool copiesAsynchronously(const Geometry &geometry);
 
   /// Has the copying warps, of which this is one, fill `stage`.
-  void fill(const StageExtent &extent, Val warp, Val lane, Ptr stage, Ptr barrier);
+  void fill(const StageExtent &extent, Val warp, Val lane, Ptr stage,
+            Ptr barrier);
 
   /// How far past its place in a stage a row starts.
   Val getMisalignment(unsigned stream, unsigned plane, Val row, Val chunk);
@@ -47,9 +48,11 @@ private:
   Val copyRowsInBulk(const Transfer &transfer, Ptr barrier);
   void copyRows(const Transfer &transfer);
   void gatherPieces(const Transfer &transfer);
-  /// Visits `count` indices from `first` on, `step` apart, as a constant beyond a
-  /// base. Several are in each trip of the loop, so that their addresses overlap.
-  void unroll(Val first, int64_t step, int64_t count, llvm::function_ref<void(Val base, int64_t further)> body);
+  /// Visits `count` indices from `first` on, `step` apart, as a constant beyond
+  /// a base. Several are in each trip of the loop, so that their addresses
+  /// overlap.
+  void unroll(Val first, int64_t step, int64_t count,
+              llvm::function_ref<void(Val base, int64_t further)> body);
 
   Jobs &jobs;
   Emitter &e;

@@ -11,8 +11,9 @@ namespace bquant {
 
 using Kind = WordOp::Kind;
 
-WordEmitter::WordEmitter(Emitter &e, const Target &target, const Plan &plan, ArrayRef<Word> results,
-                         ArrayRef<WordSource> sources, Ptr tables)
+WordEmitter::WordEmitter(Emitter &e, const Target &target, const Plan &plan,
+                         ArrayRef<Word> results, ArrayRef<WordSource> sources,
+                         Ptr tables)
     : e(e), target(target), plan(plan), sources(sources), tables(tables) {
   for (Word word : plan.program.getNeeded(results))
     if (const WordOp &op = plan.program[word]; op.kind == Kind::Load)
@@ -37,7 +38,8 @@ Val WordEmitter::getAlignedWord(unsigned source, int64_t index) {
     start.offset = start.offset & -4;
   start = start + sources[source].distance;
   int64_t begin = index & -count;
-  for (auto [step, word] : llvm::enumerate(loadWords(e, start + 4 * begin, count)))
+  for (auto [step, word] :
+       llvm::enumerate(loadWords(e, start + 4 * begin, count)))
     words[{source, begin + step}] = word;
   return words[{source, index}];
 }
@@ -58,7 +60,8 @@ Val WordEmitter::getSourceWord(unsigned source, int64_t index) {
 Val WordEmitter::decode(Encoding encoding, Val bits, unsigned width) {
   if (encoding != Encoding::E4M3 || !target.hasFp8Convert)
     return e.asI32(emitDecode(e, encoding, bits, width));
-  Val pair = e.bitcast(convertE4M3Pair(e, bits), VectorType::get(2, e.builder.getF16Type()));
+  Val pair = e.bitcast(convertE4M3Pair(e, bits),
+                       VectorType::get(2, e.builder.getF16Type()));
   return e.asI32(e.toF32(e.getElements(pair).front()));
 }
 
@@ -96,7 +99,8 @@ Val WordEmitter::emit(const WordOp &op) {
   case Kind::Mul:
     return in[0] * in[1];
   case Kind::Permute:
-    if (std::optional<uint32_t> table = plan.program.getConstant(op.operands[0]))
+    if (std::optional<uint32_t> table =
+            plan.program.getConstant(op.operands[0]))
       in[0] = keepInRegister(e, *table);
     return permuteBytes(e, in[0], in[1], in[2]);
   case Kind::Decode:

@@ -21,8 +21,9 @@ struct WordSource {
 /// Emits the operations behind `results` as they are first asked for.
 class WordEmitter {
 public:
-  WordEmitter(Emitter &e, const Target &target, const Plan &plan, llvm::ArrayRef<Word> results,
-              llvm::ArrayRef<WordSource> sources, Ptr tables);
+  WordEmitter(Emitter &e, const Target &target, const Plan &plan,
+              llvm::ArrayRef<Word> results, llvm::ArrayRef<WordSource> sources,
+              Ptr tables);
 
   Val get(Word word);
 

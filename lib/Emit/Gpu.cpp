@@ -150,7 +150,9 @@ Val funnelShift(Emitter &e, Val low, Val high, Val shift) {
 
 Val keepInRegister(Emitter &e, uint32_t constant) {
   // Blocks extend along x alone, which ptxas does not know.
-  return e.wrap(inlinePtx(e, e.builder.getI32Type(), "mov.u32 $0, %tid.y;", "=r", {}, Effects::None)) ^ constant;
+  return e.wrap(inlinePtx(e, e.builder.getI32Type(), "mov.u32 $0, %tid.y;",
+                          "=r", {}, Effects::None)) ^
+         constant;
 }
 
 static Type getHalfPairType(Emitter &e) {
@@ -240,11 +242,13 @@ Vals multiplyFragments(Emitter &e, MmaInput input, ArrayRef<Val> a,
   // nvgpu does not lower bf16 operands.
   MLIRContext *context = e.builder.getContext();
   auto type = NVVM::MMATypesAttr::get(context, NVVM::MMATypes::bf16);
-  SmallVector<Value> operandA = unwrapAll(e, a), operandB = unwrapAll(e, b), operandC = unwrapAll(e, sums);
+  SmallVector<Value> operandA = unwrapAll(e, a), operandB = unwrapAll(e, b),
+                     operandC = unwrapAll(e, sums);
   Value product = create<NVVM::MmaOp>(
-      e, getStructOf(e, sums), NVVM::MMAShapeAttr::get(context, 16, 8, 8 * static_cast<int>(b.size())),
-      NVVM::MMAB1OpAttr(), NVVM::MMAIntOverflowAttr(), NVVM::MMALayout::row, NVVM::MMALayout::col, type, type,
-      operandA, operandB, operandC);
+      e, getStructOf(e, sums),
+      NVVM::MMAShapeAttr::get(context, 16, 8, 8 * static_cast<int>(b.size())),
+      NVVM::MMAB1OpAttr(), NVVM::MMAIntOverflowAttr(), NVVM::MMALayout::row,
+      NVVM::MMALayout::col, type, type, operandA, operandB, operandC);
   return getMembers(e, product);
 }
 
@@ -349,7 +353,9 @@ void waitForPhase(Emitter &e, Ptr barrier, Val parity) {
 
 Val testPhase(Emitter &e, Ptr barrier, Val parity) {
   Value pointer = getPointer(e, barrier, kSharedSpace);
-  return e.wrap(create<NVVM::MBarrierTestWaitOp>(e, e.builder.getI1Type(), pointer, word(e, parity), NVVM::MemScopeKind::CTA));
+  return e.wrap(create<NVVM::MBarrierTestWaitOp>(e, e.builder.getI1Type(),
+                                                 pointer, word(e, parity),
+                                                 NVVM::MemScopeKind::CTA));
 }
 
 void copyAsync(Emitter &e, Ptr shared, Ptr global, int64_t bytes,
@@ -370,7 +376,8 @@ void waitForCopies(Emitter &e) {
 
 void copyBulk(Emitter &e, Ptr shared, Ptr global, Val bytes, Ptr barrier,
               bool readOnce) {
-  // What `createpolicy` gives for evict_first, and ptxas would compute for each copy.
+  // What `createpolicy` gives for evict_first, and ptxas would compute for each
+  // copy.
   constexpr int64_t kEvictFirst = 0x12F0000000000000;
   Value policy = readOnce ? e.i64(kEvictFirst).get() : Value();
   Value destination = getPointer(e, shared, kClusterSpace);

@@ -112,7 +112,8 @@ Vals emitElements(Emitter &e, const Format &format, Val first, int64_t count,
   return values;
 }
 
-Val emitCellOffset(Emitter &e, const Layout &layout, Val rowStride, int64_t cellBytes, Val row, Val block) {
+Val emitCellOffset(Emitter &e, const Layout &layout, Val rowStride,
+                   int64_t cellBytes, Val row, Val block) {
   Val down = row % layout.tileRows, across = block % layout.tileColumns;
   Val place = layout.order ? e.affine(layout.order, {down, across})
                            : down * layout.tileColumns + across;

@@ -58,8 +58,10 @@ BQuantDialect::verifyOperationAttribute(Operation *op,
     return verifySchedules(op, attribute.getValue());
   if (attribute.getName() == kMaxColumnsAttrName) {
     auto most = dyn_cast<IntegerAttr>(attribute.getValue());
-    if (!most || !most.getType().isSignlessInteger(64) || most.getInt() < 1 || most.getInt() > (1 << 20))
-      return op->emitOpError() << "needs '" << kMaxColumnsAttrName << "' to be an integer from 1 to 1048576";
+    if (!most || !most.getType().isSignlessInteger(64) || most.getInt() < 1 ||
+        most.getInt() > (1 << 20))
+      return op->emitOpError() << "needs '" << kMaxColumnsAttrName
+                               << "' to be an integer from 1 to 1048576";
   }
   return success();
 }

@@ -128,10 +128,13 @@ void Addressing::store(const Array &array, ArrayRef<Val> indices,
 Ptr Addressing::getCell(const QuantizedArray &array, unsigned plane,
                         ArrayRef<Val> row, Val block) {
   const Array &bytes = array.planes[plane];
-  Ptr matrix = kernel.getMemory(bytes.memory) + getOffset(bytes, row.drop_back());
+  Ptr matrix =
+      kernel.getMemory(bytes.memory) + getOffset(bytes, row.drop_back());
   Val stored = row.back() * array.rowStep + array.firstRow;
-  return matrix + emitCellOffset(e, array.type.getLayout(plane), kernel.getSize(bytes.strides.end()[-2]),
-                                 array.type.getFormat().planes[plane].bytes, stored, block);
+  return matrix + emitCellOffset(e, array.type.getLayout(plane),
+                                 kernel.getSize(bytes.strides.end()[-2]),
+                                 array.type.getFormat().planes[plane].bytes,
+                                 stored, block);
 }
 
 Vals Addressing::decode(const QuantizedArray &array, ArrayRef<Val> row, Val k,

@@ -61,7 +61,8 @@ bool Fusion::canMerge(const ProductGroup &first,
          typeA == typeB.withShape(typeA.getShape()) &&
          haveOneShape(a.weights, b.weights) &&
          haveOneShape(a.getResult(), b.getResult()) &&
-         llvm::all_of(ArrayRef{kScheduleAttrName, kBatchInvariantAttrName, kMaxColumnsAttrName},
+         llvm::all_of(ArrayRef{kScheduleAttrName, kBatchInvariantAttrName,
+                               kMaxColumnsAttrName},
                       [&](StringRef name) {
                         return a.op->getAttr(name) == b.op->getAttr(name);
                       }) &&

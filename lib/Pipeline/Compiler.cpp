@@ -22,7 +22,8 @@ static void addLinalgStages(OpPassManager &passes,
   passes.addPass(createConvertBQuantToLinalgPass());
 }
 
-static void addGpuStages(OpPassManager &passes, const SelectSchedulePassOptions &options) {
+static void addGpuStages(OpPassManager &passes,
+                         const SelectSchedulePassOptions &options) {
   passes.addPass(createSelectSchedulePass(options));
   passes.addPass(createBuildKernelsPass());
   passes.addPass(createConvertBQuantToNVVMPass());
@@ -39,7 +40,8 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
       *this, "batch-invariant",
       llvm::cl::desc(
           "Give each of 1 to 16 columns the bits it would get alone")};
-  Option<std::string> tuning{*this, "tuning", llvm::cl::desc("A file of quant-tune")};
+  Option<std::string> tuning{*this, "tuning",
+                             llvm::cl::desc("A file of quant-tune")};
 };
 
 } // namespace
@@ -50,7 +52,8 @@ void registerPasses() {
       "bquant-pipeline", "Runs every stage, from bquant ops to nvvm",
       [](OpPassManager &passes, const PipelineOptions &options) {
         addLinalgStages(passes, llvm::to_vector(options.shape));
-        addGpuStages(passes, {options.target, options.batchInvariant, options.tuning});
+        addGpuStages(passes,
+                     {options.target, options.batchInvariant, options.tuning});
       });
 }
 
@@ -123,7 +126,8 @@ FailureOr<Program> compileForGpu(ModuleOp module,
     return failure();
   OwningOpRef<ModuleOp> copy = lowerToLinalg(module, options);
   PassManager passes(module.getContext());
-  addGpuStages(passes, {options.target, options.batchInvariant, options.tuning});
+  addGpuStages(passes,
+               {options.target, options.batchInvariant, options.tuning});
   if (!copy || failed(passes.run(*copy)))
     return failure();
 

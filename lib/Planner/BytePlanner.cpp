@@ -56,7 +56,8 @@ bool BytePlanner::matchLinear() {
   int width = std::bit_width(taken);
   if (lowest >= 0) {
     addend = lowest;
-  } else if (lowest == -(int64_t{1} << width) / 2 && (bias == 0 || width == 8)) {
+  } else if (lowest == -(int64_t{1} << width) / 2 &&
+             (bias == 0 || width == 8)) {
     // At the top of the byte, flipping one bit makes it two's complement.
     for (int &place : places)
       place += 8 - width;
@@ -121,8 +122,8 @@ Word BytePlanner::gatherLeaves(TermPlanner &terms,
       start += pitch;
     }
     for (const auto &[row, use] : rows)
-      result = program.binary(Kind::Or, result,
-                              getRanks(terms, use, shape.width));
+      result =
+          program.binary(Kind::Or, result, getRanks(terms, use, shape.width));
     result = program.binary(Kind::Or, result, gatherBits(program, moves));
     ownPlaces = ownPlaces.drop_front(shape.width);
   }
@@ -150,8 +151,9 @@ std::array<Word, 2> BytePlanner::planNibbles(TermPlanner &terms,
   }
   using Words = std::array<Word, 2>;
   auto permute = [&](Words low, Words high, Word selectors) {
-    return Words{program.permute(low[0], high[0], selectors),
-                 program.permute(low[1], high[1], program.shift(selectors, -16))};
+    return Words{
+        program.permute(low[0], high[0], selectors),
+        program.permute(low[1], high[1], program.shift(selectors, -16))};
   };
   auto lookUp = [&](size_t half, Word selectors) {
     Word low = program.constant(table[2 * half]);
@@ -186,12 +188,15 @@ Word BytePlanner::planOneByOne(TermPlanner &terms,
     Word code = terms.getValue(format.code, getSite(format, element));
     if (format.code.isFloat) {
       // The sum's low bits are the integer's.
-      code = program.binary(Kind::FloatMul, code, program.floatConstant(1 / unit));
-      code = program.binary(Kind::FloatAdd, code, program.floatConstant(0x1.8p23));
+      code =
+          program.binary(Kind::FloatMul, code, program.floatConstant(1 / unit));
+      code =
+          program.binary(Kind::FloatAdd, code, program.floatConstant(0x1.8p23));
     }
     code = program.withConstant(Kind::Add, code, bias);
     for (int bit = 0; bit < 8; ++bit)
-      moves.push_back({{false, code}, bit, static_cast<int>(position * 8) + bit});
+      moves.push_back(
+          {{false, code}, bit, static_cast<int>(position * 8) + bit});
   }
   return gatherBits(program, moves);
 }

@@ -61,7 +61,8 @@ private:
 
   Term addLeaf(const Term &term, unsigned bits) {
     leaves.push_back({&term, bits});
-    mlir::AffineExpr start = mlir::getAffineConstantExpr(width, getContext(term));
+    mlir::AffineExpr start =
+        mlir::getAffineConstantExpr(width, getContext(term));
     width += bits;
     return {.kind = Term::Kind::Field, .width = bits, .index = start};
   }

@@ -191,10 +191,11 @@ static void planFloatCodes(TermPlanner &terms, int64_t period, Plan &plan) {
     Word code = terms.getFloat(
         format.code, {element / format.block, element % format.block});
     if (!hasSegments(format)) {
-      code = plan.program.binary(Kind::FloatMul, code,
-                                 planGroupTerm(terms, format.scale, 1, element));
-      code = plan.program.binary(Kind::FloatAdd, code,
-                                 planGroupTerm(terms, format.offset, 0, element));
+      code = plan.program.binary(
+          Kind::FloatMul, code, planGroupTerm(terms, format.scale, 1, element));
+      code =
+          plan.program.binary(Kind::FloatAdd, code,
+                              planGroupTerm(terms, format.offset, 0, element));
     }
     plan.codes.push_back(code);
   }

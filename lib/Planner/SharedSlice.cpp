@@ -42,7 +42,8 @@ private:
   }
   bool haveOneKind(const Tuple &words) const {
     return all_of(words, [&](Word word) {
-      return period[word].kind == period[words[0]].kind && period[word].source == period[words[0]].source;
+      return period[word].kind == period[words[0]].kind &&
+             period[word].source == period[words[0]].source;
     });
   }
 
@@ -81,17 +82,19 @@ Word Unifier::getLoad(const Tuple &words) {
   return program.add({Kind::Load, first, findOrAdd(shared.sources, source)});
 }
 
-/// For masked words that are shifted by different amounts. Under a mask, a shift is
-/// as good as a rotation.
+/// For masked words that are shifted by different amounts. Under a mask, a
+/// shift is as good as a rotation.
 std::optional<Word> Unifier::getField(const Tuple &words) {
   Tuple shifted = getOperands(words, 0), lows, highs, amounts;
-  if (haveOneKind(shifted) && (period[shifted[0]].kind == Kind::Load || all_equal(getImmediates(shifted))))
+  if (haveOneKind(shifted) && (period[shifted[0]].kind == Kind::Load ||
+                               all_equal(getImmediates(shifted))))
     return std::nullopt;
   for (auto [word, source] : zip(words, shifted)) {
     const WordOp &op = period[source];
     uint32_t mask = period.getConstant(period[word].operands[1]).value_or(~0U);
     uint32_t amount = 0;
-    if (op.kind == Kind::Funnel || (op.kind == Kind::ShiftRight && mask >> (32 - op.immediate) == 0))
+    if (op.kind == Kind::Funnel ||
+        (op.kind == Kind::ShiftRight && mask >> (32 - op.immediate) == 0))
       amount = op.immediate;
     else if (op.kind == Kind::ShiftLeft && mask << (32 - op.immediate) == 0)
       amount = 32 - op.immediate;
@@ -101,7 +104,8 @@ std::optional<Word> Unifier::getField(const Tuple &words) {
   }
   if (lows == shifted)
     return std::nullopt;
-  Word window = program.add({Kind::Slide, 0, 0, {unify(lows), unify(highs), getNumber(amounts)}});
+  Word window = program.add(
+      {Kind::Slide, 0, 0, {unify(lows), unify(highs), getNumber(amounts)}});
   return program.add({Kind::And, 0, 0, {window, unify(getOperands(words, 1))}});
 }
 
@@ -118,13 +122,15 @@ Word Unifier::build(const Tuple &words) {
     if (all_equal(getImmediates(words))) {
       for (unsigned index : seq(op.getOperands().size()))
         op.operands[index] = unify(getOperands(words, index));
-      return op.kind == Kind::Lookup ? program.lookup(period.getViews()[op.source], op.operands[0])
-                                     : program.add(op);
+      return op.kind == Kind::Lookup
+                 ? program.lookup(period.getViews()[op.source], op.operands[0])
+                 : program.add(op);
     }
   }
   for (auto [inputs, word] : zip_equal(shared.inputs, words))
     inputs.push_back(word);
-  return program.add({Kind::Input, static_cast<uint32_t>(shared.inputs.front().size() - 1)});
+  return program.add(
+      {Kind::Input, static_cast<uint32_t>(shared.inputs.front().size() - 1)});
 }
 
 SharedSlice shareSlices(const Plan &plan, int64_t slice) {
@@ -133,7 +139,8 @@ SharedSlice shareSlices(const Plan &plan, int64_t slice) {
   size_t slices = plan.codes.size() * plan.getCodesPerWord() / slice;
   shared.inputs.resize(slices);
   Unifier unifier(plan.program, shared);
-  for (std::vector<Word> Plan::*results : {&Plan::codes, &Plan::scales, &Plan::offsets}) {
+  for (std::vector<Word> Plan::*results :
+       {&Plan::codes, &Plan::scales, &Plan::offsets}) {
     size_t count = (plan.*results).size() / slices;
     (shared.plan.*results).clear();
     for (size_t index : seq(count)) {
@@ -146,7 +153,8 @@ SharedSlice shareSlices(const Plan &plan, int64_t slice) {
   shared.plan.tableOffsets.clear();
   ArrayRef<TableView> views = plan.program.getViews();
   for (const TableView &view : shared.plan.program.getViews())
-    shared.plan.tableOffsets.push_back(plan.tableOffsets[find(views, view) - views.begin()]);
+    shared.plan.tableOffsets.push_back(
+        plan.tableOffsets[find(views, view) - views.begin()]);
   return shared;
 }
 

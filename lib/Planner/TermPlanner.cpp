@@ -13,7 +13,8 @@ using Kind = WordOp::Kind;
 const Term &resolve(const Term &term, int64_t index) {
   if (term.kind != Term::Kind::Piecewise)
     return term;
-  bool isBelow = static_cast<double>(evaluateIndex(term.index, index)) < term.value;
+  bool isBelow =
+      static_cast<double>(evaluateIndex(term.index, index)) < term.value;
   return resolve(term.operands[isBelow ? 0 : 1], index);
 }
 
@@ -99,7 +100,8 @@ Word TermPlanner::getValue(const Term &whole, Site site) {
   case Term::Kind::Lookup: {
     auto column = static_cast<unsigned>(getPosition(term, site));
     unsigned entryBytes = getEntryBytes(format.tables[term.source]);
-    return getEntry(term, site, {term.source, false, entryBytes, {{column, 0}}});
+    return getEntry(term, site,
+                    {term.source, false, entryBytes, {{column, 0}}});
   }
   case Term::Kind::Add:
     return combine(Kind::Add, Kind::FloatAdd);

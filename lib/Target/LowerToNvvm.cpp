@@ -122,7 +122,8 @@ struct KernelLowering : OpConversionPattern<gpu::GPUFuncOp> {
         LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(getContext()),
                                     parameters));
     function.setConvergent(true);
-    for (StringRef name : {gpu::GPUDialect::getKernelFuncAttrName(), NVVM::NVVMDialect::getKernelFuncAttrName()})
+    for (StringRef name : {gpu::GPUDialect::getKernelFuncAttrName(),
+                           NVVM::NVVMDialect::getKernelFuncAttrName()})
       function->setAttr(name, rewriter.getUnitAttr());
     function->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
                       kernel.getKnownBlockSizeAttr());

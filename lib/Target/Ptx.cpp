@@ -69,8 +69,9 @@ static void describeInlinePtx(Function &function) {
   }
 }
 
-/// Has stores of one or two bytes read a 16-bit register. Given a wider one that
-/// float arithmetic wrote, ptxas stores the number, converted, and not its low bits.
+/// Has stores of one or two bytes read a 16-bit register. Given a wider one
+/// that float arithmetic wrote, ptxas stores the number, converted, and not its
+/// low bits.
 static void narrowStoredRegisters(Function &function) {
   for (Instruction &instruction : instructions(function)) {
     auto *store = dyn_cast<StoreInst>(&instruction);
@@ -79,9 +80,10 @@ static void narrowStoredRegisters(Function &function) {
       continue;
     IRBuilder<> builder(store);
     Type *half = builder.getInt16Ty();
-    Value *narrow = builder.CreateCall(
-        InlineAsm::get(FunctionType::get(half, half, false), "", "=h,0", /*hasSideEffects=*/false),
-        builder.CreateZExt(store->getValueOperand(), half));
+    Value *narrow =
+        builder.CreateCall(InlineAsm::get(FunctionType::get(half, half, false),
+                                          "", "=h,0", /*hasSideEffects=*/false),
+                           builder.CreateZExt(store->getValueOperand(), half));
     store->setOperand(0, builder.CreateTrunc(narrow, type));
   }
 }

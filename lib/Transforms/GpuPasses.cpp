@@ -39,12 +39,15 @@ FailureOr<const Target *> findTarget(ModuleOp module, StringRef name) {
 }
 
 static ScheduleOptions getOptions(const Product &product) {
-  auto most = product.contraction->getAttrOfType<IntegerAttr>(kMaxColumnsAttrName);
-  return {product.contraction->hasAttr(kBatchInvariantAttrName), most ? most.getInt() : 0};
+  auto most =
+      product.contraction->getAttrOfType<IntegerAttr>(kMaxColumnsAttrName);
+  return {product.contraction->hasAttr(kBatchInvariantAttrName),
+          most ? most.getInt() : 0};
 }
 
 static LogicalResult selectSchedule(const Product &product,
-                                    const Target &target, bool batchInvariant, const TuningFile &tuning) {
+                                    const Target &target, bool batchInvariant,
+                                    const TuningFile &tuning) {
   ScheduleOptions options = getOptions(product);
   options.batchInvariant |= batchInvariant;
   Schedules given = getSchedules(product.contraction);
@@ -73,7 +76,8 @@ static LogicalResult buildProduct(const Product &product, const Target &target,
     return product.contraction->emitError(
         "the product has no schedule; run bquant-select-schedule first");
   // The text may have been edited since, so the schedule is checked again.
-  FailureOr<Schedules> schedules = chooseSchedules(product, target, given, getOptions(product));
+  FailureOr<Schedules> schedules =
+      chooseSchedules(product, target, given, getOptions(product));
   if (failed(schedules))
     return failure();
   return emitProduct(product, *schedules, target, launches);

@@ -211,8 +211,7 @@ Error Search::run() {
     return error;
 
   // What is stored is replaced only once it has lost to something.
-  if (auto known = options.known->find(key);
-      known != options.known->end()) {
+  if (auto known = options.known->find(key); known != options.known->end()) {
     Schedule stored = known->second.schedule;
     if (Error error = tryAll({stored}).takeError())
       return error;
@@ -223,7 +222,8 @@ Error Search::run() {
   Schedules leaps;
   while (hasTime()) {
     Schedule base = best.schedule;
-    llvm::append_range(leaps, getNeighbours(product, target, base, key.columns));
+    llvm::append_range(leaps,
+                       getNeighbours(product, target, base, key.columns));
     Expected<Schedules> gains = tryAll(std::move(leaps));
     if (!gains || gains->empty())
       return gains.takeError();

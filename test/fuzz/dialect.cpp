@@ -65,7 +65,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   mlir::MLIRContext context(registry, mlir::MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
   bool hasSaidWhy = false;
-  context.getDiagEngine().registerHandler([&](mlir::Diagnostic &) { hasSaidWhy = true; });
+  context.getDiagEngine().registerHandler(
+      [&](mlir::Diagnostic &) { hasSaidWhy = true; });
   std::string text(data, data + size);
   auto module = mlir::parseSourceString<mlir::ModuleOp>(text, &context);
   if (!module)

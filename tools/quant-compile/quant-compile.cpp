@@ -29,13 +29,17 @@ struct Flags {
       cl::desc("Where to write (default: PTX goes to standard output)")};
   cl::opt<Emit> emit{
       "emit", cl::cat(category), cl::desc("What to write"),
-      cl::values(clEnumValN(Emit::Ptx, "ptx", "PTX for one target (default)"),
-                 clEnumValN(Emit::Cubin, "cubin", "A cubin for one target"),
-   clEnumValN(Emit::Object, "obj", "An object file and its C header"),
-   clEnumValN(Emit::Shared, "shared", "A shared library and its C header"))};
-  cl::opt<std::string> header{"header", cl::value_desc("file"), cl::cat(category),
+      cl::values(
+          clEnumValN(Emit::Ptx, "ptx", "PTX for one target (default)"),
+          clEnumValN(Emit::Cubin, "cubin", "A cubin for one target"),
+          clEnumValN(Emit::Object, "obj", "An object file and its C header"),
+          clEnumValN(Emit::Shared, "shared",
+                     "A shared library and its C header"))};
+  cl::opt<std::string> header{
+      "header", cl::value_desc("file"), cl::cat(category),
       cl::desc("Where the C header goes (default: beside the output)")};
-  cl::opt<std::string> prefix{"prefix", cl::value_desc("name"), cl::cat(category),
+  cl::opt<std::string> prefix{
+      "prefix", cl::value_desc("name"), cl::cat(category),
       cl::desc("What the C names start with (default: the output's name)")};
   cl::list<std::string> targets{
       "target", cl::CommaSeparated, cl::value_desc("sm_90,..."),
@@ -58,11 +62,19 @@ struct Flags {
       cl::desc("Print each kernel's schedule, registers, shared memory, spills "
                "and bytes moved; without -o, nothing else is written")};
 
-  bool wantsArtifact() const { return emit == Emit::Object || emit == Emit::Shared; }
-  std::vector<std::string> getTargets() const { return {targets.begin(), targets.end()}; }
+  bool wantsArtifact() const {
+    return emit == Emit::Object || emit == Emit::Shared;
+  }
+  std::vector<std::string> getTargets() const {
+    return {targets.begin(), targets.end()};
+  }
   CompileOptions getOptions(std::string target = "") const {
-    return {.target = std::move(target), .shape = {shape.begin(), shape.end()}, .function = function,
-            .batchInvariant = batchInvariant, .tuning = tuning, .wantsCubin = emit == Emit::Cubin};
+    return {.target = std::move(target),
+            .shape = {shape.begin(), shape.end()},
+            .function = function,
+            .batchInvariant = batchInvariant,
+            .tuning = tuning,
+            .wantsCubin = emit == Emit::Cubin};
   }
 };
 
@@ -74,7 +86,8 @@ static Error checkFlags(const Flags &flags) {
       return error;
   bool writesCode = flags.output.getNumOccurrences() || !flags.report;
   if (!flags.wantsArtifact() && !(flags.header.empty() && flags.prefix.empty()))
-    return createStringError("--header and --prefix need --emit=obj or --emit=shared");
+    return createStringError(
+        "--header and --prefix need --emit=obj or --emit=shared");
   if (writesCode && !flags.wantsArtifact() && flags.targets.size() > 1)
     return createStringError("PTX and cubins are for one --target, not " +
                              Twine(flags.targets.size()));
@@ -82,8 +95,10 @@ static Error checkFlags(const Flags &flags) {
       !flags.output.getNumOccurrences())
     return createStringError("machine code needs -o");
   for (StringRef read : {flags.input.getValue().c_str(), flags.tuning.c_str()})
-    if (sys::fs::equivalent(read, flags.output) || sys::fs::equivalent(read, flags.header))
-      return createStringError("'" + read + "' is read, and would be overwritten");
+    if (sys::fs::equivalent(read, flags.output) ||
+        sys::fs::equivalent(read, flags.header))
+      return createStringError("'" + read +
+                               "' is read, and would be overwritten");
   return Error::success();
 }
 
@@ -104,14 +119,18 @@ static Expected<std::vector<Program>> compile(const Flags &flags,
   return programs;
 }
 
-static Error write(const Flags &flags, mlir::ModuleOp module, ArrayRef<Program> programs) {
+static Error write(const Flags &flags, mlir::ModuleOp module,
+                   ArrayRef<Program> programs) {
   if (!flags.wantsArtifact())
     return writeToOutput(flags.output, [&](raw_ostream &os) {
-      os << (flags.emit == Emit::Ptx ? programs.front().ptx : programs.front().cubin);
+      os << (flags.emit == Emit::Ptx ? programs.front().ptx
+                                     : programs.front().cubin);
       return Error::success();
     });
-  if (failed(writeArtifact(module, flags.getOptions(),
-                           {flags.getTargets(), flags.emit == Emit::Shared, flags.output, flags.header, flags.prefix, &errs()})))
+  if (failed(
+          writeArtifact(module, flags.getOptions(),
+                        {flags.getTargets(), flags.emit == Emit::Shared,
+                         flags.output, flags.header, flags.prefix, &errs()})))
     return createStringError("cannot compile '" + flags.input + "'");
   return Error::success();
 }

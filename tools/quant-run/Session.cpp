@@ -129,10 +129,14 @@ void Session::runSweep(const Build &build, Runner run,
     });
     if (!done.insert(sizes).second || isCardLost())
       continue;
-    Expected<Operands> operands = bindOperands(
-        setup.module, function,
-        {sizes, setup.checkpoint, {flags.inputs.begin(), flags.inputs.end()}, flags.seed, flags.distribution},
-        previous ? &*previous : nullptr);
+    Expected<Operands> operands =
+        bindOperands(setup.module, function,
+                     {sizes,
+                      setup.checkpoint,
+                      {flags.inputs.begin(), flags.inputs.end()},
+                      flags.seed,
+                      flags.distribution},
+                     previous ? &*previous : nullptr);
     if (!operands) {
       reportFailure(getLabel(build), operands.takeError());
       continue;

@@ -37,8 +37,8 @@ static Error checkFlags(const Flags &flags, bool isLibrary) {
   if (flags.device != Device::Cuda)
     return createStringError("a compiled library needs --device=cuda");
   for (const cl::Option *flag : std::initializer_list<const cl::Option *>{
-           &flags.target, std::addressof(flags.shapes), &flags.schedule, &flags.tuning,
-           &flags.batchInvariant})
+           &flags.target, std::addressof(flags.shapes), &flags.schedule,
+           &flags.tuning, &flags.batchInvariant})
     if (flag->getNumOccurrences())
       return createStringError("--" + flag->ArgStr +
                                " cannot change a compiled library");
@@ -91,7 +91,9 @@ selectFunctions(const Flags &flags, mlir::ModuleOp module,
       return createStringError("there is no function " + quoteName(name) +
                                "; the functions are " +
                                makePrintable(join(all, ", ")));
-  return flags.functions.empty() ? all : std::vector(flags.functions.begin(), flags.functions.end());
+  return flags.functions.empty()
+             ? all
+             : std::vector(flags.functions.begin(), flags.functions.end());
 }
 
 /// One entry for each function and shape.

@@ -79,7 +79,8 @@ static constexpr double kTimingSeconds = 0.005;
 static constexpr double kLongestBudget = 1e7;
 
 Error Session::openFiles() {
-  for (const std::string &path : {flags.output.getValue(), flags.input.getValue()})
+  for (const std::string &path :
+       {flags.output.getValue(), flags.input.getValue()})
     if (flags.log == path || sys::fs::equivalent(flags.log, path))
       return createStringError("--log would overwrite '" + path + "'");
   if (sys::fs::exists(flags.output))
@@ -100,7 +101,8 @@ Error Session::openFiles() {
 
 Error Session::addTasks(mlir::ModuleOp module, const CompileOptions &options,
                         ArrayRef<NamedSizes> sizes) {
-  mlir::ModuleOp lowered = *modules.emplace_back(lowerToLinalg(module, options));
+  mlir::ModuleOp lowered =
+      *modules.emplace_back(lowerToLinalg(module, options));
   FailureOr<unsigned> count;
   if (lowered)
     count = countProducts(lowered);
@@ -119,7 +121,8 @@ Error Session::listTasks(mlir::ModuleOp module) {
   if (Error error = joinErrors(parseSizeSweep(flags.shapes).moveInto(shapes),
                                parseSizeSweep(flags.sizes).moveInto(sizes)))
     return error;
-  std::vector<std::string> functions(flags.functions.begin(), flags.functions.end());
+  std::vector<std::string> functions(flags.functions.begin(),
+                                     flags.functions.end());
   if (functions.empty())
     for (mlir::func::FuncOp function : getSourceFunctions(module))
       functions.push_back(function.getName().str());
@@ -181,14 +184,14 @@ Error Session::search(size_t position, Clock::time_point deadline) {
     file[key] = result;
     return writeTuningFile(flags.output, file);
   };
-  if (Error error = tune(tasks[position], *card,
-                         {.deadline = deadline,
-                          .timing = {.seconds = kTimingSeconds,
-                                     .wantsLone = false},
-                          .known = &file,
-                          .wants = wants,
-                          .onTrial = onTrial,
-                          .onGain = onGain}))
+  if (Error error =
+          tune(tasks[position], *card,
+               {.deadline = deadline,
+                .timing = {.seconds = kTimingSeconds, .wantsLone = false},
+                .known = &file,
+                .wants = wants,
+                .onTrial = onTrial,
+                .onGain = onGain}))
     return error;
   if (current)
     showProgress('\n');
@@ -200,8 +203,9 @@ Error Session::run(mlir::ModuleOp module) {
     return createStringError(
         formatv("--budget takes 0 to {0:f0} seconds", kLongestBudget));
   Clock::time_point end =
-      Clock::now() + std::chrono::round<Clock::duration>(
-                         std::chrono::duration<double>(flags.budget.getValue()));
+      Clock::now() +
+      std::chrono::round<Clock::duration>(
+          std::chrono::duration<double>(flags.budget.getValue()));
   if (Error error = Card::open().moveInto(card))
     return error;
   if (Error error = listTasks(module))

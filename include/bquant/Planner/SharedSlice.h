@@ -1,7 +1,7 @@
 //===- SharedSlice.h - One program for all slices of a period ---*- C++ -*-===//
 //
-// The slices of a period mostly do the same to other words. Code for each of them
-// would overflow the instruction cache, so they share what they can.
+// The slices of a period mostly do the same to other words. Code for each of
+// them would overflow the instruction cache, so they share what they can.
 //
 //===----------------------------------------------------------------------===//
 

@@ -48,7 +48,8 @@ struct WordOp {
     FloatAdd,
     FloatSub,
     FloatMul,
-    /// These are in shared slices only. The first two give the one numbered `immediate`.
+    /// These are in shared slices only. The first two give the one numbered
+    /// `immediate`.
     Parameter,
     Input,
     /// A funnel by the third operand.

@@ -40,7 +40,8 @@ enum class Packing : uint8_t {
   Unset,
   /// By each block of threads, into its shared memory.
   Fused,
-  /// By a kernel of its own, into the workspace. Each block keeps all that it needs.
+  /// By a kernel of its own, into the workspace. Each block keeps all that it
+  /// needs.
   Separate,
   /// Likewise, but they pass through a ring, once for each tile of rows.
   Streamed,

@@ -25,7 +25,8 @@ static Action decodeStatement(Decoder &decoder, std::string_view opcode) {
                  getConversionInstructions(), getCopyInstructions(),
                  getIntegerInstructions(), getMatrixInstructions(),
                  getMBarrierInstructions(), getMemoryInstructions(),
-                 getMoveInstructions(), getExchangeInstructions(), getWarpgroupInstructions()});
+                 getMoveInstructions(), getExchangeInstructions(),
+                 getWarpgroupInstructions()});
   std::optional<Type> last = Type::parse(opcode.substr(opcode.rfind('.') + 1));
   const Index &index =
       last && last->isFloat() && kFloats.contains(decoder.getName()) ? kFloats

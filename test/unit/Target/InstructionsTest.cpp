@@ -80,8 +80,7 @@ TEST_F(Instructions, ThreadsAndBits) {
   keep({shuffleXor(e, words[0], 4), shuffleFrom(e, e.asF32(words[1]), 3),
         countOnes(e, ballot(e, words[2] > getBlockIndex(e))),
         permuteBytes(e, words[0], words[1], words[3]),
-        funnelShift(e, words[0], words[1], words[2]),
-        keepInRegister(e, 234),
+        funnelShift(e, words[0], words[1], words[2]), keepInRegister(e, 234),
         dotBytes(e, words[0], false, words[1], 0)});
   syncWarp(e);
   syncBlock(e);
@@ -158,8 +157,8 @@ TEST_F(Instructions, BulkCopies) {
   std::string ptx = compile("sm_90");
   for (const char *text :
        {"griddepcontrol.launch_dependents", "fence.proxy.async.shared::cta",
-        "mbarrier.arrive.expect_tx", "bytes.L2::cache_hint",
-        "elect.sync", "mbarrier.test_wait.parity", "mbarrier.try_wait.parity",
+        "mbarrier.arrive.expect_tx", "bytes.L2::cache_hint", "elect.sync",
+        "mbarrier.test_wait.parity", "mbarrier.try_wait.parity",
         "griddepcontrol.wait"})
     EXPECT_THAT(ptx, HasSubstr(text));
   EXPECT_THAT(ptx, Not(HasSubstr("cvta")));
