@@ -62,4 +62,63 @@ def BQuantGpu_WaitPhaseOp : BQuantGpu_Op<"wait_phase"> {
   let hasVerifier = 1;
 }
 
+class BQuantGpu_Fragment<int length, Type element>
+    : FixedVectorOfLengthAndType<[length], [element]>,
+      BuildableType<"::mlir::VectorType::get(" # length # ", " # element.builderCall # ")">;
+def BQuantGpu_ScaleType : TypeAttrOf<AnyTypeOf<[F8E4M3FN, F8E8M0FNU]>>;
+
+def BQuantGpu_ScaledMmaOp : BQuantGpu_Op<"scaled_mma"> {
+  let summary = "Multiplies FP4 fragments with their block scales";
+  let description = [{
+    A warp adds the product of 16 rows and 8 columns of 64 e2m1 numbers to
+    `sums`; fragments are those of PTX's `mma.m16n8k64`. `f8E4M3FN` scales cover
+    16 numbers each and have no sign. `f8E8M0FNU` scales cover 32, so two of a
+    word's four are used, from `first_byte` on.
+
+    Lane `4 g + t` gives the scales of row `g + 8 (t mod 2)` if `t / 2` is
+    `a_thread`, and those of column `g` if `t` is `b_thread`. For sm_120a and
+    sm_121a.
+
+    ```mlir
+    %next = bquant_gpu.scaled_mma %a * %a_scales, %b * %b_scales, %sums
+        {scale_type = f8E4M3FN, first_byte = 0, a_thread = 1, b_thread = 0}
+    ```
+  }];
+  let arguments = (ins
+    BQuantGpu_Fragment<4, I32>:$a, I32:$a_scales,
+    BQuantGpu_Fragment<2, I32>:$b, I32:$b_scales,
+    BQuantGpu_Fragment<4, F32>:$sums,
+    BQuantGpu_ScaleType:$scale_type, I64Attr:$first_byte,
+    ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<1>]>:$a_thread,
+    ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<3>]>:$b_thread);
+  let results = (outs BQuantGpu_Fragment<4, F32>:$result);
+  let assemblyFormat = [{
+    $a `*` $a_scales `,` $b `*` $b_scales `,` $sums attr-dict
+  }];
+  let hasVerifier = 1;
+}
+
+def BQuantGpu_ScaledMmaAsyncOp : BQuantGpu_Op<"scaled_mma_async"> {
+  let summary = "Starts an FP4 product whose sums and scales are in tensor memory";
+  let description = [{
+    One thread starts the product of 128 rows and `columns` columns of 64 e2m1
+    numbers. `a` and `b` are descriptors of K-major tiles in shared memory;
+    `sums` and the scales are addresses in tensor memory. The sums are
+    overwritten unless `accumulates`. Scales are as for `scaled_mma`, and
+    `nvvm.tcgen05.commit` signals the end. For sm_100a and sm_103a.
+
+    ```mlir
+    bquant_gpu.scaled_mma_async %a * %a_scales, %b * %b_scales, %sums, %accumulates
+        {scale_type = f8E8M0FNU, first_byte = 2, columns = 8}
+    ```
+  }];
+  let arguments = (ins
+    I64:$a, I32:$a_scales, I64:$b, I32:$b_scales, I32:$sums, I1:$accumulates,
+    BQuantGpu_ScaleType:$scale_type, I64Attr:$first_byte, I64Attr:$columns);
+  let assemblyFormat = [{
+    $a `*` $a_scales `,` $b `*` $b_scales `,` $sums `,` $accumulates attr-dict
+  }];
+  let hasVerifier = 1;
+}
+
 #endif // BQUANT_GPU_TD

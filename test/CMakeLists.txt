@@ -19,11 +19,22 @@ bquant_add_subdirectories(unit)
 add_subdirectory(fuzz)
 add_subdirectory(mock-cuda)
 
+# The C++ example is a project of its own. This puts it before the lint too.
+include(BQuantKernels)
+configure_file(Compatibility/Inputs/0.1/kernels.mlir model.mlir COPYONLY)
+bquant_add_kernels(example-kernels SOURCES ${CMAKE_CURRENT_BINARY_DIR}/model.mlir
+                   OPTIONS --function=rotate)
+add_library(example OBJECT EXCLUDE_FROM_ALL ../examples/engine/run-layer.cpp)
+set_target_properties(example-kernels PROPERTIES EXCLUDE_FROM_ALL ON SYSTEM ON)
+target_compile_options(example PRIVATE -fexceptions)
+target_include_directories(example SYSTEM PRIVATE ${BQUANT_CUDA_INCLUDE_DIR})
+target_link_libraries(example PRIVATE example-kernels)
+
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 configure_file(unit/lit.site.cfg.py.in unit/lit.site.cfg.py @ONLY)
 
 get_property(tools GLOBAL PROPERTY BQUANT_TOOLS)
-add_custom_target(test-depends DEPENDS ${tools} ${unit_tests} mock-cuda reference)
+add_custom_target(test-depends DEPENDS ${tools} ${unit_tests} example mock-cuda reference)
 add_custom_target(check
   COMMAND ${Python3_EXECUTABLE} -c "import lit.main; lit.main.main()" -sv ${CMAKE_CURRENT_BINARY_DIR}
   DEPENDS test-depends USES_TERMINAL VERBATIM)

@@ -44,6 +44,8 @@ for name, path in [
     ("%generated_reference", build / "dialects" / "reference"),
     ("%build", build),
     ("%cc", config.c_compiler),
+    ("%cxx", config.cxx_compiler),
+    ("%cmake", config.cmake),
     ("%cuda_include", config.cuda_include_dir),
 ]:
     config.substitutions.append((name, quote(str(path))))

@@ -12,9 +12,11 @@ using namespace llvm;
 
 namespace bquant {
 
+static constexpr StringLiteral kLauncherHeader =
+#include "bquant/Artifact/launcher.h.inc"
+    ;
 static constexpr StringLiteral kLauncher =
 #include "bquant/Artifact/launcher.c.inc"
-#include "bquant/Artifact/launcher.h.inc"
     ;
 
 /// A C string literal of any bytes.
@@ -100,7 +102,8 @@ static void printWrappers(const Entry &entry, size_t number, raw_ostream &os) {
 }
 
 void printSource(const Contents &contents, bool isShared, raw_ostream &os) {
-  os << printHeader(contents) << "#define BQUANT_PRIVATE static\n" << kLauncher;
+  os << printHeader(contents) << "#define BQUANT_PRIVATE static\n"
+     << kLauncherHeader << kLauncher;
   for (auto [number, entry] : enumerate(contents.entries))
     printVariants(entry, number, os);
   os << "static const bquant_function bquant_functions[] = {\n";

@@ -94,6 +94,16 @@ auto ActivationPacker::loadStored(Val batch, Val column, Val k, int64_t count)
   };
   TermSource source{readField, placeTable};
   Val first = runs % (format.block / count) * count;
+  if (layout.operand == Operand::E2M1) {
+    BlockScaledPlanes planes = jobs.geometry.activationPlanes;
+    auto [codes, alignment] = cells[planes.codes];
+    Run run;
+    run.nibbles = e.load(e.builder.getI32Type(), codes + first / 2, alignment);
+    run.scaleBits = e.zeroExtend(
+        e.load(e.builder.getI8Type(), cells[planes.scales].first, 1),
+        e.builder.getI32Type());
+    return run;
+  }
   if (layout.operand != Operand::Int8)
     return {
         emitElements(e, format, first, count, e.builder.getF32Type(), source)};
@@ -139,6 +149,10 @@ auto ActivationPacker::load(const Place &place) -> Run {
       run.bytes.push_back(e.select(isInside, byte, 0));
     if (part.scale.get())
       run.scale = e.select(isInside, part.scale, 0);
+    if (part.nibbles.get()) {
+      run.nibbles = e.select(isInside, part.nibbles, 0);
+      run.scaleBits = e.select(isInside, part.scaleBits, 0);
+    }
   }
   return run;
 }
@@ -150,6 +164,13 @@ void ActivationPacker::quantize(Run &run) {
     largest = max(largest, shuffleXor(e, largest, mask));
   Quantizer quantizer(e, format, largest, jobs.access->loadQuantizationScale());
   run.scale = quantizer.getScale().value;
+  if (layout.operand == Operand::E2M1) {
+    run.scaleBits = quantizer.getScale().bits;
+    for (int64_t i : seq(kRun))
+      run.nibbles =
+          run.nibbles | (quantizer.quantize(run.numbers[i]).bits << 4 * i);
+    return;
+  }
   for (Val &number : run.numbers) {
     Encoded code = quantizer.quantize(number);
     number = code.value;
@@ -237,6 +258,38 @@ Val ActivationPacker::sumOverSegment(Val value) {
   return value;
 }
 
+std::tuple<Ptr, Val, Val> ActivationPacker::locate(const Place &place) {
+  Val runs = place.element / kRun;
+  Val periods = runs / (layout.period / kRun);
+  Val inPeriod = runs % (layout.period / kRun);
+  Val index = periods / layout.lanes * (layout.period / layout.span) +
+              inPeriod / (layout.span / kRun);
+  bool isShared = units.buffer == jobs.kernel.getSharedMemory().buffer;
+  return {units + (isShared ? index : e.toI64(index)) * layout.getUnitBytes(),
+          periods % layout.lanes, inPeriod % (layout.span / kRun) * kRun};
+}
+
+void ActivationPacker::storeNibbles(const Place &place, const Run &run) {
+  Val nibbles = run.nibbles, scale = run.scaleBits;
+  // The instructions take no sign in a scale, so it moves to the codes.
+  if (product.activationFormat->scale.value_or(Term()).encoding ==
+      Encoding::E4M3) {
+    nibbles = nibbles ^ ((scale >> 7) * 0x11111111 << 3);
+    scale = scale & 0x7f;
+  }
+  auto [unit, lane, position] = locate(place);
+  e.when(place.exists, [&] {
+    e.store(nibbles,
+            unit + layout.getOperandOffset(position, place.column, lane), 4);
+    e.when(eq(position % layout.segment, 0), [&] {
+      e.store(e.convert(scale, e.builder.getI8Type()),
+              unit + (layout.getScalesOffset(place.column) +
+                      position / layout.segment),
+              1);
+    });
+  });
+}
+
 void ActivationPacker::store(const Place &place, Run run) {
   Vals operands = getOperands(run);
   Val codeSum, sum;
@@ -251,16 +304,7 @@ void ActivationPacker::store(const Place &place, Run run) {
         run.numbers.begin() + 1, run.numbers.end(), run.numbers.front()));
   }
 
-  Val runs = place.element / kRun;
-  Val periods = runs / (layout.period / kRun);
-  Val inPeriod = runs % (layout.period / kRun);
-  Val position = inPeriod % (layout.span / kRun) * kRun;
-  Val lane = periods % layout.lanes;
-  Val index = periods / layout.lanes * (layout.period / layout.span) +
-              inPeriod / (layout.span / kRun);
-  bool isShared = units.buffer == jobs.kernel.getSharedMemory().buffer;
-  Ptr unit =
-      units + (isShared ? index : e.toI64(index)) * layout.getUnitBytes();
+  auto [unit, lane, position] = locate(place);
   e.when(place.exists, [&] {
     storeOperands(operands, unit, position, place.column, lane);
     auto storeField = [&](Val field, Val value) {
@@ -292,7 +336,10 @@ void ActivationPacker::pack(ArrayRef<Val> runs) {
   for (auto &[place, run] : loaded) {
     if (product.activationFormat && !product.storedActivations)
       quantize(run);
-    store(place, run);
+    if (layout.operand == Operand::E2M1)
+      storeNibbles(place, run);
+    else
+      store(place, run);
   }
 }
 

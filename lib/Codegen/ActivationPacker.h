@@ -4,6 +4,7 @@
 #define BQUANT_LIB_CODEGEN_ACTIVATIONPACKER_H
 
 #include "Jobs.h"
+#include <tuple>
 
 namespace bquant {
 
@@ -32,6 +33,8 @@ private:
     Val scale;
     /// If they are at hand: each number, in units, as the low byte of an i32.
     Vals bytes;
+    /// For block-scaled instructions: the run as it is stored, in two i32.
+    Val nibbles, scaleBits;
   };
   struct Place {
     Val exists, column;
@@ -43,6 +46,9 @@ private:
   Run loadStored(Val batch, Val column, Val k, int64_t count);
   void quantize(Run &run);
   void store(const Place &place, Run run);
+  /// Where the run at `place` goes: its unit, and its lane and position there.
+  std::tuple<Ptr, Val, Val> locate(const Place &place);
+  void storeNibbles(const Place &place, const Run &run);
   Vals getOperands(Run &run);
   void storeOperands(llvm::ArrayRef<Val> operands, Ptr unit, Val element,
                      Val column, Val lane);

@@ -13,8 +13,9 @@ namespace bquant {
 inline constexpr float kIntegerCarrier = 0x1.8p23F;
 
 /// What an engine's instructions multiply.
-enum class Operand : uint8_t { Int8, F16, BF16, F32 };
+enum class Operand : uint8_t { E2M1, Int8, F16, BF16, F32 };
 
+/// Of an operand that is whole bytes.
 int64_t getBytes(Operand operand);
 
 /// Where the scales and offsets of the weights come in.
@@ -25,6 +26,8 @@ enum class Scaling : uint8_t {
   Exact,
   /// In the operands, which hold each weight rounded once to bf16.
   Rounded,
+  /// In the tensor cores, which take the stored scales beside the codes.
+  Native,
 };
 
 struct Arithmetic {
@@ -36,6 +39,15 @@ struct Arithmetic {
 /// the last resort unless `prefersRounding`.
 llvm::Expected<Arithmetic> getArithmetic(const Product &product, Engine engine,
                                          bool prefersRounding);
+
+/// The planes of a format that block-scaled instructions take as it is stored:
+/// e2m1 nibbles in order, and an e4m3 for every 16 or an e8m0 for every 32.
+struct BlockScaledPlanes {
+  /// Empty for any other format.
+  static std::optional<BlockScaledPlanes> find(const Format &format);
+
+  unsigned codes = 0, scales = 0;
+};
 
 /// The consecutive activations that share a scale, up to 32.
 int64_t getActivationSpan(const Product &product);

@@ -141,6 +141,16 @@ SliceCost::SliceCost(const Geometry &geometry) {
   auto slice = static_cast<double>(schedule.slice);
   auto columns = static_cast<double>(schedule.tileColumns);
   auto rows = static_cast<double>(geometry.getStreams() * geometry.threadRows);
+  if (geometry.isBlockScaled()) {
+    // Not fitted: fragments are loaded as they lie, or not at all.
+    double steps = slice / 64, products = steps * rows * columns / 4;
+    tensorCycles = products * (geometry.usesTensorMemory() ? 1 : 8);
+    if (!geometry.usesTensorMemory()) {
+      instructions = products + steps * (2 * rows + columns / 8) + rows + 8;
+      wavefronts = steps * (8 * rows + columns / 4) + 4 * rows;
+    }
+    return;
+  }
   double words = slice * static_cast<double>(getBytes(packed.operand)) / 4;
   double segments = slice / static_cast<double>(packed.segment);
   double recordWords = slice / static_cast<double>(packed.recordSpan) *
@@ -244,12 +254,13 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
   double copying = 0;
   for (const PlaneTile &tile : geometry.planes)
     copying += toDouble(geometry.getStreams() * load.rows * load.chunks) *
-               (tile.method == PlaneTile::Method::BulkRows
+               (tile.method == PlaneTile::Method::BulkAtoms ? 0
+                : tile.method == PlaneTile::Method::BulkRows
                     ? 20
                     : 15 * toDouble(tile.getWindowBytes()) /
                           toDouble(tile.pieceBytes * kWarpSize));
   issue += blocks * copying / 4 / kSchedulers;
-  // FEAT
+
   return blend(
       3,
       {issue, kWavefrontCycles * (slices * slice.wavefronts + load.bytes / 128),

@@ -3,6 +3,7 @@
 #ifndef BQUANT_LIB_CODEGEN_ENGINES_H
 #define BQUANT_LIB_CODEGEN_ENGINES_H
 
+#include "ScaledSlice.h"
 #include "SliceDecoder.h"
 #include "bquant/Emit/Gpu.h"
 
@@ -33,6 +34,11 @@ void multiplyDiagonally(Slice &slice, Vals &sums);
 
 void multiplyFolded(Slice &slice, Vals &sums);
 void multiplyExchanged(Slice &slice, Vals &sums);
+
+/// The same for block-scaled `mma.sync`. The warp's rows start at `firstRow` of
+/// the tile.
+void multiplyBlockScaled(Emitter &e, const ScaledSlice &slice, Val lane,
+                         Val firstRow, Vals &sums);
 
 MmaInput getMmaInput(const Geometry &geometry);
 

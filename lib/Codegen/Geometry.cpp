@@ -27,20 +27,24 @@ int64_t Geometry::getRowLanes() const {
 
 int64_t Geometry::getGranuleRows() const {
   constexpr int64_t kRowsOfASector = 8;
-  if (streamsUnits())
+  if (streamsUnits() || isBlockScaled())
     return schedule.tileRows;
   return rowOrder.empty() ? 1 : kRowsOfASector;
 }
 
 int64_t Geometry::getSumCount() const {
   int64_t rows = getStreams() * threadRows;
-  if (!usesTensorCores() || exchanges() || isDiagonal())
+  if (usesTensorMemory())
+    return 0;
+  if (schedule.depthLanes == 1 || !holdsFragments())
     return rows * schedule.tileColumns;
   return rows * 2 * divideCeilSigned<int64_t>(schedule.tileColumns, 8);
 }
 
 int64_t Geometry::estimateRegisters() const {
   int64_t sums = getSumCount();
+  if (isBlockScaled())
+    return 48 + sums;
   if (isDiagonal())
     return 40 + sums * (packed.segment < 32 ? 5 : 4);
   if (exchanges())
@@ -89,7 +93,8 @@ static Error checkLimits(const Geometry &geometry) {
   rules.require(schedule.packing == Packing::Streamed ||
                     geometry.product.depth.getConstant(),
                 "a dynamic K needs packing = streamed");
-  rules.require(schedule.engine != Engine::BlockScaled,
+  rules.require(!geometry.isBlockScaled() ||
+                    target.blockScaledMma != BlockScaledMma::None,
                 target.name + " has no block-scaled instructions");
   rules.requireAtMost("slice", schedule.slice, kLongestSlice);
   rules.requireAtMost("stages", schedule.stages, kMostStages);
@@ -104,13 +109,31 @@ static Error checkLimits(const Geometry &geometry) {
   rules.requireAtMost("blocks_per_sm", schedule.blocksPerSm, 8);
   rules.requireAtMost("split_depth", schedule.splitDepth, 256);
   rules.requireAtMost("tile_depth", schedule.tileDepth, 8 * kLongestPeriod);
-  rules.requireAtMost("tile_columns", schedule.tileColumns,
-                      geometry.exchanges() ? 128 : 16);
+  rules.requireAtMost(
+      "tile_columns", schedule.tileColumns,
+      geometry.usesTensorCores() && schedule.depthLanes == 1 ? 128 : 16);
   rules.require(isPowerOf2_64(schedule.depthLanes) &&
                     schedule.depthLanes <= kWarpSize,
                 "depth_lanes must be a power of two up to 32");
   rules.requireMultiple("warps", schedule.warps, schedule.depthWarps);
   return rules.takeError();
+}
+
+static void checkBlockScaled(const Geometry &geometry, Rules &rules) {
+  const Schedule &schedule = geometry.schedule;
+  int64_t slice = ScaleAtom::kScales * geometry.getFormat().block;
+  rules.require(
+      schedule.depthLanes == 1 && schedule.tileRows == ScaleAtom::kRows &&
+          schedule.slice == slice,
+      "block_scaled needs depth_lanes = 1, tile_rows = 128 and slice = " +
+          Twine(slice));
+  rules.requireMultiple("tile_columns", schedule.tileColumns, 8);
+  if (geometry.usesTensorMemory())
+    rules.require(
+        schedule.warps == kWarpGroup && schedule.depthWarps == 1 &&
+            schedule.packing == Packing::Streamed,
+        "block_scaled on " + geometry.target.name +
+            " needs warps = 4, depth_warps = 1 and packing = streamed");
 }
 
 static void checkTensorCores(const Geometry &geometry, Rules &rules) {
@@ -163,9 +186,42 @@ static Error distribute(Geometry &geometry) {
                           product.activationFormat->group);
   if (schedule.depthWarps > 1)
     rules.requireAtMost("warps / depth_warps", rowGroups, kMostRowGroups);
-  if (geometry.usesTensorCores())
+  if (geometry.isBlockScaled())
+    checkBlockScaled(geometry, rules);
+  else if (geometry.usesTensorCores())
     checkTensorCores(geometry, rules);
   return rules.takeError();
+}
+
+/// Nothing is decoded: tensor cores take the weights as they are stored.
+static void planBlockScaled(Geometry &geometry) {
+  static const Plan kNoPlan;
+  static const SliceFacts kNoFacts;
+  const Schedule &schedule = geometry.schedule;
+  geometry.plan = &kNoPlan;
+  geometry.sliceFacts = &kNoFacts;
+  geometry.weightPlanes = BlockScaledPlanes::find(geometry.getFormat())
+                              .value_or(BlockScaledPlanes());
+  geometry.activationPlanes =
+      BlockScaledPlanes::find(*geometry.product.activationFormat)
+          .value_or(BlockScaledPlanes());
+  geometry.rowOrder.clear();
+  geometry.packed = {.operand = Operand::E2M1,
+                     .columns = schedule.tileColumns,
+                     .period = schedule.slice,
+                     .span = schedule.slice,
+                     .segment = geometry.getFormat().block,
+                     .hasScaleAtoms = geometry.usesTensorMemory()};
+  if (!geometry.usesTensorMemory())
+    return;
+  TensorMap &map = geometry.tensor;
+  map.streamColumns = divideCeilSigned<int64_t>(schedule.tileColumns, 32) * 32;
+  map.scales =
+      TensorMap::kSumStages * geometry.getStreams() * map.streamColumns;
+  map.stageColumns = geometry.getChunkSlices() * (geometry.getStreams() + 1) *
+                     TensorMap::kAtomColumns;
+  map.columns = static_cast<int64_t>(
+      PowerOf2Ceil(map.scales + schedule.stages * map.stageColumns));
 }
 
 static Error planDecoding(Geometry &geometry, GeometryCache &cache) {
@@ -219,6 +275,8 @@ static void planActivations(Geometry &geometry) {
 
 static void planScratch(Geometry &geometry) {
   const Schedule &schedule = geometry.schedule;
+  if (geometry.usesTensorMemory())
+    return;
   geometry.roundColumns = std::min<int64_t>(schedule.tileColumns, 16);
   geometry.scratchBytes = alignTo(
       geometry.roundColumns * geometry.getScratchPitch() * sizeof(float), 16);
@@ -249,6 +307,10 @@ static void mapSharedMemory(Geometry &geometry, const GeometryCache &cache) {
   map.tables = take(geometry.hasSharedTables ? tableBytes : 0);
   map.weightBarriers = take(16 * schedule.stages);
   map.activationBarriers = take(16 * geometry.activationStages);
+  if (geometry.usesTensorMemory()) {
+    map.tensorAddress = take(4);
+    map.sumBarriers = take(16 * TensorMap::kSumStages);
+  }
   map.zeros =
       take(geometry.isDiagonal() ? geometry.packed.getOperandBytes() : 0);
   map.scratch =
@@ -273,7 +335,8 @@ static Error checkResources(Geometry &geometry) {
   const Target &target = geometry.target;
   int64_t helpers = schedule.engine == Engine::Wgmma
                         ? kWarpGroup
-                        : schedule.copyWarps + (geometry.activationStages > 0);
+                        : schedule.copyWarps + (geometry.activationStages > 0) +
+                              geometry.usesTensorMemory();
   geometry.threads = (schedule.warps + helpers) * kWarpSize;
   int64_t blocks =
       schedule.blocksPerSm * (schedule.overlap == Overlap::None ? 1 : 2);
@@ -290,6 +353,8 @@ static Error checkResources(Geometry &geometry) {
                     blocks * geometry.threads <= target.threadsPerSm,
                 "blocks_per_sm and overlap ask for " + Twine(blocks) +
                     " blocks on an SM, which do not fit");
+  rules.requireAtMost("the columns of tensor memory on an SM",
+                      blocks * geometry.tensor.columns, TensorMap::kColumns);
   geometry.registers = getRegisterLimit(geometry, blocks);
   if (target.hasWgmma && blocks == 1 && schedule.warps % kWarpGroup == 0 &&
       schedule.warps > kWarpGroup && helpers <= kWarpGroup &&
@@ -332,7 +397,9 @@ Expected<Geometry> Geometry::get(GeometryCache &cache,
   geometry.arithmetic = *arithmetic;
   if (Error error = distribute(geometry))
     return error;
-  if (Error error = planDecoding(geometry, cache))
+  if (geometry.isBlockScaled())
+    planBlockScaled(geometry);
+  else if (Error error = planDecoding(geometry, cache))
     return error;
   planActivations(geometry);
   planScratch(geometry);

@@ -24,6 +24,9 @@ inline bool usesTensorCores(Engine engine) {
 struct SharedMap {
   int64_t weightBarriers = 0;
   int64_t activationBarriers = 0;
+  /// For tensor memory: its address, and the barriers of the ring of sums.
+  int64_t tensorAddress = 0;
+  int64_t sumBarriers = 0;
   int64_t tables = 0;
   int64_t zeros = 0;
   int64_t scratch = 0;
@@ -32,6 +35,20 @@ struct SharedMap {
   /// What those take, and what the block asks for.
   int64_t used = 0;
   int64_t bytes = 0;
+};
+
+/// Where things are in a block's tensor memory, in columns. It holds a ring of
+/// sums, then the scales that go with each stage.
+struct TensorMap {
+  static constexpr int64_t kColumns = 512;
+  static constexpr int64_t kAtomColumns = 4;
+  static constexpr int64_t kSumStages = 2;
+
+  int64_t streamColumns = 0;
+  int64_t scales = 0;
+  int64_t stageColumns = 0;
+  /// What the block allocates.
+  int64_t columns = 0;
 };
 
 struct Geometry {
@@ -49,6 +66,8 @@ struct Geometry {
   const Target &target;
   Schedule schedule;
   Arithmetic arithmetic;
+  /// For block-scaled instructions, whose plan is empty.
+  BlockScaledPlanes weightPlanes, activationPlanes;
   const Plan *plan = nullptr;
   Precision scalePrecision;
   const SliceFacts *sliceFacts = nullptr;
@@ -75,6 +94,7 @@ struct Geometry {
   int64_t scratchCopies = 1;
   bool hasSharedTables = false;
   SharedMap shared;
+  TensorMap tensor;
 
   int64_t threads = 0;
   int64_t residentBlocks = 1;
@@ -113,9 +133,14 @@ struct Geometry {
   bool usesTensorCores() const {
     return bquant::usesTensorCores(schedule.engine);
   }
+  bool isBlockScaled() const { return schedule.engine == Engine::BlockScaled; }
+  bool usesTensorMemory() const {
+    return isBlockScaled() &&
+           target.blockScaledMma == BlockScaledMma::TensorMemory;
+  }
   /// Whether lanes decode whole rows and hand them to each other as fragments.
   bool exchanges() const {
-    return usesTensorCores() && schedule.depthLanes == 1;
+    return usesTensorCores() && !isBlockScaled() && schedule.depthLanes == 1;
   }
   /// Whether each lane keeps its own sums by meeting zeros in the others'
   /// places.

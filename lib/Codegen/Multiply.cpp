@@ -165,6 +165,12 @@ SmallVector<WordSource, 2> MultiplyingWarp::locatePeriod(const Step &step,
 
 void MultiplyingWarp::multiplySlice(const Step &step, Val index,
                                     Progress &progress) {
+  if (geometry.isBlockScaled())
+    return multiplyBlockScaled(
+        e,
+        {geometry, step.weights, index,
+         step.units + index * geometry.packed.getUnitBytes()},
+        self.lane, self.rowGroup * geometry.warpRows, progress.sums);
   int64_t parts = geometry.period / schedule.slice,
           units = geometry.getSliceUnits();
   Val period = self.lane % schedule.depthLanes;

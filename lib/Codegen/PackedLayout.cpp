@@ -34,11 +34,18 @@ int64_t PackedLayout::getRecordPieceWords() const {
   return std::gcd(getWordsPerLane(*this), kPieceBytes / 4);
 }
 
+static Val toBytes(Val elements, Operand operand) {
+  return operand == Operand::E2M1 ? elements / 2 : elements * getBytes(operand);
+}
+
 int64_t PackedLayout::getOperandBytes() const {
-  return span * getBytes(operand) * columns * lanes;
+  return toBytes(span, operand).getConstant().value_or(0) * columns * lanes;
 }
 
 int64_t PackedLayout::getUnitBytes() const {
+  if (operand == Operand::E2M1)
+    return getOperandBytes() +
+           (hasScaleAtoms ? ScaleAtom::kBytes : columns * ScaleAtom::kScales);
   // Whole pieces for up to four lanes keep each lane in the same banks.
   int64_t granule = kPieceBytes * std::min<int64_t>(lanes, 4);
   return getOperandBytes() +
@@ -47,7 +54,7 @@ int64_t PackedLayout::getUnitBytes() const {
 }
 
 Val PackedLayout::getOperandOffset(Val position, Val column, Val lane) const {
-  Val byte = position * getBytes(operand);
+  Val byte = toBytes(position, operand);
   return ((byte / kPieceBytes * columns + column) * lanes + lane) *
              kPieceBytes +
          byte % kPieceBytes;
@@ -59,6 +66,12 @@ Val PackedLayout::getFieldOffset(Val position, Val column, Val field,
       (position / recordSpan * columns + column) * getRecordWords() + field;
   int64_t piece = getRecordPieceWords();
   return ((word / piece * lanes + lane) * piece + word % piece) * 4 +
+         getOperandBytes();
+}
+
+Val PackedLayout::getScalesOffset(Val column) const {
+  return (hasScaleAtoms ? ScaleAtom::getOffset(column)
+                        : column * ScaleAtom::kScales) +
          getOperandBytes();
 }
 

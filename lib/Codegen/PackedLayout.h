@@ -32,6 +32,9 @@ struct PackedLayout {
   int64_t segment = 0;
   int64_t weightBias = 0;
   bool hasSums = false;
+  /// For e2m1 operands, a record is instead a word of four stored scales, and
+  /// those of a unit may form an atom.
+  bool hasScaleAtoms = false;
 
   bool hasScale() const { return operand == Operand::Int8; }
   Val getBiasField(Val position) const;
@@ -47,6 +50,18 @@ struct PackedLayout {
   /// Offsets in a unit. `position` counts from the start of the span.
   Val getOperandOffset(Val position, Val column, Val lane) const;
   Val getFieldOffset(Val position, Val column, Val field, Val lane) const;
+  /// Of the word of scales that goes with e2m1 operands.
+  Val getScalesOffset(Val column) const;
+};
+
+/// Tensor memory is filled from atoms, which hold a word of scales for each of
+/// 128 rows or columns.
+struct ScaleAtom {
+  static constexpr int64_t kRows = 128;
+  static constexpr int64_t kScales = 4;
+  static constexpr int64_t kBytes = kRows * kScales;
+
+  static Val getOffset(Val row) { return row % 32 * 16 + row / 32 * kScales; }
 };
 
 /// Loads the words of a unit a piece at a time, and each piece once.

@@ -2,6 +2,7 @@
 
 #include "Pipeline.h"
 
+#include "TensorMemoryEngine.h"
 #include "WeightCopier.h"
 #include "bquant/Schedule/Fields.h"
 
@@ -166,10 +167,14 @@ static void emitMainKernel(Jobs &jobs) {
   const Schedule &schedule = geometry.schedule;
   Pipeline pipeline(jobs);
   Val thread = getThreadIndex(e);
+  std::optional<TensorMemoryEngine> tensorEngine;
+  if (geometry.usesTensorMemory())
+    tensorEngine.emplace(pipeline).prepare(thread);
+  int64_t readers = tensorEngine ? 1 : schedule.warps;
   pipeline.weights.initialize(thread, WeightCopier::getArrivals(geometry),
-                              schedule.warps);
+                              readers);
   pipeline.activations.initialize(
-      thread, geometry.target.hasBulkCopy ? 1 : kWarpSize, schedule.warps);
+      thread, geometry.target.hasBulkCopy ? 1 : kWarpSize, readers);
   if (geometry.target.hasBulkCopy)
     fenceAsyncProxy(e);
   syncBlock(e);
@@ -179,7 +184,10 @@ static void emitMainKernel(Jobs &jobs) {
   auto multiplying = [&] {
     if (geometry.raisesRegisters)
       setRegisterLimit(e, geometry.registers, /*raises=*/true);
-    multiply(pipeline, warp, lane);
+    if (tensorEngine)
+      tensorEngine->drain(warp, lane);
+    else
+      multiply(pipeline, warp, lane);
     return Vals();
   };
   auto copying = [&] {
@@ -190,6 +198,8 @@ static void emitMainKernel(Jobs &jobs) {
     if (geometry.activationStages > 0)
       e.when(eq(own, schedule.copyWarps),
              [&] { copyActivations(pipeline, lane); });
+    if (tensorEngine)
+      e.when(own > schedule.copyWarps, [&] { tensorEngine->issue(); });
     return Vals();
   };
   e.choose(warp >= schedule.warps, copying, multiplying);

@@ -4,6 +4,8 @@
 
 #include "bquant/Emit/Gpu.h"
 
+#include "Arithmetic.h"
+#include "PackedLayout.h"
 #include <numeric>
 
 using namespace llvm;
@@ -20,6 +22,16 @@ static int64_t roundToPieces(int64_t bytes) {
 
 int64_t PlaneTile::getWindowBytes() const {
   return roundToPieces(rowBytes + kPieceBytes - rowAlignment);
+}
+
+Val PlaneTile::getOffset(Val row, Val byte) const {
+  if (arrangement == Arrangement::Rows)
+    return row * pitch + byte;
+  if (arrangement == Arrangement::Cores)
+    return (byte / kPieceBytes * ScaleAtom::kRows + row) * kPieceBytes +
+           byte % kPieceBytes;
+  return byte / ScaleAtom::kScales * ScaleAtom::kBytes +
+         ScaleAtom::getOffset(row) + byte % ScaleAtom::kScales;
 }
 
 /// Whether each aligned run of `bytes` in a row is one in the layout too.
@@ -80,6 +92,51 @@ static void choosePitch(PlaneTile &tile, int64_t depthLanes) {
   std::tie(tile.wavefronts, tile.pitch) = best;
 }
 
+/// Whether every tile of a plane of scales is stored as whole atoms.
+static bool isStoredInAtoms(const Product &product, unsigned plane) {
+  const StoredMatrices &weights = product.weights.front();
+  const Layout &layout = weights.planes[plane].layout;
+  auto isInPlace = [&](int64_t cell) {
+    int64_t row = cell / ScaleAtom::kScales, scale = cell % ScaleAtom::kScales;
+    return evaluateIndex(layout.order, {row, scale}) ==
+           (ScaleAtom::getOffset(row) + scale).getConstant();
+  };
+  auto startsAtoms = [&](const StoredMatrices &stream) {
+    return stream.rowStep == 1 && stream.firstRow % ScaleAtom::kRows == 0;
+  };
+  return layout.tileRows == ScaleAtom::kRows &&
+         layout.tileColumns == ScaleAtom::kScales &&
+         product.depth.getKnownDivisor() %
+                 (ScaleAtom::kScales * weights.format->block) ==
+             0 &&
+         all_of(product.weights, startsAtoms) &&
+         all_of(seq(ScaleAtom::kBytes), isInPlace);
+}
+
+/// `piece` is the longest that the plane's layout and alignment allow.
+static void arrangeForTensorCores(PlaneTile &tile, const Product &product,
+                                  const Schedule &schedule, unsigned plane,
+                                  int64_t piece) {
+  const Format &format = *product.weights.front().format;
+  tile.method = PlaneTile::Method::Pieces;
+  tile.pitch = tile.rowBytes;
+  if (plane ==
+      BlockScaledPlanes::find(format).value_or(BlockScaledPlanes()).codes) {
+    tile.arrangement = PlaneTile::Arrangement::Cores;
+    tile.pieceBytes = std::gcd(
+        piece, std::lcm(product.depth.getKnownDivisor(), format.block) / 2);
+    return;
+  }
+  tile.arrangement = PlaneTile::Arrangement::Atoms;
+  tile.pieceBytes = piece % ScaleAtom::kScales == 0 ? ScaleAtom::kScales : 1;
+  auto isAligned = [&](const StoredMatrices &stream) {
+    return stream.planes[plane].matrixAlignment % kPieceBytes == 0;
+  };
+  if (schedule.copy == Copy::Bulk && all_of(product.weights, isAligned) &&
+      isStoredInAtoms(product, plane))
+    tile.method = PlaneTile::Method::BulkAtoms;
+}
+
 PlaneTile getPlaneTile(const Product &product, const Schedule &schedule,
                        int64_t period, unsigned plane, int64_t longestPiece) {
   const Format &format = *product.weights.front().format;
@@ -98,6 +155,11 @@ PlaneTile getPlaneTile(const Product &product, const Schedule &schedule,
     tile.hasRaggedEnd |= stored.bytes.getKnownDivisor() % kPieceBytes != 0;
   }
 
+  if (schedule.engine == Engine::BlockScaled) {
+    arrangeForTensorCores(tile, product, schedule, plane,
+                          std::gcd(alignment, longestPiece));
+    return tile;
+  }
   const Layout &layout = product.weights.front().planes[plane].layout;
   if (layout.isRowMajor()) {
     tile.rowAlignment = alignment;

@@ -3,13 +3,13 @@
 #ifndef BQUANT_LIB_CODEGEN_PLANETILE_H
 #define BQUANT_LIB_CODEGEN_PLANETILE_H
 
+#include "bquant/Emit/Emitter.h"
 #include "bquant/Kernels/Product.h"
 #include "bquant/Planner/Plan.h"
 #include "bquant/Schedule/Schedule.h"
 
 namespace bquant {
 
-/// In shared memory, the rows of a tile are row-major whatever their layout.
 struct PlaneTile {
   static constexpr int64_t kPieceBytes = 16;
 
@@ -20,9 +20,22 @@ struct PlaneTile {
     AsyncRows,
     /// `pieceBytes` at a time from a tiled layout; asynchronous from 4 on.
     Pieces,
+    /// Atoms that are stored as such, in one bulk copy.
+    BulkAtoms,
+  };
+
+  /// How the rows lie in shared memory, whatever their layout.
+  enum class Arrangement : uint8_t {
+    Rows,
+    /// For tensor cores: 16 bytes of every row, then the next 16.
+    Cores,
+    /// For tensor cores: see `ScaleAtom`. Zeros follow K, since a NaN there
+    /// would spread.
+    Atoms,
   };
 
   Method method = Method::AsyncRows;
+  Arrangement arrangement = Arrangement::Rows;
   int64_t pieceBytes = 16;
   /// The bytes of a period, and of a row of the tile.
   int64_t periodBytes = 0;
@@ -40,6 +53,8 @@ struct PlaneTile {
 
   /// The most bytes that the pieces around a row take.
   int64_t getWindowBytes() const;
+  /// Where a byte of a row is in a tile.
+  Val getOffset(Val row, Val byte) const;
 };
 
 /// The most bytes, up to 16, whose aligned runs in a row are runs in `layout`

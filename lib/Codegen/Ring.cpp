@@ -35,10 +35,13 @@ Ptr Ring::getFullBarrier(Val position) const {
   return barriers + getStage(position) * (2 * kBarrierBytes);
 }
 
+Ptr Ring::getEmptyBarrier(Val position) const {
+  return getFullBarrier(position) + kBarrierBytes;
+}
+
 Ptr Ring::acquireToFill(Val position) const {
   // In the first lap this names the phase before the first, which is complete.
-  waitForPhase(e, getFullBarrier(position) + kBarrierBytes,
-               e.toI32(position < stages));
+  waitForPhase(e, getEmptyBarrier(position), e.toI32(position < stages));
   return data + getStage(position) * stageBytes;
 }
 
@@ -53,8 +56,7 @@ Val Ring::isFirstStageUnread() const {
 
 void Ring::release(Val position, Val lane) const {
   syncWarp(e);
-  e.when(eq(lane, 0),
-         [&] { arrive(e, getFullBarrier(position) + kBarrierBytes); });
+  e.when(eq(lane, 0), [&] { arrive(e, getEmptyBarrier(position)); });
 }
 
 } // namespace bquant

@@ -23,14 +23,14 @@ public:
   Ptr acquireToFill(Val position) const;
   Ptr acquireToRead(Val position) const;
   Ptr getFullBarrier(Val position) const;
+  Ptr getEmptyBarrier(Val position) const;
+  Val getStage(Val position) const;
   /// For the first lap, or the first stage of the second.
   Val isFirstStageUnread() const;
   /// The whole warp is done with the stage.
   void release(Val position, Val lane) const;
 
 private:
-  Val getStage(Val position) const;
-
   Emitter &e;
   int64_t stages;
   Ptr barriers, data;

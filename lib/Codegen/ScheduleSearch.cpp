@@ -40,6 +40,8 @@ private:
   void consider(const Geometry &geometry);
   std::optional<Geometry> getGeometry();
 
+  bool isBlockScaled() const { return current.engine == Engine::BlockScaled; }
+  /// Whether a warp takes whole rows to the tensor cores.
   bool exchanges() const {
     return usesTensorCores(current.engine) && current.depthLanes == 1;
   }
@@ -95,6 +97,10 @@ void Search::tryStages() {
     int64_t useful = isStatic
                          ? std::min(estimateSteps(*shallow, sizes), kMostStages)
                          : kMostStages;
+    if (const TensorMap &map = shallow->tensor; shallow->usesTensorMemory())
+      useful = std::min(
+          useful, (TensorMap::kColumns / shallow->residentBlocks - map.scales) /
+                      map.stageColumns);
     int64_t room = cache.target.sharedBytesPerSm / shallow->residentBlocks -
                    1024 - 256 - shallow->shared.used;
     current.stages = std::max(
@@ -129,7 +135,7 @@ void Search::tryTiles() {
       depths.push_back(depth);
   int64_t rows = current.warps / current.depthWarps *
                  (kWarpSize / std::min(current.depthLanes, kWarpSize));
-  rows = std::max<int64_t>(rows, 1);
+  rows = isBlockScaled() ? ScaleAtom::kRows : std::max<int64_t>(rows, 1);
 
   vary(&Schedule::tileDepth, depths, [&] {
     vary(&Schedule::tileRows, {rows, 2 * rows, 4 * rows}, [&] {
@@ -148,6 +154,11 @@ void Search::tryTiles() {
                       sizes.batches *
                       divideCeilSigned(sizes.columns, current.tileColumns);
       SmallVector<int64_t> splits = {1};
+      // These tiles cannot be cut across rows, so only a good split fills the
+      // SMs.
+      if (isBlockScaled() && product.rows.getConstant())
+        append_range(splits, seq_inclusive<int64_t>(
+                                 2, std::clamp<int64_t>(chunks, 2, 16)));
       for (int64_t waves : {1, 2})
         if (int64_t split =
                 std::min({waves * cache.target.typicalSmCount / tiles, chunks,
@@ -203,6 +214,8 @@ void Search::trySlices() {
     slices.push_back(32);
   if (format.getBlockBytes() >= 2 * format.block || isThorough)
     slices.append({16, 8});
+  if (isBlockScaled())
+    slices = {ScaleAtom::kScales * format.block};
   vary(&Schedule::slice, slices, [&] {
     // Longer slices that only repeat shorter ones cost more code than they
     // save.
@@ -224,7 +237,7 @@ void Search::tryEngine() {
     lanes.append({2, 1});
   if (isTensor)
     lanes = {4, 1};
-  if (current.engine == Engine::Wgmma)
+  if (current.engine == Engine::Wgmma || isBlockScaled())
     lanes = {1};
 
   int64_t columns = sizes.experts
@@ -240,7 +253,7 @@ void Search::tryEngine() {
     // Experts get uneven shares of the slots.
     if (sizes.experts && width < 16 && 2 * sizes.columns > sizes.experts)
       widths.push_back(std::max<int64_t>(2 * width, 4));
-    if (!isThorough && !given.depthLanes && isTensor &&
+    if (!isThorough && !given.depthLanes && isTensor && !isBlockScaled() &&
         (exchanges() ? columns < 4 : columns > 32))
       return;
     vary(&Schedule::tileColumns, widths, [&] { trySlices(); });
@@ -261,15 +274,21 @@ Expected<Choice> Search::run() {
   addIfAble(Engine::Fma, engines.empty() ||
                              (sizes.columns == 1 && !product.activationFormat));
 
-  for (bool thorough : {false, true}) {
+  // Instructions made for the formats come first.
+  SmallVector<std::pair<SmallVector<Engine>, bool>> passes = {{engines, false},
+                                                              {engines, true}};
+  if (target.blockScaledMma != BlockScaledMma::None &&
+      cache.getArithmetic(Engine::BlockScaled, false))
+    passes.insert(passes.begin(), {{Engine::BlockScaled}, false});
+  for (const auto &[candidates, thorough] : passes) {
     isThorough = thorough;
     obstacles.clear();
     vary(&Schedule::copy, {target.hasBulkCopy ? Copy::Bulk : Copy::Async}, [&] {
       vary(&Schedule::copyWarps, {3}, [&] {
-        vary(&Schedule::blocksPerSm,
-             sizes.columns == 1 ? ArrayRef<int64_t>{1, 2}
-                                : ArrayRef<int64_t>{1},
-             [&] { vary(&Schedule::engine, engines, [&] { tryEngine(); }); });
+        vary(
+            &Schedule::blocksPerSm,
+            sizes.columns == 1 ? ArrayRef<int64_t>{1, 2} : ArrayRef<int64_t>{1},
+            [&] { vary(&Schedule::engine, candidates, [&] { tryEngine(); }); });
       });
     });
     if (bestCycles < INFINITY)

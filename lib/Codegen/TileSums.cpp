@@ -82,8 +82,8 @@ static void spillFragments(Emitter &e, const Geometry &geometry, Val lane,
   });
 }
 
-static void emitResult(Jobs &jobs, const Assignment &assignment, Val tileColumn,
-                       Val row, ArrayRef<Val> sums) {
+void emitResult(Jobs &jobs, const Assignment &assignment, Val tileColumn,
+                Val row, ArrayRef<Val> sums) {
   const Product &product = jobs.geometry.product;
   auto [batch, column] = jobs.locate(assignment.job, tileColumn);
   if (jobs.geometry.schedule.splitDepth == 1)

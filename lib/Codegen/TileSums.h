@@ -21,6 +21,11 @@ void finishTile(Jobs &jobs, const Multiplier &self,
                 const Assignment &assignment, Val firstRow, Vals sums,
                 Val copy);
 
+/// Runs the epilogue on one element's sums, by stream, or leaves them as
+/// partial sums.
+void emitResult(Jobs &jobs, const Assignment &assignment, Val tileColumn,
+                Val row, llvm::ArrayRef<Val> sums);
+
 /// Stores the results of an assignment whose expert id is out of range.
 void finishMissing(Jobs &jobs, const Multiplier &self,
                    const Assignment &assignment);

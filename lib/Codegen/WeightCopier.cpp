@@ -21,7 +21,7 @@ static bool copiesDirectly(const PlaneTile &tile) {
 }
 
 static bool copiesInBulk(const PlaneTile &tile) {
-  return tile.method == Method::BulkRows;
+  return tile.method == Method::BulkRows || tile.method == Method::BulkAtoms;
 }
 
 bool WeightCopier::copiesAsynchronously(const Geometry &geometry) {
@@ -134,6 +134,23 @@ Val WeightCopier::copyRowsInBulk(const Transfer &transfer, Ptr barrier) {
       .front();
 }
 
+Val WeightCopier::copyAtomsInBulk(const Transfer &transfer, Ptr barrier) {
+  const auto &[stream, plane, tile, extent, warp, lane, source, destination] =
+      transfer;
+  const StoredPlane &stored = getPlane(stream, plane);
+  Val start =
+      matrixOffsets[stream * geometry.planes.size() + plane] +
+      emitCellOffset(e, stored.layout, jobs.kernel.getSize(stored.rowStride), 1,
+                     getStoredRow(stream, extent.firstRow),
+                     extent.chunk * tile.rowBytes);
+  Val bytes = getValidBytes(plane, extent.chunk) * ScaleAtom::kRows;
+  e.when(eq(warp, 0), [&] {
+    copyBulk(e, destination, source + start, bytes, barrier,
+             geometry.readsWeightsOnce());
+  });
+  return e.select(eq(warp, 0), bytes, 0);
+}
+
 void WeightCopier::unroll(Val first, int64_t step, int64_t count,
                           function_ref<void(Val, int64_t)> body) {
   constexpr int64_t kMostAtOnce = 8;
@@ -242,14 +259,32 @@ void WeightCopier::gatherPieces(const Transfer &transfer) {
                                    firstBlock + byte / cellBytes) +
                     byte % cellBytes;
            };
+           auto copyPadded = [&](Val byte) {
+             Val inside = max(min(validBytes - byte, bytes), 0);
+             Ptr from = locate(e.select(inside > 0, byte, 0));
+             Ptr to = destination + tile.getOffset(slot, byte);
+             if (copiesDirectly(tile))
+               e.store(e.select(inside > 0,
+                                e.load(e.builder.getI8Type(), from, 1), 0),
+                       to, 1);
+             else
+               copyAsync(e, to, from, bytes, inside);
+           };
            unroll(own, step, divideCeilSigned(tile.rowBytes, step),
                   [&](Val byte, int64_t further) {
+                    if (tile.arrangement == PlaneTile::Arrangement::Atoms)
+                      return e.when(exists & (byte + further < tile.rowBytes),
+                                    [&] { copyPadded(byte + further); });
                     Ptr from =
                         isRegular ? locate(byte) + further / tileBytes *
                                                        stored.layout.tileCells *
                                                        cellBytes
                                   : locate(byte + further);
-                    Ptr to = destination + (slot * tile.pitch + byte) + further;
+                    Ptr to = step % kPiece == 0
+                                 ? destination + tile.getOffset(slot, byte) +
+                                       tile.getOffset(0, further)
+                                 : destination +
+                                       tile.getOffset(slot, byte + further);
                     e.when(exists & (further < validBytes - byte), [&] {
                       if (copiesDirectly(tile))
                         e.store(e.load(e.builder.getIntegerType(8 * bytes),
@@ -276,10 +311,18 @@ void WeightCopier::fill(const StageExtent &extent, Val warp, Val lane,
     }
   if (any_of(geometry.planes, copiesInBulk))
     e.when(electLane(e), [&] {
+      // The end of a buffer was not copied in bulk, and may lie where a row now
+      // goes.
+      if (any_of(geometry.planes, [](const PlaneTile &tile) {
+            return copiesInBulk(tile) && tile.hasRaggedEnd;
+          }))
+        fenceAsyncProxy(e);
       Val bytes = 0;
       for (const Transfer &transfer : transfers)
-        if (copiesInBulk(transfer.tile))
+        if (transfer.tile.method == Method::BulkRows)
           bytes = bytes + copyRowsInBulk(transfer, barrier);
+        else if (transfer.tile.method == Method::BulkAtoms)
+          bytes = bytes + copyAtomsInBulk(transfer, barrier);
       arriveExpecting(e, barrier, bytes);
     });
   for (const Transfer &transfer : transfers)

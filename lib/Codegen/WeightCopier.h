@@ -46,6 +46,7 @@ private:
   Val getRowStart(unsigned stream, unsigned plane, Val row, Val chunk);
   /// For one lane of each warp. Returns the bytes that it has asked for.
   Val copyRowsInBulk(const Transfer &transfer, Ptr barrier);
+  Val copyAtomsInBulk(const Transfer &transfer, Ptr barrier);
   void copyRows(const Transfer &transfer);
   void gatherPieces(const Transfer &transfer);
   /// Visits `count` indices from `first` on, `step` apart, as a constant beyond

@@ -39,6 +39,27 @@ LogicalResult AddressOp::verify() {
          << space << ", but its result is " << getType();
 }
 
+template <typename Op>
+static LogicalResult verifyFirstByte(Op op) {
+  auto byte = static_cast<int64_t>(op.getFirstByte());
+  bool usesTwo = isa<Float8E8M0FNUType>(op.getScaleType());
+  if (byte == 0 || (usesTwo && byte == 2))
+    return success();
+  return op.emitOpError("takes ")
+         << op.getScaleType() << " scales from byte "
+         << (usesTwo ? "0 or 2" : "0") << ", but first_byte is " << byte;
+}
+
+LogicalResult ScaledMmaOp::verify() { return verifyFirstByte(*this); }
+
+LogicalResult ScaledMmaAsyncOp::verify() {
+  auto columns = static_cast<int64_t>(getColumns());
+  if (columns < 8 || columns > 256 || columns % 8 != 0)
+    return emitOpError("takes 8 to 256 columns in steps of 8, but got ")
+           << columns;
+  return verifyFirstByte(*this);
+}
+
 LogicalResult WaitPhaseOp::verify() {
   if (getAddressSpace(getBuffer().getType()) == kSharedSpace)
     return success();

@@ -3,6 +3,7 @@
 #include "IndexSyntax.h"
 #include "TermSyntax.h"
 #include "bquant/IR/Attributes.h"
+#include "mlir/IR/AsmState.h"
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -165,9 +166,11 @@ void FormatAttr::print(AsmPrinter &printer) const {
     os << ", plane " << plane.name << " = " << plane.bytes
        << (plane.bytes == 1 ? " byte" : " bytes");
   // Not through the printer, which may be told to leave large constants out.
+  AsmState whole(getContext(),
+                 OpPrintingFlags().elideLargeElementsAttrs(INT64_MAX));
   for (const Table &table : format.tables)
-    os << ", table " << table.name << " = "
-       << getTableAttr(table, Builder(getContext()));
+    getTableAttr(table, Builder(getContext()))
+        .print(os << ", table " << table.name << " = ", whole);
   if (format.scale)
     printTermDefinition(os << ", scale", format, "g", *format.scale);
   if (format.offset)

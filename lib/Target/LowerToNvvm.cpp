@@ -5,6 +5,7 @@
 #include "bquant/GpuIR/Ops.h"
 #include "bquant/Target/Lowering.h"
 
+#include "ScaledProducts.h"
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
@@ -155,6 +156,7 @@ static LogicalResult lowerKernels(gpu::GPUModuleOp module,
       return failure();
   expandMath(module);
   module.walk([&](WaitPhaseOp op) { lowerWait(op, target); });
+  lowerScaledProducts(module);
   if (failed(checkCapabilities(module, target)) ||
       failed(convertToLlvm(module, Machine::Gpu, addGpuPatterns)))
     return failure();

@@ -6,6 +6,8 @@
 import sys
 from pathlib import Path
 
+import numpy as np
+
 import ir
 import oracle
 from harness import on, run
@@ -24,7 +26,8 @@ def write(name, experts):
         ir.dense(("?", *[2] * experts, M), element),
         name=f"f_{name}",
         through=ir.quantized(("?", K), "q8") if activations == "q8" else None,
-        strides={"x": 'bquant.dims = ["N", ""]'},
+        strides=dict.fromkeys(["x", "ids"], 'bquant.dims = ["N", ""]'),
+        first="ids" if experts else "w",
         **ids,
     )
 
@@ -33,7 +36,11 @@ Path(path).write_text("".join(write(name, False) for name in oracle.FORMATS))
 report = run("quant-run", path, *on(target), f"--size=N={COLUMNS}", "--verify").stdout
 assert report.count("verify passed") == len(oracle.FORMATS) * 10
 
-# Drawn ids include repeated ones and ones that are out of range.
 Path(path).write_text("".join(write(name, True) for name in oracle.FORMATS))
-report = run("quant-run", path, *on(target), "--size=N=2,9,64", "--verify").stdout
-assert report.count("verify passed") == len(oracle.FORMATS) * 3
+rng = np.random.default_rng(0)
+for tokens in (2, 9, 64):
+    ids = rng.integers(-1, EXPERTS + 1, (tokens, 2), np.int32)
+    ids[:2] = [[1, 1], [EXPERTS, -1]]
+    np.save(f"{path}.npy", ids)
+    report = run("quant-run", path, *on(target), f"--input={path}.npy", "--verify").stdout
+    assert report.count("verify passed") == len(oracle.FORMATS)

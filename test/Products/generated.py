@@ -43,6 +43,8 @@ class Case:
             ["f32", "f16", "bf16", "bf16", "q8", "q8", "q8", "nvfp4", "mxfp4", "q8_1", "q8_1_x4"]
             + [self.name] * 8 * (self.name in ("nvfp4", "mxfp4"))
         )
+        # Block-scaled instructions take no sign in a scale of the weights.
+        self.is_native = self.name == self.activations and self.target in ("sm_100a", "sm_120a")
         unit = math.lcm(self.format.block, oracle.FORMATS[self.activations].block)
         self.k = unit * pick.randint(1, max(pick.choice([64, 600, 2400]) // unit, 1))
         self.m = pick.choice([1, 5, 16, 33, 70, 130, 260])
@@ -60,7 +62,7 @@ class Case:
     def make_weights(self):
         shape = (*self.matrices, self.m, self.k)
         if self.name:
-            planes, values = oracle.random_tensor(self.rng, self.name, shape)
+            planes, values = oracle.random_tensor(self.rng, self.name, shape, signed=not self.is_native)
         else:
             planes, values = self.format.random_tensor(self.rng, shape)
         can_swizzle = self.name in ("nvfp4", "mxfp4", "mxfp8")

@@ -64,7 +64,7 @@ def write_sparse(path, header, data_bytes):
 
 def modelopt_layer(rng, prefix, shape, scale=0.37):
     """The tensors of an NVFP4 layer as ModelOpt names them, and its weights."""
-    (codes, scales), values = oracle.random_tensor(rng, "nvfp4", shape)
+    (codes, scales), values = oracle.random_tensor(rng, "nvfp4", shape, signed=False)
     tensors = {
         f"{prefix}.weight": codes,
         f"{prefix}.weight_scale": scales.view(oracle.E4M3),

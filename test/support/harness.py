@@ -1,6 +1,7 @@
 """Runs the tools from Python tests, and compares their results with NumPy's."""
 
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,12 +13,16 @@ import numpy as np
 ERROR_LIMITS = {"f32": 1e-10, "f16": 1e-6, "bf16": 3e-5, "q8": 5e-4}
 
 
+def is_on_card():
+    return os.environ.get("BQUANT_TEST_DEVICE") == "cuda"
+
+
 def on(target):
     """The flags that run code for `target`: in the simulator, or if BQUANT_TEST_DEVICE says so,
     on the card."""
     if target == "host":
         return ["--device=host"]
-    if os.environ.get("BQUANT_TEST_DEVICE") == "cuda" and target in ("sm_80", "sm_90", "sm_90a"):
+    if is_on_card() and target in ("sm_80", "sm_90", "sm_90a"):
         return ["--device=cuda", f"--target={target.replace('sm_80', 'compute_80')}"]
     return ["--device=sim", f"--target={target}"]
 
@@ -41,10 +46,10 @@ def expect_refusal(*command, saying):
         assert text in stderr, f"{command} should say {text!r}, but says:\n{stderr}"
 
 
-def run_kernel(ir, inputs, *flags, results=1):
+def run_kernel(ir, inputs, *flags, results=1, log=None):
     """Runs IR (a Path, or text) in quant-run on arrays; returns its result, or a list of them.
 
-    A quantized operand is one uint8 array for each plane.
+    A quantized operand is one uint8 array for each plane. The list `log` takes the lines printed.
     """
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -56,9 +61,27 @@ def run_kernel(ir, inputs, *flags, results=1):
             np.save(folder / f"input{index}.npy", array)
             command.append(f"--input={folder}/input{index}.npy")
         outputs = [folder / f"output{index}.npy" for index in range(results)]
-        run(*command, *(f"--output={path}" for path in outputs))
+        printed = run(*command, *(f"--output={path}" for path in outputs)).stdout
+        if log is not None:
+            log += printed.splitlines()
         arrays = [np.load(path) for path in outputs]
     return arrays[0] if results == 1 else arrays
+
+
+def lower_to_kernels(ir, target):
+    """The text of a module at stage 4, where a test can plant a fault."""
+    passes = ["--convert-bquant-to-linalg", f"--bquant-select-schedule=target={target}", "--bquant-build-kernels"]
+    return subprocess.check_output(["quant-opt", *passes], input=ir, text=True)
+
+
+def expect_fault(ir, inputs, *flags, saying):
+    """Like `run_kernel`, where the simulator must stop at a fault."""
+    try:
+        run_kernel(ir, inputs, "--device=sim", *flags)
+    except AssertionError as error:
+        assert re.search(saying, str(error)), f"expected {saying!r}, but: {error}"
+    else:
+        raise AssertionError(f"the simulator missed the fault: {saying}")
 
 
 def relative_error(actual, expected):

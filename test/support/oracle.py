@@ -100,11 +100,12 @@ def decode(name, *planes):
         return spec.decode_blocks(*blocks).astype(np.float32).reshape(*planes[0].shape[:-1], -1)
 
 
-def random_tensor(rng, name, shape, peak=(1 / 16, 4)):
+def random_tensor(rng, name, shape, peak=(1 / 16, 4), signed=True):
     """Random bytes in format `name`: returns the list of planes, and their f32 values.
 
     A block is drawn again until its largest magnitude lies within `peak`. The default keeps every
-    block significant in a sum; (0, np.inf) allows all blocks that are finite.
+    block significant in a sum; (0, np.inf) allows all blocks that are finite. Unless `signed`,
+    the scales of nvfp4 are positive.
     """
     spec = FORMATS[name]
     pending = np.arange(np.prod(shape) // spec.block)
@@ -114,6 +115,8 @@ def random_tensor(rng, name, shape, peak=(1 / 16, 4)):
             plane[pending] = rng.integers(0, 256, (len(pending), plane.shape[1]), np.uint8)
         largest = np.abs(decode(name, *(plane[pending] for plane in planes))).max(axis=1)
         pending = pending[~(np.isfinite(largest) & (peak[0] <= largest) & (largest <= peak[1]))]
+    if name == "nvfp4" and not signed:
+        planes[1] &= 0x7F
     planes = [plane.reshape(*shape[:-1], -1) for plane in planes]
     return planes, decode(name, *planes)
 

@@ -26,7 +26,7 @@ static Action decodeStatement(Decoder &decoder, std::string_view opcode) {
                  getIntegerInstructions(), getMatrixInstructions(),
                  getMBarrierInstructions(), getMemoryInstructions(),
                  getMoveInstructions(), getExchangeInstructions(),
-                 getWarpgroupInstructions()});
+                 getWarpgroupInstructions(), getTensorMemoryInstructions()});
   std::optional<Type> last = Type::parse(opcode.substr(opcode.rfind('.') + 1));
   const Index &index =
       last && last->isFloat() && kFloats.contains(decoder.getName()) ? kFloats

@@ -17,6 +17,7 @@ InstructionSet getMemoryInstructions();
 InstructionSet getMoveInstructions();
 InstructionSet getExchangeInstructions();
 InstructionSet getWarpgroupInstructions();
+InstructionSet getTensorMemoryInstructions();
 
 /// These two share names such as `add`. The type decides between them.
 InstructionSet getIntegerInstructions();

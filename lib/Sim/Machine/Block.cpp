@@ -127,6 +127,8 @@ void Block::checkNothingIsLeft() {
       return failInFlight(*pc);
   if (!bulkCopies.empty())
     failInFlight(bulkCopies.begin()->second);
+  if (tensor.isAllocated())
+    fail({"tensor memory is still allocated at the block's exit"});
   for (const Warp &warp : warps)
     if (!warp.asyncRegisters.isEmpty())
       fail({"missing wait: warp ", warp.index,

@@ -7,6 +7,7 @@
 #include "Machine/GlobalMemory.h"
 #include "Machine/MBarrier.h"
 #include "Machine/SharedMemory.h"
+#include "TensorMemory.h"
 
 namespace bquant::sim {
 
@@ -33,6 +34,7 @@ struct BlockState {
   std::vector<CopyQueue> copies;
   /// Where each bulk copy in flight was issued, by its target.
   std::map<uint32_t, uint32_t> bulkCopies;
+  TensorMemory tensor;
 };
 
 class Block : public BlockState {

@@ -53,8 +53,8 @@ struct WarpState {
   bool hasFencedProducts = false;
   uint64_t productGroups = 0;
   std::deque<OpenRead> openReads;
-  /// The tcgen05 work that `tcgen05.fence::after_thread_sync` has ordered.
-  Time tensorFence = 0;
+  /// The clock at the last `tcgen05.fence::after_thread_sync`.
+  Clock tensorFence;
 };
 
 class Warp : public WarpState {

@@ -1,0 +1,62 @@
+//===- BlockScaledEngine.cpp - FP4 products by mma.sync -------------------===//
+//
+// Fragments are loaded as they lie in a stage. One word of scales in each lane
+// serves 32 rows or 32 columns, and the instructions select among the lanes.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Engines.h"
+
+using namespace llvm;
+
+namespace bquant {
+
+void multiplyBlockScaled(Emitter &e, const ScaledSlice &slice, Val lane,
+                         Val firstRow, Vals &sums) {
+  constexpr int64_t kPiece = PlaneTile::kPieceBytes;
+  const Geometry &geometry = slice.geometry;
+  const PlaneTile &codes = geometry.planes[geometry.weightPlanes.codes];
+  int64_t columns = geometry.schedule.tileColumns;
+  auto loadWord = [&](Ptr address) { return loadWords(e, address, 1).front(); };
+
+  Val scaled = lane / 4 + lane % 4 * 8;
+  Vals rowScales, columnScales;
+  for (int64_t stream : seq(geometry.getStreams()))
+    for (int64_t group : seq(geometry.threadRows))
+      rowScales.push_back(loadWord(slice.getScales(stream) +
+                                   ScaleAtom::getOffset(firstRow + scaled) +
+                                   ScaleAtom::getOffset(group * kWarpSize)));
+  for (int64_t first = 0; first < columns; first += kWarpSize)
+    columnScales.push_back(loadWord(
+        slice.unit +
+        geometry.packed.getScalesOffset(min(scaled + first, columns - 1))));
+
+  for (int64_t step : seq(slice.getSteps())) {
+    SmallVector<ScaledFragment> rows;
+    for (int64_t stream : seq(geometry.getStreams()))
+      for (int64_t tile : seq(2 * geometry.threadRows))
+        rows.push_back({loadMatrices(e,
+                                     slice.getCodes(stream, step) +
+                                         codes.getOffset(firstRow + lane % 16,
+                                                         lane / 16 * kPiece) +
+                                         codes.getOffset(16 * tile, 0),
+                                     4),
+                        rowScales[rows.size() / 2], tile % 2});
+    for (int64_t tile : seq(columns / 8)) {
+      Ptr own = slice.getOperands(step) +
+                (lane / 8 % 2 * columns + lane % 8) * kPiece +
+                8 * tile * kPiece;
+      ScaledFragment column{loadMatrices(e, own, 2), columnScales[tile / 4],
+                            tile % 4};
+      for (int64_t row : seq(std::ssize(rows))) {
+        MutableArrayRef<Val> fragment =
+            MutableArrayRef(sums).slice(4 * (row * (columns / 8) + tile), 4);
+        copy(multiplyScaled(e, slice.getScaleChoice(step), rows[row], column,
+                            fragment),
+             fragment.begin());
+      }
+    }
+  }
+}
+
+} // namespace bquant
