@@ -72,8 +72,10 @@ public:
     return require(value <= most, what + " must be at most " + Twine(most) +
                                       ", but is " + Twine(value));
   }
-  Error takeError() const {
-    return broken.empty() ? Error::success() : createStringError(broken);
+  Error takeError(std::errc code = std::errc::invalid_argument) const {
+    return broken.empty()
+               ? Error::success()
+               : createStringError(std::make_error_code(code), broken);
   }
 
 private:
@@ -379,7 +381,7 @@ static Error checkResources(Geometry &geometry) {
         std::max(geometry.shared.bytes,
                  target.sharedBytesPerSm / (blocks + 1) / 128 * 128 -
                      kReservedBytes + 128);
-  return rules.takeError();
+  return rules.takeError(std::errc::not_enough_memory);
 }
 
 Expected<Geometry> Geometry::get(GeometryCache &cache,

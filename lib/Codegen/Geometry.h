@@ -58,7 +58,9 @@ struct Geometry {
   /// What a copying warp keeps when registers go to those that multiply.
   static constexpr int64_t kCopierRegisters = 56;
 
-  /// Checks a complete schedule; the error says why it cannot run.
+  /// Checks a complete schedule; the error says why it cannot run. Its code is
+  /// `not_enough_memory` if the schedule is sound, but too large for the
+  /// target.
   static llvm::Expected<Geometry> get(GeometryCache &cache,
                                       const Schedule &schedule);
 

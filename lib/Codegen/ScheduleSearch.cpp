@@ -56,8 +56,9 @@ private:
   double bestCycles = INFINITY;
   /// Whether to try shapes that are seldom good, since no other can run.
   bool isThorough = false;
-  /// How often each reason has ruled out a candidate.
-  std::map<std::string, int64_t> obstacles;
+  /// For each reason: whether it ruled out candidates that were otherwise
+  /// sound, and how many.
+  std::map<std::string, std::pair<bool, int64_t>> obstacles;
 };
 
 } // namespace
@@ -66,7 +67,11 @@ std::optional<Geometry> Search::getGeometry() {
   Expected<Geometry> geometry = Geometry::get(cache, current);
   if (geometry)
     return *geometry;
-  ++obstacles[toString(geometry.takeError())];
+  handleAllErrors(geometry.takeError(), [&](const StringError &error) {
+    auto &[isSound, count] = obstacles[error.getMessage()];
+    isSound = error.convertToErrorCode() == std::errc::not_enough_memory;
+    ++count;
+  });
   return std::nullopt;
 }
 
@@ -135,10 +140,13 @@ void Search::tryTiles() {
       depths.push_back(depth);
   int64_t rows = current.warps / current.depthWarps *
                  (kWarpSize / std::min(current.depthLanes, kWarpSize));
-  rows = isBlockScaled() ? ScaleAtom::kRows : std::max<int64_t>(rows, 1);
+  rows = std::max<int64_t>(rows, 1);
+  SmallVector<int64_t> heights = {rows, 2 * rows, 4 * rows};
+  if (isBlockScaled())
+    heights = {ScaleAtom::kRows};
 
   vary(&Schedule::tileDepth, depths, [&] {
-    vary(&Schedule::tileRows, {rows, 2 * rows, 4 * rows}, [&] {
+    vary(&Schedule::tileRows, heights, [&] {
       int64_t bytes = std::ssize(product.weights) * current.tileRows *
                       (current.tileDepth / format.block) *
                       format.getBlockBytes();

@@ -24,7 +24,16 @@ def function(name):
 def test_names_stay_text():
     Path("mon modèle.mlir").write_text("".join(map(function, NAMES)))
     run("quant-compile", "mon modèle.mlir", "--emit=shared", "-o", "lib my-model.so", "--prefix=m")
-    run(sys.argv[1], "-Wall", "-Werror", "-fsyntax-only", "-xc", "-include", "lib my-model.h", "/dev/null")
+    run(
+        sys.argv[1],
+        "-Wall",
+        "-Werror",
+        "-fsyntax-only",
+        "-xc",
+        "-include",
+        "lib my-model.h",
+        "/dev/null",
+    )
     assert list(bquant.Library("lib my-model.so")) == [name.replace("\\0A", "\n") for name in NAMES]
     symbols = ctypes.CDLL("./lib my-model.so")
     assert symbols.m_a_b and symbols.m_a_b_2 and symbols.m_library_2

@@ -21,7 +21,15 @@ rng = np.random.default_rng(0)
 def run_scaled(source, inputs, *flags):
     """Runs a kernel, which must execute the block-scaled instruction."""
     log = []
-    result = run_kernel(source, inputs, "--device=sim", f"--target={target}", "--count-instructions", *flags, log=log)
+    result = run_kernel(
+        source,
+        inputs,
+        "--device=sim",
+        f"--target={target}",
+        "--count-instructions",
+        *flags,
+        log=log,
+    )
     opcode = "tcgen05.mma" if target == "sm_100a" else "mma.sync"
     assert any(opcode in line and "block_scale" in line for line in log), log
     return result
@@ -38,38 +46,63 @@ def example(file, name):
 
 
 def test_gemv():
-    for name, file in [("nvfp4", "nvfp4_gemv.mlir"), ("nvfp4", "nvfp4_gemv_row_major.mlir"), ("mxfp4", "nvfp4_gemv.mlir")]:
+    for name, file in [
+        ("nvfp4", "nvfp4_gemv.mlir"),
+        ("nvfp4", "nvfp4_gemv_row_major.mlir"),
+        ("mxfp4", "nvfp4_gemv.mlir"),
+    ]:
         ragged = (130, 80 if name == "nvfp4" else 96, 1)
         for m, k, batches in [(128, 256, 1), (128, 1536, 1), (512, 512, 2), ragged]:
-            (a, weights), (b, x) = (draw(name, (batches, rows, k), "row" not in file) for rows in (m, 128))
+            (a, weights), (b, x) = (
+                draw(name, (batches, rows, k), "row" not in file) for rows in (m, 128)
+            )
             for flag in ("--shape", "--size"):
                 c = run_scaled(example(file, name), a + b, f"{flag}=M={m},K={k},L={batches}")
-                assert_close(c, np.einsum("lmk,lk->lm", weights, x[:, 0]), "f16", f"{name} {file} {m}x{k}")
+                assert_close(
+                    c, np.einsum("lmk,lk->lm", weights, x[:, 0]), "f16", f"{name} {file} {m}x{k}"
+                )
 
 
 def test_gemm():
     for name in ("nvfp4", "mxfp4"):
         for m, n, k, batches in [(128, 256, 256, 1), (150, 130, 96, 2)]:
             (a, x), (b, weights) = draw(name, (batches, m, k)), draw(name, (batches, n, k))
-            c = run_scaled(example("nvfp4_gemm.mlir", name), a + b, f"--shape=M={m},N={n},K={k},L={batches}")
+            c = run_scaled(
+                example("nvfp4_gemm.mlir", name), a + b, f"--shape=M={m},N={n},K={k},L={batches}"
+            )
             assert_close(c, x @ weights.swapaxes(1, 2), "f16")
 
 
 def test_rings_wrap_and_parts_of_k_may_be_empty():
     (w, weights), (x, values) = draw("nvfp4", (700, 1280)), draw("nvfp4", (11, 1280))
-    text = ir.matmul(ir.quantized((700, 1280), "nvfp4", True), ir.quantized((11, 1280), "nvfp4", True), ir.dense((11, 700)))
+    text = ir.matmul(
+        ir.quantized((700, 1280), "nvfp4", True),
+        ir.quantized((11, 1280), "nvfp4", True),
+        ir.dense((11, 700)),
+    )
     for split in (1, 4):
-        y = run_scaled(text, w + x, "--sm-count=1", f"--schedule=tile_depth = 256, stages = 2, split_depth = {split}")
+        y = run_scaled(
+            text,
+            w + x,
+            "--sm-count=1",
+            f"--schedule=tile_depth = 256, stages = 2, split_depth = {split}",
+        )
         assert_close(y, values @ weights.T)
 
 
 def test_signs_of_scales():
     # An activation's sign counts. A weight's is for another engine; here the simulator drops it.
-    (w, weights), (x, values) = (oracle.random_tensor(rng, "nvfp4", (rows, 128)) for rows in (20, 3))
-    text = ir.matmul(ir.quantized((20, 128), "nvfp4"), ir.quantized((3, 128), "nvfp4"), ir.dense((3, 20)))
+    (w, weights), (x, values) = (
+        oracle.random_tensor(rng, "nvfp4", (rows, 128)) for rows in (20, 3)
+    )
+    text = ir.matmul(
+        ir.quantized((20, 128), "nvfp4"), ir.quantized((3, 128), "nvfp4"), ir.dense((3, 20))
+    )
     assert_close(run_scaled(text, w + x), values @ oracle.decode("nvfp4", w[0], w[1] & 0x7F).T)
     for engine in ("mma_half", "dp4a"):
-        y = run_kernel(text, w + x, "--device=sim", f"--target={target}", f"--schedule=engine = {engine}")
+        y = run_kernel(
+            text, w + x, "--device=sim", f"--target={target}", f"--schedule=engine = {engine}"
+        )
         assert_close(y, values @ weights.T)
 
 
@@ -79,7 +112,9 @@ def test_modelopt_layer():
     run("quant-import", "l.safetensors", "--quantize-activations=nvfp4", "-o", "l.mlir")
     x = oracle.random_floats(rng, (5, 320), "bf16")
     rounded = oracle.decode("nvfp4", *oracle.quantize("nvfp4", x, 2**-9)) * 2**-9
-    assert_close(run_scaled(Path("l.mlir"), [x], "--weights=l.safetensors"), rounded @ weights.T, "bf16")
+    assert_close(
+        run_scaled(Path("l.mlir"), [x], "--weights=l.safetensors"), rounded @ weights.T, "bf16"
+    )
 
 
 run_tests(globals())

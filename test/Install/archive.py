@@ -30,7 +30,10 @@ def build_project(source, folder, **variables):
 
 def test_main_job():
     flags = ["--shape=M=128,K=256,L=1", "--device=sim", "--verify"]
-    assert "verify passed" in run(prefix / "bin/quant-run", examples / "nvfp4_gemv.mlir", *flags).stdout
+    assert (
+        "verify passed"
+        in run(prefix / "bin/quant-run", examples / "nvfp4_gemv.mlir", *flags).stdout
+    )
 
 
 def test_engine_example():
@@ -41,7 +44,14 @@ def test_engine_example():
     tensors = {"a.weight": ("q4_K", first), "b.weight": ("q4_K", second)}
     write_gguf(model, tensors, lambda writer: writer.add_token_list(["a", "bc"]))
     driver = build / "test/mock-cuda/libcuda.so"
-    build_project(examples / "engine", "engine", MODEL=model, GPUS="sm_80", CUDA_DRIVER=driver, CUDA_INCLUDE_DIR=cuda_include)
+    build_project(
+        examples / "engine",
+        "engine",
+        MODEL=model,
+        GPUS="sm_80",
+        CUDA_DRIVER=driver,
+        CUDA_INCLUDE_DIR=cuda_include,
+    )
 
     x = random_floats(rng, (3, 512))
     x.tofile("x.f32")
@@ -51,14 +61,21 @@ def test_engine_example():
 
 
 def test_compiler_libraries():
-    build_project(here / "Inputs/client", "client", OPT_SOURCE=here / "../../tools/quant-opt/quant-opt.cpp")
+    build_project(
+        here / "Inputs/client", "client", OPT_SOURCE=here / "../../tools/quant-opt/quant-opt.cpp"
+    )
     assert "nvvm." in run("client/my-opt", examples / "nvfp4_gemv.mlir", "--bquant-pipeline").stdout
 
 
 def test_plugin():
     plugin = next(prefix.glob("lib*/BQuantPlugin.so"))
-    flags = [examples / "nvfp4_gemv.mlir", "--pass-pipeline=builtin.module(bquant-pipeline{shape=M=128,K=256,L=1})"]
-    stock = run("mlir-opt", f"--load-dialect-plugin={plugin}", f"--load-pass-plugin={plugin}", *flags)
+    flags = [
+        examples / "nvfp4_gemv.mlir",
+        "--pass-pipeline=builtin.module(bquant-pipeline{shape=M=128,K=256,L=1})",
+    ]
+    stock = run(
+        "mlir-opt", f"--load-dialect-plugin={plugin}", f"--load-pass-plugin={plugin}", *flags
+    )
     assert "nvvm." in stock.stdout and stock.stdout == run(prefix / "bin/quant-opt", *flags).stdout
 
 

@@ -24,6 +24,14 @@ def function(op, source, result, clause="", extra=""):
     }}"""
 
 
+def assert_scales(actual, expected, swizzled):
+    """Padding may hold anything."""
+    if swizzled:
+        is_real = oracle.swizzle_128x4(np.ones_like(expected), 0) == 1
+        actual, expected = actual[is_real], oracle.swizzle_128x4(expected)[is_real]
+    assert_array_equal(actual, expected)
+
+
 def draw_activations():
     """Rows from zero to 1e30, and rows of exact ties."""
     x = oracle.random_floats(rng, (130, 96)) * np.logspace(-30, 30, 130, dtype=np.float32)[:, None]
@@ -36,29 +44,52 @@ def draw_activations():
 
 def test_quantize():
     x = draw_activations()
-    for name, scale, swizzled in [("q8", 1, False), ("nvfp4", 1, False), ("nvfp4", 0.0137, True), ("mxfp4", 1, False), ("mxfp4", 1, True)]:
-        text = function("quantize", ir.dense(("?", 96)), ir.quantized(("?", 96), name, swizzled), "scale(%t : tensor<f32>)", ", %t: tensor<f32>")
+    for name, scale, swizzled in [
+        ("q8", 1, False),
+        ("nvfp4", 1, False),
+        ("nvfp4", 0.0137, True),
+        ("mxfp4", 1, False),
+        ("mxfp4", 1, True),
+    ]:
+        text = function(
+            "quantize",
+            ir.dense(("?", 96)),
+            ir.quantized(("?", 96), name, swizzled),
+            "scale(%t : tensor<f32>)",
+            ", %t: tensor<f32>",
+        )
         codes, scales = run_kernel(text, [x, np.float32(scale)], *flags, results=2)
         expected_codes, expected_scales = oracle.quantize(name, x, scale)
         assert_array_equal(codes, expected_codes, name)
-        assert_array_equal(scales, oracle.swizzle_128x4(expected_scales, 0) if swizzled else expected_scales, name)
+        assert_scales(scales, expected_scales, swizzled)
 
 
 def test_rows_by_id():
     planes, values = oracle.random_tensor(rng, "q6_K", (7, 512))
     ids = np.array([6, 0, 7, 6, -1], np.int32)
-    text = function("dequantize", ir.quantized((7, 512), "q6_K"), ir.dense(("?", 512)), "rows(%i : tensor<?xi32>)", ", %i: tensor<?xi32>")
-    assert_array_equal(run_kernel(text, [*planes, ids], *flags), np.pad(values, [(0, 1), (0, 0)])[ids])
+    text = function(
+        "dequantize",
+        ir.quantized((7, 512), "q6_K"),
+        ir.dense(("?", 512)),
+        "rows(%i : tensor<?xi32>)",
+        ", %i: tensor<?xi32>",
+    )
+    assert_array_equal(
+        run_kernel(text, [*planes, ids], *flags), np.pad(values, [(0, 1), (0, 0)])[ids]
+    )
 
 
 def test_relayout():
     shape = (2, 130, 80)
     (codes, scales), _ = oracle.random_tensor(rng, "nvfp4", shape)
     plain, swizzled = ir.quantized(shape, "nvfp4"), ir.quantized(shape, "nvfp4", True)
-    for source, given, result, expected in [(plain, scales, swizzled, oracle.swizzle_128x4(scales, 0)), (swizzled, oracle.swizzle_128x4(scales), plain, scales)]:
+    for source, given, result in [
+        (plain, scales, swizzled),
+        (swizzled, oracle.swizzle_128x4(scales), plain),
+    ]:
         planes = run_kernel(function("relayout", source, result), [codes, given], *flags, results=2)
         assert_array_equal(planes[0], codes)
-        assert_array_equal(planes[1], expected)
+        assert_scales(planes[1], scales, result == swizzled)
 
 
 run_tests(globals())

@@ -33,7 +33,9 @@ def check(text, inputs, expected, precision="f32", kernels=("product",), flags=(
     if target != "host" and kernels:
         ptx = run("quant-compile", path, f"--target={target}", *flags).stdout
         roles = re.findall(r"\.entry \w+?__([a-z]+)", ptx)
-        assert [role for role in roles if role not in ("pack", "group", "reduce")] == list(kernels), roles
+        assert [role for role in roles if role not in ("pack", "count", "group", "reduce")] == list(
+            kernels
+        ), roles
 
 
 def sigmoid(x):
@@ -47,7 +49,12 @@ def test_swiglu():
         rounded = oracle.decode("q8", *oracle.quantize("q8", x))
         a, b = rounded @ g.T / 64, rounded @ u.T / 8
         inputs = [*gate, np.float32(1 / 64), *up, np.float32(1 / 8), x]
-        check((examples / "swiglu.mlir").read_text(), inputs, a * sigmoid(a) * b, flags=[f"--shape=M=40,N={tokens}"])
+        check(
+            (examples / "swiglu.mlir").read_text(),
+            inputs,
+            a * sigmoid(a) * b,
+            flags=[f"--shape=M=40,N={tokens}"],
+        )
 
 
 def test_geglu_on_tensors():
@@ -99,13 +106,21 @@ def test_interleaved_clamped_experts():
       return %y : !y
     }"""
     chosen, exists = ids.clip(0, 2), ((ids >= 0) & (ids < 3))[..., None]
-    g, u = (exists * (np.einsum("tk,tsmk->tsm", x, weights[chosen, i::2]) + biases[i][chosen]) for i in (0, 1))
+    g, u = (
+        exists * (np.einsum("tk,tsmk->tsm", x, weights[chosen, i::2]) + biases[i][chosen])
+        for i in (0, 1)
+    )
     g, u = np.minimum(g, 7), u.clip(-7, 7)
     check(text, [*w, x, ids, *biases], g * sigmoid(1.702 * g) * (u + 1))
 
 
 def test_bias_residual_and_cast():
-    (w, weights), x, bias, residual = draw("iq4_xs", (50, 512)), floats(3, 512), floats(50), floats(3, 50)
+    (w, weights), x, bias, residual = (
+        draw("iq4_xs", (50, 512)),
+        floats(3, 512),
+        floats(50),
+        floats(3, 50),
+    )
     text = """!w = !bquant.tensor<50x512, iq4_xs>
     !y = tensor<3x50xf32>
     func.func @f(%w: !w, %x: tensor<3x512xbf16>, %b: tensor<50xf32>, %r: !y) -> tensor<3x50xf16> {
@@ -121,7 +136,12 @@ def test_bias_residual_and_cast():
 
 
 def test_mixed_experts():
-    (w, weights), x, bias, mix = draw("q4_0", (3, 20, 64)), floats(2, 3, 64), floats(3, 20), floats(2, 3)
+    (w, weights), x, bias, mix = (
+        draw("q4_0", (3, 20, 64)),
+        floats(2, 3, 64),
+        floats(3, 20),
+        floats(2, 3),
+    )
     ids = np.array([[2, 2, 0], [1, 7, 0]], np.int32)
     text = """!w = !bquant.tensor<3x20x64, q4_0>
     func.func @f(%w: !w, %x: tensor<?x3x64xf32>, %ids: tensor<?x3xi32>, %b: tensor<3x20xf32>,

@@ -62,7 +62,9 @@ class Case:
     def make_weights(self):
         shape = (*self.matrices, self.m, self.k)
         if self.name:
-            planes, values = oracle.random_tensor(self.rng, self.name, shape, signed=not self.is_native)
+            planes, values = oracle.random_tensor(
+                self.rng, self.name, shape, signed=not self.is_native
+            )
         else:
             planes, values = self.format.random_tensor(self.rng, shape)
         can_swizzle = self.name in ("nvfp4", "mxfp4", "mxfp8")

@@ -16,7 +16,11 @@ from harness import assert_close, on, run_kernel, run_tests
 target = sys.argv[1]
 rng = np.random.default_rng(0)
 FLOAT = ["engine = fma", "engine = mma_half, depth_lanes = 4", "engine = mma_half, depth_lanes = 1"]
-INTEGER = ["engine = dp4a", "engine = mma_int8, depth_lanes = 4", "engine = mma_int8, depth_lanes = 1"]
+INTEGER = [
+    "engine = dp4a",
+    "engine = mma_int8, depth_lanes = 4",
+    "engine = mma_int8, depth_lanes = 1",
+]
 WGMMA = ["engine = wgmma"] * (target == "sm_90a")
 NATIVE = ["engine = block_scaled"] * (target in ("sm_100a", "sm_120a"))
 if NATIVE:
@@ -29,8 +33,11 @@ def multiply(name, planes, x, kind, schedule, result="f32", **clauses):
     m, (n, k) = len(planes[0]), x.shape
     is_float = kind in oracle.FLOAT_TYPES
     text = ir.matmul(
-        ir.quantized((m, k), name), ir.dense((n, k), kind if is_float else "f32"), ir.dense((n, m), result),
-        through=None if is_float else ir.quantized((n, k), kind), attributes=ir.schedule(schedule),
+        ir.quantized((m, k), name),
+        ir.dense((n, k), kind if is_float else "f32"),
+        ir.dense((n, m), result),
+        through=None if is_float else ir.quantized((n, k), kind),
+        attributes=ir.schedule(schedule),
         **dict.fromkeys(clauses, "tensor<f32>"),
     )
     return run_kernel(text, [*planes, x.astype(np.float32), *clauses.values()], *on(target))
@@ -51,16 +58,27 @@ def test_every_scale_against_every_code():
     for name in ("nvfp4", "mxfp4"):
         block = oracle.FORMATS[name].block
         codes, scales = np.zeros((256, 128), np.uint8), np.full((256, 256 // block), 0x38, np.uint8)
-        codes[:, :8], scales[:, 0] = [0x10, 0x32, 0x54, 0x76, 0x98, 0xBA, 0xDC, 0xFE], np.arange(256)
-        units = oracle.decode(name, codes[:1], np.full_like(scales[:1], 0x38 if name == "nvfp4" else 127))[0, :16]
+        codes[:, :8], scales[:, 0] = (
+            [0x10, 0x32, 0x54, 0x76, 0x98, 0xBA, 0xDC, 0xFE],
+            np.arange(256),
+        )
+        units = oracle.decode(
+            name, codes[:1], np.full_like(scales[:1], 0x38 if name == "nvfp4" else 127)
+        )[0, :16]
         for kind, schedule in get_paths(name):
             bytes_ = scales[:, 0] & (0x7F if name == "nvfp4" and schedule in NATIVE else 0xFF)
-            factors = bytes_.view(oracle.E4M3 if name == "nvfp4" else oracle.E8M0).astype(np.float64)
+            factors = bytes_.view(oracle.E4M3 if name == "nvfp4" else oracle.E8M0).astype(
+                np.float64
+            )
             value = {"q8": 127, "nvfp4": 6, "mxfp4": 4}.get(kind, 1)
             y = multiply(name, [codes, scales], np.eye(16, 256) * value, kind, schedule)
             expected = units[:, None] * factors * value
             # Where a weight or a result is outside f32's normal range, only NaN is certain.
-            holds = np.isnan(factors) | ((abs(factors) > 2.0**-120) & (abs(factors) < 2.0**118)) | (factors == 0)
+            holds = (
+                np.isnan(factors)
+                | ((abs(factors) > 2.0**-120) & (abs(factors) < 2.0**118))
+                | (factors == 0)
+            )
             assert_array_equal(y[:, holds], expected[:, holds], f"{name} {kind} {schedule}")
             assert not np.isfinite(y[abs(expected) > 2.0**128]).any()
 
@@ -70,7 +88,9 @@ def test_every_fp8_code():
     codes[:, 5] = np.arange(256)
     for kind, schedule in get_paths("mxfp8"):
         y = multiply("mxfp8", [codes, scales], np.eye(1, 64, 5), kind, schedule)
-        assert_array_equal(y[0], codes[:, 5].view(oracle.E4M3).astype(np.float32) * 8, f"{kind} {schedule}")
+        assert_array_equal(
+            y[0], codes[:, 5].view(oracle.E4M3).astype(np.float32) * 8, f"{kind} {schedule}"
+        )
 
 
 def test_f16_scales_from_subnormal_to_largest():
@@ -86,7 +106,12 @@ def test_f16_scales_from_subnormal_to_largest():
         for kind, schedule in get_paths(name):
             y = multiply(name, [data], x, kind, schedule)
             for row in range(16):
-                assert_close(y[:, row], x @ weights[row], "bf16" if kind == "bf16" else "f32", f"{name} {kind} {schedule} row {row}")
+                assert_close(
+                    y[:, row],
+                    x @ weights[row],
+                    "bf16" if kind == "bf16" else "f32",
+                    f"{name} {kind} {schedule} row {row}",
+                )
 
 
 def test_activations_from_zero_to_1e30_and_nan():
@@ -103,7 +128,12 @@ def test_activations_from_zero_to_1e30_and_nan():
             assert (y[0] == 0).all() and np.isnan(y[6]).all(), f"{name} {kind} {schedule}"
             assert np.isfinite(np.delete(y, 6, 0)).all(), f"{name} {kind} {schedule}"
             for column in [1, 2, 3, 4, 5, 7] * (kind != "nvfp4"):
-                assert_close(y[column], weights @ x[column], "bf16" if kind == "bf16" else "f32", f"{name} {kind} {schedule} column {column}")
+                assert_close(
+                    y[column],
+                    weights @ x[column],
+                    "bf16" if kind == "bf16" else "f32",
+                    f"{name} {kind} {schedule} column {column}",
+                )
 
 
 def test_sums_past_f16_with_a_small_tensor_scale():
@@ -111,7 +141,15 @@ def test_sums_past_f16_with_a_small_tensor_scale():
     for kind, schedule in get_paths("nvfp4"):
         # Six is exact in NVFP4 activations, and one is not.
         value = 6 if kind == "nvfp4" else 1
-        y = multiply("nvfp4", planes, np.full((1, 256), value), kind, schedule, "f16", weight_scale=np.float32(2**-10 / value))
+        y = multiply(
+            "nvfp4",
+            planes,
+            np.full((1, 256), value),
+            kind,
+            schedule,
+            "f16",
+            weight_scale=np.float32(2**-10 / value),
+        )
         assert_allclose(y, 672, rtol=0, err_msg=f"{kind} {schedule}")
 
 

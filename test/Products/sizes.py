@@ -17,7 +17,12 @@ MANY = 66000
 
 def test_no_columns():
     planes, _ = oracle.random_tensor(rng, "q4_0", (2, 8, 32))
-    text = ir.matmul(ir.quantized((2, 8, 32), "q4_0"), ir.dense(("?", 32)), ir.dense(("?", 2, 8)), ids=ir.dense(("?", 2), "i32"))
+    text = ir.matmul(
+        ir.quantized((2, 8, 32), "q4_0"),
+        ir.dense(("?", 32)),
+        ir.dense(("?", 2, 8)),
+        ids=ir.dense(("?", 2), "i32"),
+    )
     plain = ir.matmul(ir.quantized((8, 32), "q4_0"), ir.dense(("?", 32)), ir.dense(("?", 8)))
     x, ids = np.zeros((0, 32), np.float32), np.zeros((0, 2), np.int32)
     for target in ("sm_90", "host"):
@@ -28,35 +33,68 @@ def test_no_columns():
 def test_one_block_ends_its_allocation():
     # The simulator stops at a read of even one byte more.
     functions = [
-        ir.matmul(ir.quantized((1, spec.block), name), ir.dense((1, spec.block)), ir.dense((1, 1)), name=f"f_{name}")
+        ir.matmul(
+            ir.quantized((1, spec.block), name),
+            ir.dense((1, spec.block)),
+            ir.dense((1, 1)),
+            name=f"f_{name}",
+        )
         for name, spec in oracle.FORMATS.items()
     ]
     path.write_text("".join(functions))
     for target in ("sm_80", "sm_90"):
-        assert run("quant-run", path, *on(target), "--verify").stdout.count("verify passed") == len(functions)
+        assert run("quant-run", path, *on(target), "--verify").stdout.count("verify passed") == len(
+            functions
+        )
 
 
 def test_more_batches_than_a_grid_dimension():
     planes, weights = oracle.random_tensor(rng, "q8_0", (1, 1, 32))
     x = oracle.random_floats(rng, (MANY, 1, 32))
-    text = ir.matmul(ir.quantized((1, 1, 32), "q8_0"), ir.dense(("?", 1, 32)), ir.dense(("?", 1, 1)), attributes=ir.schedule("warps = 1, copy_warps = 1"))
+    text = ir.matmul(
+        ir.quantized((1, 1, 32), "q8_0"),
+        ir.dense(("?", 1, 32)),
+        ir.dense(("?", 1, 1)),
+        attributes=ir.schedule("warps = 1, copy_warps = 1"),
+    )
     assert_close(run_kernel(text, [*planes, x], *on("sm_90")), x @ weights[0].T.astype(np.float64))
 
 
 def test_more_slots_than_a_grid_dimension():
     planes, weights = oracle.random_tensor(rng, "q8_0", (5, 2, 32))
-    x, ids = oracle.random_floats(rng, (MANY // 4, 32), "bf16"), rng.integers(0, 5, (MANY // 4, 4), np.int32)
-    text = ir.matmul(ir.quantized((5, 2, 32), "q8_0"), ir.dense(x.shape, "bf16"), ir.dense((*ids.shape, 2)), ids=ir.dense(ids.shape, "i32"))
-    assert_close(run_kernel(text, [*planes, x, ids], *on("sm_90")), np.einsum("tk,tsmk->tsm", x, weights[ids].astype(np.float64)), "bf16")
+    x, ids = (
+        oracle.random_floats(rng, (MANY // 4, 32), "bf16"),
+        rng.integers(0, 5, (MANY // 4, 4), np.int32),
+    )
+    text = ir.matmul(
+        ir.quantized((5, 2, 32), "q8_0"),
+        ir.dense(x.shape, "bf16"),
+        ir.dense((*ids.shape, 2)),
+        ids=ir.dense(ids.shape, "i32"),
+    )
+    assert_close(
+        run_kernel(text, [*planes, x, ids], *on("sm_90")),
+        np.einsum("tk,tsmk->tsm", x, weights[ids].astype(np.float64)),
+        "bf16",
+    )
 
 
 def test_more_tiles_than_a_grid_dimension():
     rows = MANY * (128 if is_on_card() else 1)
     (block,), values = oracle.random_tensor(rng, "q4_0", (1001, 32))
     x, order = oracle.random_floats(rng, (1, 32)), np.arange(rows) % 1001
-    fields = "" if is_on_card() else ir.schedule("tile_rows = 1, warps = 1, copy_warps = 1, depth_lanes = 32, slice = 32")
-    text = ir.matmul(ir.quantized((rows, 32), "q4_0"), ir.dense((1, 32)), ir.dense((1, rows)), attributes=fields)
-    assert_close(run_kernel(text, [block[order], x], *on("sm_90")), (x @ values.T.astype(np.float64))[:, order])
+    fields = (
+        ""
+        if is_on_card()
+        else ir.schedule("tile_rows = 1, warps = 1, copy_warps = 1, depth_lanes = 32, slice = 32")
+    )
+    text = ir.matmul(
+        ir.quantized((rows, 32), "q4_0"), ir.dense((1, 32)), ir.dense((1, rows)), attributes=fields
+    )
+    assert_close(
+        run_kernel(text, [block[order], x], *on("sm_90")),
+        (x @ values.T.astype(np.float64))[:, order],
+    )
 
 
 def test_weights_past_4_gib():
@@ -68,8 +106,16 @@ def test_weights_past_4_gib():
     (weights[-1, -16:],), values = oracle.random_tensor(rng, "q8_0", (16, 4096))
     weights.flush()
     for tokens in (1, 40) if is_on_card() else (1,):
-        x, ids = oracle.random_floats(rng, (tokens, 4096), "bf16"), np.full((tokens, 1), experts - 1, np.int32)
-        text = ir.matmul(ir.quantized((experts, rows, 4096), "q8_0"), ir.dense(x.shape, "bf16"), ir.dense((tokens, 1, rows)), ids=ir.dense(ids.shape, "i32"))
+        x, ids = (
+            oracle.random_floats(rng, (tokens, 4096), "bf16"),
+            np.full((tokens, 1), experts - 1, np.int32),
+        )
+        text = ir.matmul(
+            ir.quantized((experts, rows, 4096), "q8_0"),
+            ir.dense(x.shape, "bf16"),
+            ir.dense((tokens, 1, rows)),
+            ids=ir.dense(ids.shape, "i32"),
+        )
         y = run_kernel(text, [x, ids], *on("sm_90a"), f"--input={name}")[:, 0]
         assert not y[:, :-16].any()
         assert_close(y[:, -16:], x @ values.T.astype(np.float64), "bf16")
@@ -77,7 +123,14 @@ def test_weights_past_4_gib():
 
 
 def test_sizes_past_the_limit():
-    path.write_text(ir.matmul(ir.quantized((8, 32), "q4_0"), ir.dense(("?", 32)), ir.dense(("?", 8)), strides={"x": 'bquant.dims = ["N", ""]'}))
+    path.write_text(
+        ir.matmul(
+            ir.quantized((8, 32), "q4_0"),
+            ir.dense(("?", 32)),
+            ir.dense(("?", 8)),
+            strides={"x": 'bquant.dims = ["N", ""]'},
+        )
+    )
     expect_refusal("quant-run", path, "--device=sim", f"--size=N={1 << 40}", saying="N")
 
 

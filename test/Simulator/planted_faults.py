@@ -7,7 +7,14 @@ import numpy as np
 
 import ir
 import oracle
-from harness import assert_close, expect_fault, lower_to_kernels, relative_error, run_kernel, run_tests
+from harness import (
+    assert_close,
+    expect_fault,
+    lower_to_kernels,
+    relative_error,
+    run_kernel,
+    run_tests,
+)
 
 rng = np.random.default_rng(0)
 w, weights = oracle.random_tensor(rng, "nvfp4", (384, 512), signed=False)
@@ -17,8 +24,12 @@ expected = values.astype(np.float64) @ weights.T
 
 def lower(target, fields=""):
     """A module of kernels, which is right as it stands."""
-    operands = ir.quantized((384, 512), "nvfp4"), ir.quantized((32, 512), "nvfp4"), ir.dense((32, 384))
-    schedule = ir.schedule("split_depth = 1, stages = 2" + fields)
+    operands = (
+        ir.quantized((384, 512), "nvfp4"),
+        ir.quantized((32, 512), "nvfp4"),
+        ir.dense((32, 384)),
+    )
+    schedule = ir.schedule("split_depth = 1, stages = 2, tile_depth = 256" + fields)
     text = lower_to_kernels(ir.matmul(*operands, attributes=schedule), target)
     assert_close(run_kernel(text, w + x, "--device=sim"), expected)
     return text
@@ -32,15 +43,24 @@ def replace(text, pattern, replacement=""):
 
 def test_stray_read():
     # Copies read their source one piece further on.
-    text = replace(lower("sm_90"), r"%(\w+) = bquant_gpu.address (%arg\d+)\[(%\w+)\]",
-        r"%far\1 = arith.constant 16 : index\n%stray\1 = arith.addi \3, %far\1 : index\n%\1 = bquant_gpu.address \2[%stray\1]")
+    text = replace(
+        lower("sm_90"),
+        r"%(\w+) = bquant_gpu.address (%arg\d+)\[(%\w+)\]",
+        r"%far\1 = arith.constant 16 : index\n%stray\1 = arith.addi \3, %far\1 : index\n%\1 = bquant_gpu.address \2[%stray\1]",
+    )
     expect_fault(text, w + x, saying="out-of-bounds read")
 
 
 def test_missing_waits():
     for target in ("sm_80", "sm_90", "sm_120a", "sm_100a"):
-        expect_fault(replace(lower(target), r"bquant_gpu.wait_phase .*"), w + x, "--sm-count=1", saying="missing wait|race")
-    expect_fault(replace(lower("sm_90", ", packing = streamed"), r"nvvm.griddepcontrol wait"), w + x, saying="griddepcontrol.wait")
+        # With room for all of K, only the waits for full stages matter.
+        text = replace(lower(target), r"bquant_gpu.wait_phase .*")
+        expect_fault(text, w + x, "--sm-count=32", saying="missing wait|race")
+    expect_fault(
+        replace(lower("sm_90", ", packing = streamed"), r".*griddepcontrol.{1,2}wait.*"),
+        w + x,
+        saying="griddepcontrol.wait",
+    )
 
 
 def test_tensor_memory_protocol():
@@ -59,7 +79,9 @@ def test_tensor_memory_protocol():
 def test_swapped_scale_selectors():
     text = lower("sm_120a")
     for selector in ("a_thread", "b_thread"):
-        swapped = replace(text, rf"({selector} = )(\d)", lambda match: f"{match[1]}{int(match[2]) ^ 1}")
+        swapped = replace(
+            text, rf"({selector} = )(\d)", lambda match: f"{match[1]}{int(match[2]) ^ 1}"
+        )
         assert relative_error(run_kernel(swapped, w + x, "--device=sim"), expected) > 0.1
 
 

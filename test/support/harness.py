@@ -70,7 +70,11 @@ def run_kernel(ir, inputs, *flags, results=1, log=None):
 
 def lower_to_kernels(ir, target):
     """The text of a module at stage 4, where a test can plant a fault."""
-    passes = ["--convert-bquant-to-linalg", f"--bquant-select-schedule=target={target}", "--bquant-build-kernels"]
+    passes = [
+        "--convert-bquant-to-linalg",
+        f"--bquant-select-schedule=target={target}",
+        "--bquant-build-kernels",
+    ]
     return subprocess.check_output(["quant-opt", *passes], input=ir, text=True)
 
 

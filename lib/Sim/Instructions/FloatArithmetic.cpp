@@ -24,14 +24,28 @@ static Type takeArithmeticType(Decoder &d) {
   return type;
 }
 
+/// The type of all operands but the last: in mixed precision, a second one.
+static Type takeNarrowType(Decoder &d, Type type) {
+  std::optional<unsigned> narrow =
+      type == Type{Type::F32, 32} ? d.takeAny({"f16", "bf16"}) : std::nullopt;
+  if (!narrow)
+    return type;
+  d.requireVersion(100);
+  return {*narrow == 0 ? Type::F16 : Type::BF16, 16};
+}
+
 static Action mapFormula(Decoder &d, Type type, FloatMode mode, unsigned arity,
-                         Formula formula) {
+                         Formula formula,
+                         std::optional<Type> narrow = std::nullopt) {
+  std::array<Type, 3> types;
+  types.fill(narrow.value_or(type));
+  types[arity - 1] = type;
   if (type.kind == Type::F64 && mode.rounding != Rounding::NearestEven)
     return d.failUnsupported();
   Register to = d.result(type.getTotalBits());
   Registers from;
   for (unsigned i = 0; i < arity; ++i)
-    from.push_back(d.source(type.getTotalBits()));
+    from.push_back(d.source(types[i].getTotalBits()));
   return [=](Warp &warp) {
     for (unsigned lane : EachLane(warp.active)) {
       uint64_t packed = 0;
@@ -39,7 +53,7 @@ static Action mapFormula(Decoder &d, Type type, FloatMode mode, unsigned arity,
            shift += type.bits) {
         std::array<double, 3> x{};
         for (unsigned i = 0; i < arity; ++i)
-          x[i] = decodeFloat(warp.get(from[i], lane) >> shift, type.kind,
+          x[i] = decodeFloat(warp.get(from[i], lane) >> shift, types[i].kind,
                              mode.flushesSubnormals);
         packed |= encodeFloat(formula(x[0], x[1], x[2]), type.kind, mode)
                   << shift;
@@ -86,17 +100,19 @@ static double fuse(double a, double b, double c) {
 template <int Sign>
 static Action decodeSum(Decoder &d) {
   FloatMode mode = FloatMode::take(d);
-  Type type = takeArithmeticType(d);
-  if (hasDirectVersion(type, mode))
+  Type type = takeArithmeticType(d), narrow = takeNarrowType(d, type);
+  if (narrow == type && hasDirectVersion(type, mode))
     return mapDirectly<
         std::conditional_t<Sign == 1, std::plus<>, std::minus<>>>(d, type);
   if (mode.rounding == Rounding::Down)
-    return mapFormula(d, type, mode, 2, [](double a, double b, double) {
-      return fuse<true>(b, Sign, a);
-    });
-  return mapFormula(d, type, mode, 2, [](double a, double b, double) {
-    return fuse<false>(b, Sign, a);
-  });
+    return mapFormula(
+        d, type, mode, 2,
+        [](double a, double b, double) { return fuse<true>(b, Sign, a); },
+        narrow);
+  return mapFormula(
+      d, type, mode, 2,
+      [](double a, double b, double) { return fuse<false>(b, Sign, a); },
+      narrow);
 }
 
 static Action decodeMul(Decoder &d) {
@@ -110,15 +126,15 @@ static Action decodeMul(Decoder &d) {
 
 static Action decodeFma(Decoder &d) {
   FloatMode mode = FloatMode::take(d);
-  Type type = takeArithmeticType(d);
+  Type type = takeArithmeticType(d), narrow = takeNarrowType(d, type);
   if (type.kind == Type::F64)
     return mapFormula(d, type, mode, 3, [](double a, double b, double c) {
       return std::fma(a, b, c);
     });
-  if (!hasDirectVersion(type, mode))
-    return mapFormula(d, type, mode, 3,
-                      mode.rounding == Rounding::Down ? fuse<true>
-                                                      : fuse<false>);
+  if (narrow != type || !hasDirectVersion(type, mode))
+    return mapFormula(
+        d, type, mode, 3,
+        mode.rounding == Rounding::Down ? fuse<true> : fuse<false>, narrow);
   if (type.kind == Type::F16)
     return mapHalves<Half, uint32_t, uint32_t, uint32_t>(
         d, [](float a, float b, float c) { return addToOdd(a * b, c); });
