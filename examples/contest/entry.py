@@ -30,7 +30,8 @@ def _unpack_archive() -> bytes:
 def _load(begin: int, end: int) -> tuple[CFunction, list[str]]:
     """A function, and the names of its dynamic sizes."""
     # The descriptor stays open, since the loader tells libraries apart by their paths.
-    descriptor = os.memfd_create("kernels")
+    # Some builds of Python lack os.memfd_create.
+    descriptor = ctypes.CDLL(None).memfd_create(b"kernels", 0)
     with os.fdopen(descriptor, "wb", closefd=False) as file:
         file.write(_unpack_archive()[begin:end])
     library = open_library(f"/proc/self/fd/{descriptor}")

@@ -1,5 +1,4 @@
-//===- GeometryCache.h - What a product's schedules have in common -*- C++
-//-*-===//
+//===- GeometryCache.h - What schedules have in common ----------*- C++ -*-===//
 
 #ifndef BQUANT_LIB_CODEGEN_GEOMETRYCACHE_H
 #define BQUANT_LIB_CODEGEN_GEOMETRYCACHE_H

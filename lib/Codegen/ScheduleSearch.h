@@ -1,5 +1,4 @@
-//===- ScheduleSearch.h - Completes a schedule by the cost model -*- C++
-//-*-===//
+//===- ScheduleSearch.h - Completes a schedule ------------------*- C++ -*-===//
 
 #ifndef BQUANT_LIB_CODEGEN_SCHEDULESEARCH_H
 #define BQUANT_LIB_CODEGEN_SCHEDULESEARCH_H

@@ -12,8 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/*===--- The CUDA driver
- * ---------------------------------------------------===*/
+/*===--- The CUDA driver --------------------------------------------------===*/
 
 /* Declared here so that building a library takes no CUDA headers. */
 enum {
@@ -27,6 +26,7 @@ enum {
   CAPTURE_RELAXED = 2,
   ERROR_OUT_OF_MEMORY = 2,
   ERROR_INVALID_IMAGE = 200,
+  ERROR_NO_CONTEXT = 201,
   ERROR_NO_BINARY = 209,
   ERROR_PTX_VERSION = 222,
   MAX_PARAMETERS = 4096 / 8
@@ -49,6 +49,7 @@ typedef struct {
   X(cuGetErrorString, int, const char **)                                      \
   X(cuDeviceGet, int *, int)                                                   \
   X(cuDeviceGetAttribute, int *, int, int)                                     \
+  X(cuDevicePrimaryCtxRetain, void **, int)                                    \
   X(cuStreamGetCtx, void *, void **)                                           \
   X(cuCtxPushCurrent_v2, void *)                                               \
   X(cuCtxPopCurrent_v2, void **)                                               \
@@ -81,8 +82,7 @@ static void open_driver(void) {
   driver.is_ready = driver.cuInit(0) == 0;
 }
 
-/*===--- Errors
- * ------------------------------------------------------------===*/
+/*===--- Errors -----------------------------------------------------------===*/
 
 #define TRY(call)                                                              \
   do {                                                                         \
@@ -137,8 +137,7 @@ static bquant_status require_driver(void) {
                                 bquant_error_string(BQUANT_NO_DRIVER));
 }
 
-/*===--- Reading a plan
- * ----------------------------------------------------===*/
+/*===--- Reading a plan ---------------------------------------------------===*/
 
 int bquant_apply(int op, int64_t lhs, int64_t rhs, int64_t *result) {
   switch (op) {
@@ -258,8 +257,7 @@ static void read_launch(plan_reader *plan, void *const *buffers,
   }
 }
 
-/*===--- Loading
- * -----------------------------------------------------------===*/
+/*===--- Loading ----------------------------------------------------------===*/
 
 typedef struct {
   int handle, capability, sm_count, shared_bytes;
@@ -405,13 +403,28 @@ void bquant_unload(bquant_state *state) {
   }
 }
 
-/*===--- Calls
- * -------------------------------------------------------------===*/
+/*===--- Calls ------------------------------------------------------------===*/
+
+/* What CUDA's runtime gives a thread that has chosen no device. It is retained
+ * once, and kept. */
+static bquant_status get_default_context(void **context) {
+  static void *kept;
+  int device;
+  if ((*context = __atomic_load_n(&kept, __ATOMIC_ACQUIRE)))
+    return BQUANT_OK;
+  TRY(DRIVER(cuDeviceGet, &device, 0));
+  TRY(DRIVER(cuDevicePrimaryCtxRetain, context, device));
+  __atomic_store_n(&kept, *context, __ATOMIC_RELEASE);
+  return BQUANT_OK;
+}
 
 static bquant_status enter_context(void *stream) {
   void *context;
   TRY(require_driver());
-  TRY(DRIVER(cuStreamGetCtx, stream, &context));
+  bquant_status status = DRIVER(cuStreamGetCtx, stream, &context);
+  if (!stream && status == BQUANT_DRIVER_ERROR + ERROR_NO_CONTEXT)
+    status = get_default_context(&context);
+  TRY(status);
   return DRIVER(cuCtxPushCurrent_v2, context);
 }
 

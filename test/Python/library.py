@@ -1,7 +1,6 @@
 # RUN: rm -rf %t && mkdir %t && cd %t && %mock_cuda %python %s
 """A compiled library, called with raw pointers. The mock driver's device memory is the host's."""
 
-import ctypes
 from unittest import TestCase
 
 import numpy as np
@@ -20,11 +19,6 @@ def aligned(array):
     copy[:] = array.ravel()
     return copy.reshape(array.shape)
 
-
-# The default stream is that of the thread's context.
-driver, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
-assert driver.cuInit(0) == driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
-assert driver.cuCtxSetCurrent(context) == 0
 
 rng = np.random.default_rng(0)
 (codes,), weights = random_tensor(rng, "q4_0", (10, 64))

@@ -47,7 +47,7 @@ enum {
   BQUANT_NO_OVERLAP = 2
 };
 
-#define BQUANT_WORKSPACE_ALIGNMENT 256
+#define BQUANT_WORKSPACE_ALIGNMENT 16
 
 /* One pointer of a call: a dense tensor, or one plane of a quantized one. */
 typedef struct bquant_buffer {
@@ -64,7 +64,8 @@ typedef struct bquant_buffer {
 
 /* `sizes` holds one value for each of `size_names`. `stream` is a CUstream or a
    cudaStream_t, and decides the device; null is the default stream of the
-   thread's current context. All of these may be called from any thread. */
+   thread's current context, or of device 0 if it has none. All of these may be
+   called from any thread. */
 typedef struct bquant_function {
   const char *name;
   uint32_t buffer_count;
