@@ -234,7 +234,7 @@ void ActivationPacker::storeOperands(ArrayRef<Val> operands, Ptr unit,
                .value_or(0)] = operands[i];
 
   int64_t bytes = getBytes(layout.operand), length = 1;
-  while (length * bytes < PackedLayout::kPieceBytes && placed.contains(length))
+  while (length * bytes < layout.pieceBytes && placed.contains(length))
     length *= 2;
   for (int64_t first : make_first_range(placed)) {
     if (first % length != 0)

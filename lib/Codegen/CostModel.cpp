@@ -175,17 +175,23 @@ SliceCost::SliceCost(const Geometry &geometry) {
   if (!geometry.usesTensorCores()) {
     row += words * columns;
     loadWavefronts = schedule.depthLanes >= 8 ? 4 : 2;
+  } else if (geometry.usesWgmma()) {
+    // Lanes that take different slices of a period run each other's code too.
+    row += facts.skippedInstructions + words / 2;
+    tensorCycles = rows * words * columns / 8;
+    wavefronts = tensorCycles / 8;
+    loads = 0;
   } else if (geometry.exchanges()) {
     double products = words / 8 * columns / 4;
-    bool isAsync = schedule.engine == Engine::Wgmma;
-    row += words / 2 + (isAsync ? words / 4 : products) +
+
+    row += words / 2 + products +
            (geometry.arithmetic.scaling == Scaling::BySegment
                 ? 4 * segments * (1 + packed.hasSums)
                 : 0);
     rowWavefronts += 2 * words;
-    tensorCycles = rows * products * (isAsync ? 4 : 6.5);
-    loads = isAsync ? 0 : columns * (words / 128 + recordWords / 16);
-    wavefronts = isAsync ? rows * products / 2 : 0;
+    tensorCycles = rows * products * 6.5;
+    loads = columns * (words / 128 + recordWords / 16);
+
   } else {
     double tiles = std::ceil(columns / (geometry.isDiagonal() ? 2 : 8));
     row += words / 4 * tiles;
@@ -221,10 +227,10 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
          steps = toDouble(load.tiles * load.chunks);
   double rows = toDouble(geometry.getStreams() * geometry.threadRows);
   double slices =
-      blocks *
-      toDouble(divideUp(load.depth, geometry.period * schedule.depthLanes) *
-               (geometry.period / schedule.slice) *
-               divideUp(load.rows, geometry.warpRows));
+      blocks * toDouble(divideUp(load.depth, geometry.getLanesDepth()) *
+                        (geometry.getLanesDepth() /
+                         (schedule.slice * schedule.depthLanes)) *
+                        divideUp(load.rows, geometry.warpRows));
   double ownSlices = steps * toDouble(divideUp(geometry.getChunkSlices(),
                                                schedule.depthWarps));
 
@@ -276,14 +282,18 @@ static double estimateFetch(const Geometry &geometry, const TypicalSizes &sizes,
   double cycles = load.bytes / kMemoryBytesPerCycle *
                   blend(3, {1, kSaturatingBytes / inFlight}) *
                   (1 + kRowBytes / toDouble(geometry.planes.front().rowBytes));
+  // Other tiles of columns find the weights in the cache.
+  bool isShared = sizes.columns > schedule.tileColumns && !sizes.experts;
+  double share = isShared ? kMemoryBytesPerCycle / kCacheBytesPerCycle : 1;
+  if (geometry.usesWgmma())
+    return blend(4,
+                 {share * cycles, steps * toDouble(geometry.getChunkBytes()) /
+                                      kCacheBytesPerCycle});
   if (schedule.packing == Packing::Streamed)
     cycles += kStreamedShare * steps *
               toDouble(schedule.blocksPerSm * geometry.getChunkBytes()) /
               kCacheBytesPerCycle;
-  // Other tiles of columns find the weights in the cache.
-  bool isShared = sizes.columns > schedule.tileColumns && !sizes.experts;
-  return isShared ? cycles * kMemoryBytesPerCycle / kCacheBytesPerCycle
-                  : cycles;
+  return share * cycles;
 }
 
 /// From the end of the preceding kernel until the activations are at hand.

@@ -19,7 +19,8 @@ struct Slice {
   Ptr shared;
   /// The warp's scratch memory.
   Ptr scratch;
-  /// Each unit of the slice's activations is acquired, then released, in order.
+  /// Each piece of the slice's activations is acquired, then released, in
+  /// order.
   llvm::function_ref<Ptr(int64_t unit)> acquire;
   llvm::function_ref<void(int64_t unit)> release;
 };
@@ -34,6 +35,7 @@ void multiplyDiagonally(Slice &slice, Vals &sums);
 
 void multiplyFolded(Slice &slice, Vals &sums);
 void multiplyExchanged(Slice &slice, Vals &sums);
+void multiplyInWarpgroup(Slice &slice, Vals &sums);
 
 /// The same for block-scaled `mma.sync`. The warp's rows start at `firstRow` of
 /// the tile.

@@ -32,8 +32,6 @@ private:
   std::array<Fragments, kSteps> exchange(int64_t position);
   SmallVector<SegmentScaler> shareScalers(int64_t position);
   void multiply(const Fragments &weights, Ptr unit, int64_t position);
-  void multiplyAsynchronously(const Fragments &weights, Ptr unit,
-                              int64_t position);
 
   Slice &slice;
   Emitter &e;
@@ -130,52 +128,18 @@ void ExchangeEngine::multiply(const Fragments &weights, Ptr unit,
   }
 }
 
-void ExchangeEngine::multiplyAsynchronously(const Fragments &weights, Ptr unit,
-                                            int64_t position) {
-  // Without a swizzle, a descriptor gives the distances between matrices of 8
-  // columns by 16 bytes: along K, then along the columns. All count 16 bytes.
-  Val address = getSharedAddress(
-      e, unit + layout.getOperandOffset(position % layout.span, 0, 0));
-  Val descriptor =
-      e.zeroExtend(((address >> 4) & 0x3FFF) | (layout.columns << 16),
-                   e.builder.getI64Type()) |
-      (int64_t{8} << 32);
-  size_t count = layout.columns / 2;
-  for (auto [tile, fragment] : enumerate(weights)) {
-    MutableArrayRef<Val> ownSums =
-        MutableArrayRef(sums).slice(tile * count, count);
-    copy(multiplyAsync(e, getMmaInput(slice.geometry), fragment, descriptor,
-                       ownSums, e.boolean(true)),
-         ownSums.begin());
-  }
-}
-
 void ExchangeEngine::run() {
-  bool isAsync = slice.geometry.schedule.engine == Engine::Wgmma;
   int64_t length = slice.geometry.schedule.slice;
   Ptr unit;
   for (int64_t first = 0; first < length; first += kSteps * stepDepth) {
     std::array<Fragments, kSteps> steps = exchange(first);
-    bool startsUnit = first % layout.span == 0;
-    if (startsUnit)
+    if (first % layout.span == 0)
       unit = slice.acquire(first / layout.span);
-    if (isAsync) {
-      fenceAsyncProducts(e);
-      for (int64_t step : seq(kSteps))
-        multiplyAsynchronously(steps[step], unit, first + step * stepDepth);
-      commitAsyncProducts(e);
-      // The next exchange is decoded while these products run.
-      waitForAsyncProducts(e, 1, {});
-    } else {
-      for (int64_t step : seq(kSteps))
-        multiply(steps[step], unit, first + step * stepDepth);
-    }
-    if (startsUnit && first > 0)
-      slice.release(first / layout.span - 1);
+    for (int64_t step : seq(kSteps))
+      multiply(steps[step], unit, first + step * stepDepth);
+    if ((first + kSteps * stepDepth) % layout.span == 0)
+      slice.release(first / layout.span);
   }
-  if (isAsync)
-    sums = waitForAsyncProducts(e, 0, sums);
-  slice.release(length / layout.span - 1);
 }
 
 void multiplyExchanged(Slice &slice, Vals &sums) {

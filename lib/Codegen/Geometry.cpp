@@ -27,7 +27,7 @@ int64_t Geometry::getRowLanes() const {
 
 int64_t Geometry::getGranuleRows() const {
   constexpr int64_t kRowsOfASector = 8;
-  if (streamsUnits() || isBlockScaled())
+  if (streamsPieces() || isBlockScaled())
     return schedule.tileRows;
   return rowOrder.empty() ? 1 : kRowsOfASector;
 }
@@ -36,9 +36,10 @@ int64_t Geometry::getSumCount() const {
   int64_t rows = getStreams() * threadRows;
   if (usesTensorMemory())
     return 0;
-  if (schedule.depthLanes == 1 || !holdsFragments())
+  if (!holdsFragments())
     return rows * schedule.tileColumns;
-  return rows * 2 * divideCeilSigned<int64_t>(schedule.tileColumns, 8);
+  return rows * divideCeilSigned<int64_t>(schedule.tileColumns, 8) * 8 /
+         schedule.depthLanes;
 }
 
 int64_t Geometry::estimateRegisters() const {
@@ -47,6 +48,8 @@ int64_t Geometry::estimateRegisters() const {
     return 48 + sums;
   if (isDiagonal())
     return 40 + sums * (packed.segment < 32 ? 5 : 4);
+  if (usesWgmma())
+    return 32 + sums + 12 * getStreams() * threadRows;
   if (exchanges())
     return arithmetic.scaling == Scaling::BySegment ? 56 + 3 * sums / 2
                                                     : 72 + sums;
@@ -111,9 +114,11 @@ static Error checkLimits(const Geometry &geometry) {
   rules.requireAtMost("blocks_per_sm", schedule.blocksPerSm, 8);
   rules.requireAtMost("split_depth", schedule.splitDepth, 256);
   rules.requireAtMost("tile_depth", schedule.tileDepth, 8 * kLongestPeriod);
-  rules.requireAtMost(
-      "tile_columns", schedule.tileColumns,
-      geometry.usesTensorCores() && schedule.depthLanes == 1 ? 128 : 16);
+  rules.requireAtMost("tile_columns", schedule.tileColumns,
+                      geometry.usesWgmma() ? 256
+                      : geometry.usesTensorCores() && schedule.depthLanes == 1
+                          ? 128
+                          : 16);
   rules.require(isPowerOf2_64(schedule.depthLanes) &&
                     schedule.depthLanes <= kWarpSize,
                 "depth_lanes must be a power of two up to 32");
@@ -142,14 +147,15 @@ static void checkTensorCores(const Geometry &geometry, Rules &rules) {
   const Schedule &schedule = geometry.schedule;
   if (schedule.engine == Engine::Wgmma) {
     // It reads only what bulk copies wrote, which saves a proxy fence.
-    rules.require(geometry.streamsUnits(),
-                  "wgmma needs depth_lanes = 1 and depth_warps = 1");
+    rules.require(schedule.depthLanes == 4 && schedule.depthWarps == 1,
+                  "wgmma needs depth_lanes = 4 and depth_warps = 1");
     rules.require(schedule.packing == Packing::Streamed,
                   "wgmma needs packing = streamed");
     rules.requireMultiple("warps", schedule.warps, kWarpGroup);
     rules.requireAtMost("copy_warps", schedule.copyWarps, kWarpGroup - 1);
   }
   if (geometry.exchanges()) {
+
     rules.requireMultiple("tile_columns", schedule.tileColumns, 8);
     rules.requireMultiple("slice", schedule.slice,
                           Geometry::kExchangeBytes /
@@ -158,8 +164,13 @@ static void checkTensorCores(const Geometry &geometry, Rules &rules) {
   }
   rules.require(schedule.depthLanes == 4,
                 "tensor cores need depth_lanes = 1 or 4");
-  rules.require(isPowerOf2_64(schedule.tileColumns),
-                "tile_columns must be a power of two");
+  if (geometry.usesWgmma()) {
+    rules.requireMultiple("tile_columns", schedule.tileColumns, 8);
+    rules.requireMultiple("slice", schedule.slice, 16);
+  } else {
+    rules.require(isPowerOf2_64(schedule.tileColumns),
+                  "tile_columns must be a power of two");
+  }
   rules.require(geometry.getStreams() * geometry.threadRows % 2 == 0,
                 "tile_rows must give each warp a multiple of 16 rows");
 }
@@ -182,7 +193,7 @@ static Error distribute(Geometry &geometry) {
   rules.requireAtMost("the least common multiple of slice and block",
                       geometry.period, kLongestPeriod);
   rules.requireMultiple("tile_depth", schedule.tileDepth,
-                        geometry.period * schedule.depthLanes);
+                        geometry.getLanesDepth());
   if (product.activationFormat && !product.storedActivations)
     rules.requireMultiple("tile_depth", schedule.tileDepth,
                           product.activationFormat->group);
@@ -253,8 +264,12 @@ static Error planDecoding(Geometry &geometry, GeometryCache &cache) {
   packed = {
       operand,         plan.order,    schedule.tileColumns, schedule.depthLanes,
       geometry.period, schedule.slice};
-  if (geometry.streamsUnits())
+  if (geometry.usesWgmma()) {
+    packed.period = schedule.slice;
+    packed.pieceBytes = 4;
+  } else if (geometry.streamsPieces()) {
     packed.span = std::gcd<int64_t>(schedule.slice, 64);
+  }
   packed.segment = plan.segment;
   packed.recordSpan =
       operand == Operand::Int8 ? request.longestSegment : plan.segment;
@@ -265,13 +280,21 @@ static Error planDecoding(Geometry &geometry, GeometryCache &cache) {
 
 static void planActivations(Geometry &geometry) {
   const Schedule &schedule = geometry.schedule;
-  int64_t chunkUnits = geometry.packed.getUnits(schedule.tileDepth);
-  geometry.activationStages = geometry.streamsUnits() ? 4 : schedule.stages;
-  geometry.activationUnits = geometry.streamsUnits() ? 1 : chunkUnits;
+  geometry.slicePieces =
+      geometry.packed.getUnits(schedule.slice * schedule.depthLanes);
+  if (geometry.usesWgmma())
+    geometry.slicePieces =
+        schedule.slice / (schedule.tileColumns > 128 ? 8 : 16);
   if (schedule.packing != Packing::Streamed) {
-    geometry.activationStages = 0;
-    geometry.activationUnits =
-        geometry.getOwnChunks().getConstant().value_or(0) * chunkUnits;
+    geometry.activationBytes =
+        geometry.getOwnChunks().getConstant().value_or(0) *
+        geometry.getChunkBytes();
+  } else if (geometry.streamsPieces()) {
+    geometry.activationStages = geometry.usesWgmma() ? 6 : 4;
+    geometry.activationBytes = geometry.getSliceBytes() / geometry.slicePieces;
+  } else {
+    geometry.activationStages = schedule.stages;
+    geometry.activationBytes = geometry.getChunkBytes();
   }
 }
 
@@ -317,9 +340,8 @@ static void mapSharedMemory(Geometry &geometry, const GeometryCache &cache) {
       take(geometry.isDiagonal() ? geometry.packed.getOperandBytes() : 0);
   map.scratch =
       take(geometry.scratchCopies * schedule.warps * geometry.scratchBytes);
-  map.activations =
-      take(std::max<int64_t>(geometry.activationStages, 1) *
-           geometry.activationUnits * geometry.packed.getUnitBytes());
+  map.activations = take(std::max<int64_t>(geometry.activationStages, 1) *
+                         geometry.activationBytes);
   map.weights = take(schedule.stages * geometry.stageBytes);
   map.bytes = map.used;
 }
@@ -391,10 +413,11 @@ Expected<Geometry> Geometry::get(GeometryCache &cache,
   geometry.scalePrecision = cache.scalePrecision;
   if (Error error = checkLimits(geometry))
     return error;
+  bool prefersRounding = geometry.exchanges();
   std::optional<Arithmetic> arithmetic =
-      cache.getArithmetic(schedule.engine, geometry.exchanges());
+      cache.getArithmetic(schedule.engine, prefersRounding);
   if (!arithmetic)
-    return getArithmetic(cache.product, schedule.engine, geometry.exchanges())
+    return getArithmetic(cache.product, schedule.engine, prefersRounding)
         .takeError();
   geometry.arithmetic = *arithmetic;
   if (Error error = distribute(geometry))

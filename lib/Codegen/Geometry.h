@@ -13,11 +13,21 @@
 #include "GeometryCache.h"
 #include "PackedLayout.h"
 #include "PlaneTile.h"
+#include <numeric>
 
 namespace bquant {
 
 inline bool usesTensorCores(Engine engine) {
   return engine != Engine::Fma && engine != Engine::Dp4a;
+}
+
+/// The part of K that a warp's lanes cover between them. Each takes a whole
+/// period, except with `wgmma`, where that would make stages too deep: there,
+/// each takes the next slice.
+inline int64_t getLanesDepth(const Schedule &schedule, int64_t period) {
+  return schedule.engine == Engine::Wgmma
+             ? std::lcm(period, schedule.slice * schedule.depthLanes)
+             : period * schedule.depthLanes;
 }
 
 /// Where things are in a block's shared memory.
@@ -85,9 +95,11 @@ struct Geometry {
 
   PackedLayout packed;
   /// The ring of activations. It has no stages if all that a block needs stay
-  /// in shared memory, and `activationUnits` then counts those.
+  /// in shared memory, and `activationBytes` is then their size, not a stage's.
   int64_t activationStages = 0;
-  int64_t activationUnits = 0;
+  int64_t activationBytes = 0;
+  /// The activations of a slice are acquired in this many pieces.
+  int64_t slicePieces = 1;
 
   /// The columns whose sums pass through a warp's scratch memory together.
   int64_t roundColumns = 0;
@@ -108,6 +120,9 @@ struct Geometry {
   const Format &getFormat() const { return *product.weights.front().format; }
   int64_t getStreams() const { return std::ssize(product.weights); }
   int64_t getRowLanes() const;
+  int64_t getLanesDepth() const {
+    return bquant::getLanesDepth(schedule, period);
+  }
   /// The floats from one column to the next in scratch memory.
   int64_t getScratchPitch() const { return getStreams() * warpRows + 4; }
   /// The f32 sums that a thread holds.
@@ -124,7 +139,10 @@ struct Geometry {
   int64_t getChunkSlices() const {
     return schedule.tileDepth / (schedule.depthLanes * schedule.slice);
   }
-  int64_t getSliceUnits() const { return schedule.slice / packed.span; }
+  int64_t getSliceBytes() const {
+    return packed.getUnits(schedule.slice * schedule.depthLanes) *
+           packed.getUnitBytes();
+  }
   /// The packed activations of a chunk.
   int64_t getChunkBytes() const {
     return packed.getUnits(schedule.tileDepth) * packed.getUnitBytes();
@@ -140,6 +158,7 @@ struct Geometry {
     return isBlockScaled() &&
            target.blockScaledMma == BlockScaledMma::TensorMemory;
   }
+  bool usesWgmma() const { return schedule.engine == Engine::Wgmma; }
   /// Whether lanes decode whole rows and hand them to each other as fragments.
   bool exchanges() const {
     return usesTensorCores() && !isBlockScaled() && schedule.depthLanes == 1;
@@ -153,8 +172,11 @@ struct Geometry {
   /// Whether sums are accumulator fragments, and not one for each row and
   /// column.
   bool holdsFragments() const { return usesTensorCores() && !isDiagonal(); }
-  /// Whether a stage of activations is one unit, not a stage of weights deep.
-  bool streamsUnits() const { return exchanges() && schedule.depthWarps == 1; }
+  /// Whether a stage of activations is a piece of a slice, not a stage of
+  /// weights deep.
+  bool streamsPieces() const {
+    return (exchanges() || usesWgmma()) && schedule.depthWarps == 1;
+  }
   /// Whether there is likely to be just one tile of columns.
   bool readsWeightsOnce() const {
     return schedule.tileColumns <= 16 ||

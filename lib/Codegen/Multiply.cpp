@@ -52,8 +52,8 @@ public:
   void run();
 
 private:
-  bool streamsUnits() const {
-    return geometry.streamsUnits() && geometry.activationStages > 0;
+  bool streamsPieces() const {
+    return geometry.streamsPieces() && geometry.activationStages > 0;
   }
   void sync() { syncThreads(e, kMultipliersBarrier, threads); }
   /// Spreads the 16-byte pieces of `bytes` over the threads.
@@ -171,40 +171,42 @@ void MultiplyingWarp::multiplySlice(const Step &step, Val index,
         {geometry, step.weights, index,
          step.units + index * geometry.packed.getUnitBytes()},
         self.lane, self.rowGroup * geometry.warpRows, progress.sums);
-  int64_t parts = geometry.period / schedule.slice,
-          units = geometry.getSliceUnits();
+  int64_t parts = geometry.period / schedule.slice;
   Val period = self.lane % schedule.depthLanes;
-  if (schedule.tileDepth > geometry.period * schedule.depthLanes)
+  // A warp that always takes the same slice of a period knows it outside all
+  // loops.
+  Val part =
+      (schedule.depthWarps % parts == 0 ? self.depthWarp : index) % parts;
+  if (geometry.usesWgmma()) {
+    Val own = period + index * schedule.depthLanes;
+    part = (schedule.depthLanes % parts == 0 ? period : own) % parts;
+    period = schedule.tileDepth > geometry.period ? own / parts : 0;
+  } else if (schedule.tileDepth > geometry.getLanesDepth()) {
     period = period + index / parts * schedule.depthLanes;
+  }
   // Lanes past K meet zeros, but stale bytes could hold a NaN: they decode the
   // last period again.
-  if (geometry.product.depth.getKnownDivisor() %
-          (geometry.period * schedule.depthLanes) !=
-      0)
+  if (geometry.product.depth.getKnownDivisor() % geometry.getLanesDepth() != 0)
     period =
         min(period, (jobs.getChunkDepth(step.chunk) - 1) / geometry.period);
 
   const Ring &ring = pipeline.activations;
   auto acquire = [&](int64_t unit) {
-    if (streamsUnits())
+    if (streamsPieces())
       return ring.acquireToRead(
           ring.advance(progress.activationPosition, unit));
-    return step.units + index * (units * geometry.packed.getUnitBytes()) +
+    return step.units + index * geometry.getSliceBytes() +
            unit * geometry.packed.getUnitBytes();
   };
   auto release = [&](int64_t unit) {
-    if (streamsUnits())
-      ring.release(ring.advance(progress.activationPosition, unit), self.lane);
+    if (streamsPieces())
+      ring.release(ring.advance(progress.activationPosition, unit));
   };
   SmallVector<SmallVector<WordSource, 2>> sources;
   for (unsigned stream : seq(geometry.product.weights.size()))
     for (int64_t threadRow : seq(geometry.threadRows))
       sources.push_back(locatePeriod(step, stream, threadRow, period));
 
-  // A warp that always takes the same slice of a period knows it outside all
-  // loops.
-  Val part =
-      (schedule.depthWarps % parts == 0 ? self.depthWarp : index) % parts;
   std::vector<SliceDecoder> rows =
       decodeSlices(e, geometry, part, sources, tables);
   Ptr scratch = pipeline.shared + geometry.shared.scratch +
@@ -213,15 +215,18 @@ void MultiplyingWarp::multiplySlice(const Step &step, Val index,
               scratch, acquire,  release};
   if (!geometry.usesTensorCores())
     multiplyOnCudaCores(slice, progress.sums);
+
+  else if (geometry.usesWgmma())
+    multiplyInWarpgroup(slice, progress.sums);
   else if (geometry.exchanges())
     multiplyExchanged(slice, progress.sums);
   else if (geometry.isDiagonal())
     multiplyDiagonally(slice, progress.sums);
   else
     multiplyFolded(slice, progress.sums);
-  if (streamsUnits())
+  if (streamsPieces())
     progress.activationPosition =
-        ring.advance(progress.activationPosition, units);
+        ring.advance(progress.activationPosition, geometry.slicePieces);
 }
 
 void MultiplyingWarp::multiplyChunk(const Step &step, Val slices,
@@ -244,7 +249,7 @@ void MultiplyingWarp::multiplyChunk(const Step &step, Val slices,
 Vals MultiplyingWarp::multiplyTile(const Assignment &assignment,
                                    WeightCopier &copier, Val firstRow,
                                    Progress progress) {
-  bool streamsChunks = geometry.activationStages > 0 && !streamsUnits();
+  bool streamsChunks = geometry.activationStages > 0 && !streamsPieces();
   Val hasRows =
       firstRow + self.rowGroup * geometry.warpRows < assignment.endRow;
   auto runStep = [&](Val chunk, ArrayRef<Val> state) {
@@ -258,11 +263,11 @@ Vals MultiplyingWarp::multiplyTile(const Assignment &assignment,
                   (chunk - assignment.firstChunk) * geometry.getChunkBytes();
     Val slices = pipeline.countSlices(chunk);
     multiplyChunk(
-        step, geometry.streamsUnits() ? slices : e.select(hasRows, slices, 0),
+        step, geometry.streamsPieces() ? slices : e.select(hasRows, slices, 0),
         inner);
-    pipeline.weights.release(inner.weightPosition, self.lane);
+    pipeline.weights.release(inner.weightPosition);
     if (streamsChunks)
-      pipeline.activations.release(inner.weightPosition, self.lane);
+      pipeline.activations.release(inner.weightPosition);
     inner.weightPosition = pipeline.weights.advance(inner.weightPosition);
     return inner.pack();
   };

@@ -55,9 +55,8 @@ int64_t PackedLayout::getUnitBytes() const {
 
 Val PackedLayout::getOperandOffset(Val position, Val column, Val lane) const {
   Val byte = toBytes(position, operand);
-  return ((byte / kPieceBytes * columns + column) * lanes + lane) *
-             kPieceBytes +
-         byte % kPieceBytes;
+  return ((byte / pieceBytes * columns + column) * lanes + lane) * pieceBytes +
+         byte % pieceBytes;
 }
 
 Val PackedLayout::getFieldOffset(Val position, Val column, Val field,

@@ -35,6 +35,8 @@ struct PackedLayout {
   /// For e2m1 operands, a record is instead a word of four stored scales, and
   /// those of a unit may form an atom.
   bool hasScaleAtoms = false;
+  /// The bytes of operands that one lane has before the next lane's.
+  int64_t pieceBytes = kPieceBytes;
 
   bool hasScale() const { return operand == Operand::Int8; }
   Val getBiasField(Val position) const;

@@ -19,7 +19,7 @@ Pipeline::Pipeline(Jobs &jobs)
       activations(e, geometry.activationStages,
                   shared + geometry.shared.activationBarriers,
                   shared + geometry.shared.activations,
-                  geometry.activationUnits * geometry.packed.getUnitBytes()) {}
+                  geometry.activationBytes) {}
 
 Vals Pipeline::forEachAssignment(
     ArrayRef<Val> state,
@@ -52,9 +52,9 @@ Vals Pipeline::forEachChunk(const Assignment &assignment, ArrayRef<Val> state,
 }
 
 Val Pipeline::countSlices(Val chunk) {
-  int64_t across = geometry.period * geometry.schedule.depthLanes;
+  int64_t across = geometry.getLanesDepth();
   return (jobs.getChunkDepth(chunk) + (across - 1)) / across *
-         (geometry.period / geometry.schedule.slice);
+         (across / (geometry.schedule.slice * geometry.schedule.depthLanes));
 }
 
 Ptr Pipeline::getPackedChunk(const Job &job, Val chunk) {
@@ -121,7 +121,7 @@ void copyActivations(Pipeline &pipeline, Val lane) {
   Emitter &e = pipeline.e;
   const Geometry &geometry = pipeline.geometry;
   const Ring &ring = pipeline.activations;
-  int64_t unitBytes = geometry.packed.getUnitBytes();
+
   auto fill = [&](Val position, Ptr source, Val bytes) {
     Ptr stage = ring.acquireToFill(position),
         barrier = ring.getFullBarrier(position);
@@ -141,15 +141,15 @@ void copyActivations(Pipeline &pipeline, Val lane) {
           return pipeline.forEachChunk(
               assignment, state, [&](Val chunk, ArrayRef<Val> state) {
                 Ptr source = pipeline.getPackedChunk(assignment.job, chunk);
-                Val units =
-                    pipeline.countSlices(chunk) * geometry.getSliceUnits();
-                if (!geometry.streamsUnits())
-                  return fill(state.front(), source, units * unitBytes);
-                return e.loop(
-                    0, units, 1, state, [&](Val unit, ArrayRef<Val> state) {
-                      return fill(state.front(), source + unit * unitBytes,
-                                  unitBytes);
-                    });
+                Val bytes =
+                    pipeline.countSlices(chunk) * geometry.getSliceBytes();
+                if (!geometry.streamsPieces())
+                  return fill(state.front(), source, bytes);
+                return e.loop(0, bytes, geometry.activationBytes, state,
+                              [&](Val byte, ArrayRef<Val> state) {
+                                return fill(state.front(), source + byte,
+                                            geometry.activationBytes);
+                              });
               });
         });
   };
@@ -170,7 +170,7 @@ static void emitMainKernel(Jobs &jobs) {
   std::optional<TensorMemoryEngine> tensorEngine;
   if (geometry.usesTensorMemory())
     tensorEngine.emplace(pipeline).prepare(thread);
-  int64_t readers = tensorEngine ? 1 : schedule.warps;
+  int64_t readers = tensorEngine ? 1 : schedule.warps * kWarpSize;
   pipeline.weights.initialize(thread, WeightCopier::getArrivals(geometry),
                               readers);
   pipeline.activations.initialize(

@@ -7,12 +7,13 @@ namespace bquant {
 static constexpr int64_t kBarrierBytes = 8;
 
 void Ring::initialize(Val thread, int64_t fillerArrivals,
-                      int64_t readingWarps) {
+                      int64_t readerArrivals) {
   if (stages == 0)
     return;
+
   e.when(thread < 2 * stages, [&] {
     initBarrier(e, barriers + thread * kBarrierBytes,
-                e.select(eq(thread % 2, 0), fillerArrivals, readingWarps));
+                e.select(eq(thread % 2, 0), fillerArrivals, readerArrivals));
   });
 }
 
@@ -54,9 +55,6 @@ Val Ring::isFirstStageUnread() const {
   return eq(ballot(e, testPhase(e, barriers + kBarrierBytes, 0)), 0);
 }
 
-void Ring::release(Val position, Val lane) const {
-  syncWarp(e);
-  e.when(eq(lane, 0), [&] { arrive(e, getEmptyBarrier(position)); });
-}
+void Ring::release(Val position) const { arrive(e, getEmptyBarrier(position)); }
 
 } // namespace bquant

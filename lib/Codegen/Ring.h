@@ -16,7 +16,7 @@ public:
         stageBytes(stageBytes) {}
 
   /// All threads call this before the block's first barrier.
-  void initialize(Val thread, int64_t fillerArrivals, int64_t readingWarps);
+  void initialize(Val thread, int64_t fillerArrivals, int64_t readerArrivals);
   Val advance(Val position, int64_t steps = 1) const;
 
   /// Each waits for its turn, and returns the stage's memory.
@@ -27,8 +27,9 @@ public:
   Val getStage(Val position) const;
   /// For the first lap, or the first stage of the second.
   Val isFirstStageUnread() const;
-  /// The whole warp is done with the stage.
-  void release(Val position, Val lane) const;
+  /// Every reading thread calls this. One arrival for each warp would be no
+  /// faster, and compute-sanitizer cannot follow it.
+  void release(Val position) const;
 
 private:
   Emitter &e;

@@ -45,6 +45,8 @@ private:
   bool exchanges() const {
     return usesTensorCores(current.engine) && current.depthLanes == 1;
   }
+  /// Whether tiles have many columns.
+  bool isWide() const { return exchanges() || current.engine == Engine::Wgmma; }
   int64_t getPeriod() const { return std::lcm(current.slice, format.block); }
 
   GeometryCache &cache;
@@ -95,7 +97,7 @@ void Search::tryStages() {
     return;
   if (!given.stages) {
     int64_t perStage = shallow->stageBytes + 16;
-    if (shallow->activationStages > 0 && !shallow->streamsUnits())
+    if (shallow->activationStages > 0 && !shallow->streamsPieces())
       perStage += shallow->getChunkBytes() + 16;
     bool isStatic = product.rows.getConstant() && product.depth.getConstant() &&
                     product.batches.getConstant() && current.maxColumns != 0;
@@ -129,7 +131,7 @@ void Search::tryStages() {
 }
 
 void Search::tryTiles() {
-  int64_t across = getPeriod() * current.depthLanes;
+  int64_t across = getLanesDepth(current, getPeriod());
   int64_t whole = divideCeilSigned(sizes.depth, across);
   int64_t group =
       product.activationFormat ? product.activationFormat->group : 1;
@@ -154,7 +156,7 @@ void Search::tryTiles() {
       bool hasIdleWarps =
           current.tileDepth / (current.depthLanes * current.slice) <
           current.depthWarps;
-      if (!isThorough && (bytes > (56 << 10) ||
+      if (!isThorough && (bytes > (64 << 10) ||
                           (bytes < (8 << 10) && !isWholeRow) || hasIdleWarps))
         return;
       int64_t chunks = divideCeilSigned(sizes.depth, current.tileDepth);
@@ -193,7 +195,7 @@ void Search::tryTiles() {
 
 void Search::tryWarps() {
   SmallVector<int64_t> counts = {16, 12, 8};
-  if (exchanges())
+  if (isWide())
     counts = {8, 12, 16, 4};
   if (isThorough)
     counts.append({2, 1});
@@ -217,8 +219,9 @@ void Search::trySlices() {
     slices.append({128, 256});
   int64_t divisor = product.depth.getKnownDivisor();
   if (divisor % 64 != 0 || sizes.depth < 1024 ||
-      current.engine == Engine::Fma || format.getBlockBytes() >= format.block ||
-      isThorough)
+      current.engine == Engine::Fma ||
+
+      format.getBlockBytes() >= format.block || isThorough)
     slices.push_back(32);
   if (format.getBlockBytes() >= 2 * format.block || isThorough)
     slices.append({16, 8});
@@ -231,7 +234,7 @@ void Search::trySlices() {
         current.slice > std::max<int64_t>(format.block, 128) &&
         format.getBlockBytes() * (current.slice / 2 / format.block) % 16 == 0;
     bool isMostlyIdle = current.depthLanes > 1 &&
-                        getPeriod() * current.depthLanes / 2 >= sizes.depth;
+                        getLanesDepth(current, getPeriod()) / 2 >= sizes.depth;
     if (isThorough || !((isRepetition && !given.slice) ||
                         (isMostlyIdle && !given.depthLanes)))
       tryWarps();
@@ -245,24 +248,28 @@ void Search::tryEngine() {
     lanes.append({2, 1});
   if (isTensor)
     lanes = {4, 1};
-  if (current.engine == Engine::Wgmma || isBlockScaled())
+  if (isBlockScaled())
     lanes = {1};
+  if (current.engine == Engine::Wgmma)
+    lanes = {4};
 
   int64_t columns = sizes.experts
                         ? divideCeilSigned(sizes.columns, sizes.experts)
                         : sizes.columns;
   vary(&Schedule::depthLanes, lanes, [&] {
-    int64_t widest = exchanges() ? 128 : isTensor ? 16 : 8;
+    int64_t widest = isWide() ? 128 : isTensor ? 16 : 8;
     int64_t width =
-        std::clamp<int64_t>(PowerOf2Ceil(columns), exchanges() ? 8 : 1, widest);
+        std::clamp<int64_t>(PowerOf2Ceil(columns), isWide() ? 8 : 1, widest);
     SmallVector<int64_t> widths = {width};
+    if (current.engine == Engine::Wgmma && columns > width)
+      widths.push_back(2 * width);
     if (width > 32 || (width > 2 && !isTensor))
       widths.push_back(width / 2);
     // Experts get uneven shares of the slots.
     if (sizes.experts && width < 16 && 2 * sizes.columns > sizes.experts)
       widths.push_back(std::max<int64_t>(2 * width, 4));
     if (!isThorough && !given.depthLanes && isTensor && !isBlockScaled() &&
-        (exchanges() ? columns < 4 : columns > 32))
+        (isWide() ? columns < 4 : columns > 32))
       return;
     vary(&Schedule::tileColumns, widths, [&] { trySlices(); });
   });

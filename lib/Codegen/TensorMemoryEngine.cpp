@@ -22,7 +22,7 @@ void TensorMemoryEngine::prepare(Val thread) {
     allocateTensorMemory(e, pipeline.shared + geometry.shared.tensorAddress,
                          geometry.tensor.columns);
   });
-  sums.initialize(thread, 1, geometry.schedule.warps);
+  sums.initialize(thread, 1, geometry.schedule.warps * kWarpSize);
   fenceTensorBeforeSync(e);
 }
 
@@ -140,7 +140,7 @@ void TensorMemoryEngine::drain(Val warp, Val lane) {
               drainTile(assignment, firstRow + warp * kWarpSize + lane, quarter,
                         position);
               fenceTensorBeforeSync(e);
-              sums.release(position, lane);
+              sums.release(position);
               return Vals{sums.advance(position)};
             });
       },

@@ -16,8 +16,22 @@ using Method = PlaneTile::Method;
 static constexpr int64_t kPiece = PlaneTile::kPieceBytes;
 static constexpr int64_t kSmallestAsyncPiece = 4;
 
-static bool copiesDirectly(const PlaneTile &tile) {
+static bool copiesOnlyDirectly(const PlaneTile &tile) {
   return tile.method == Method::Pieces && tile.pieceBytes < kSmallestAsyncPiece;
+}
+
+/// Whether all lanes may store to the stage themselves.
+static bool copiesDirectly(const PlaneTile &tile) {
+  return copiesOnlyDirectly(tile) ||
+         (tile.method == Method::AsyncRows && tile.hasRaggedEnd);
+}
+
+/// For the last piece of a buffer. `cp.async` can stop short too, but
+/// compute-sanitizer takes that for a read of the whole piece.
+static void copyBytes(Emitter &e, Ptr target, Ptr source, Val count) {
+  e.loop(0, count, 1, [&](Val byte) {
+    e.store(e.load(e.builder.getI8Type(), source + byte, 1), target + byte, 1);
+  });
 }
 
 static bool copiesInBulk(const PlaneTile &tile) {
@@ -26,7 +40,7 @@ static bool copiesInBulk(const PlaneTile &tile) {
 
 bool WeightCopier::copiesAsynchronously(const Geometry &geometry) {
   return any_of(geometry.planes, [](const PlaneTile &tile) {
-    return copiesInBulk(tile) ? tile.hasRaggedEnd : !copiesDirectly(tile);
+    return !copiesInBulk(tile) && !copiesOnlyDirectly(tile);
   });
 }
 
@@ -91,8 +105,10 @@ Val WeightCopier::copyRowsInBulk(const Transfer &transfer, Ptr barrier) {
       Val excess = first + bytes - jobs.kernel.getSize(stored.bytes);
       bytes = e.select(excess > 0, bytes - kPiece, bytes);
       e.when(excess > 0, [&] {
-        copyAsync(e, target + bytes, source + (first + bytes), kPiece,
+        copyBytes(e, target + bytes, source + (first + bytes),
                   kPiece - e.toI32(excess));
+        // A later bulk copy may go to the same place.
+        fenceAsyncProxy(e);
       });
     }
     e.when(tile.hasRaggedEnd ? bytes > 0 : Val(1), [&] {
@@ -211,16 +227,34 @@ void WeightCopier::copyRows(const Transfer &transfer) {
         unroll(0, lanes * kPiece, divideCeilSigned(pieces, lanes),
                [&](Val base, int64_t byte) {
                  Ptr piece = from + base + byte;
-                 std::optional<Val> inside;
+                 Val isWhole = 1;
                  if (tile.hasRaggedEnd)
-                   inside = min(jobs.kernel.getSize(stored.bytes) -
-                                    piece.offset - piece.displacement,
-                                kPiece);
-                 e.when(exists & (base + byte < left), [&] {
-                   copyAsync(e, to + base + byte, piece, kPiece, inside);
-                 });
+                   isWhole = piece.offset + (piece.displacement + kPiece) <=
+                             jobs.kernel.getSize(stored.bytes);
+                 e.when(exists & (base + byte < left) & isWhole,
+                        [&] { copyAsync(e, to + base + byte, piece, kPiece); });
                });
       });
+  if (tile.hasRaggedEnd)
+    copyEnds(transfer);
+}
+
+void WeightCopier::copyEnds(const Transfer &transfer) {
+  const auto &[stream, plane, tile, extent, warp, lane, source, destination] =
+      transfer;
+  Val bytes = jobs.kernel.getSize(getPlane(stream, plane).bytes),
+      end = bytes & -kPiece;
+  Val rows = min(extent.endRow - extent.firstRow, geometry.schedule.tileRows);
+  e.loop(warp * kWarpSize + lane, rows, threads, [&](Val slot) {
+    auto [row, exists] = jobs.getRow(extent.firstRow + slot, extent.endRow);
+    Val start = getRowStart(stream, plane, row, extent.chunk);
+    e.when(exists & (start + getValidBytes(plane, extent.chunk) > end), [&] {
+      copyBytes(e,
+                destination +
+                    (slot * tile.pitch + e.toI32(end - (start & -kPiece))),
+                source + end, e.toI32(bytes - end));
+    });
+  });
 }
 
 void WeightCopier::gatherPieces(const Transfer &transfer) {
@@ -263,7 +297,7 @@ void WeightCopier::gatherPieces(const Transfer &transfer) {
              Val inside = max(min(validBytes - byte, bytes), 0);
              Ptr from = locate(e.select(inside > 0, byte, 0));
              Ptr to = destination + tile.getOffset(slot, byte);
-             if (copiesDirectly(tile))
+             if (copiesOnlyDirectly(tile))
                e.store(e.select(inside > 0,
                                 e.load(e.builder.getI8Type(), from, 1), 0),
                        to, 1);
@@ -286,7 +320,7 @@ void WeightCopier::gatherPieces(const Transfer &transfer) {
                                  : destination +
                                        tile.getOffset(slot, byte + further);
                     e.when(exists & (further < validBytes - byte), [&] {
-                      if (copiesDirectly(tile))
+                      if (copiesOnlyDirectly(tile))
                         e.store(e.load(e.builder.getIntegerType(8 * bytes),
                                        from, bytes),
                                 to, bytes);
@@ -311,12 +345,6 @@ void WeightCopier::fill(const StageExtent &extent, Val warp, Val lane,
     }
   if (any_of(geometry.planes, copiesInBulk))
     e.when(electLane(e), [&] {
-      // The end of a buffer was not copied in bulk, and may lie where a row now
-      // goes.
-      if (any_of(geometry.planes, [](const PlaneTile &tile) {
-            return copiesInBulk(tile) && tile.hasRaggedEnd;
-          }))
-        fenceAsyncProxy(e);
       Val bytes = 0;
       for (const Transfer &transfer : transfers)
         if (transfer.tile.method == Method::BulkRows)

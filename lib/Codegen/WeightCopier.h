@@ -48,6 +48,8 @@ private:
   Val copyRowsInBulk(const Transfer &transfer, Ptr barrier);
   Val copyAtomsInBulk(const Transfer &transfer, Ptr barrier);
   void copyRows(const Transfer &transfer);
+  /// What `copyRows` leaves: the end of a buffer, if that is no whole piece.
+  void copyEnds(const Transfer &transfer);
   void gatherPieces(const Transfer &transfer);
   /// Visits `count` indices from `first` on, `step` apart, as a constant beyond
   /// a base. Several are in each trip of the loop, so that their addresses
