@@ -4,11 +4,10 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import matplotlib
+from cases import FORMATS, SHAPES, SUITES, SWEPT_SHAPE
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
-
-from cases import FORMATS, SHAPES, SUITES, SWEPT_SHAPE
 from results import Result, Results
 
 COLORS = {"bquant": "#0b6fb8", "ggml": "#e08a1e", "torch_int4": "#3f9b57", "cublas_bf16": "#777777"}

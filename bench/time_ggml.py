@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
 from cases import DENSE_FORMATS, FORMATS, Case, count_copies
 from results import Result
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import torch
-
 from cases import Case, count_copies
 from results import Result
 

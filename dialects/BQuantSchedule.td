@@ -29,7 +29,7 @@ def BQuant_ScheduleAttr : AttrDef<BQuant_Dialect, "Schedule"> {
     | `tile_rows`, `tile_columns` | The part of the result that a block computes at a time. |
     | `tile_depth` | The elements of each row in one stage of the ring. |
     | `warps`, `depth_warps` | The warps that multiply, and how many of them share the same rows. |
-    | `depth_lanes` | The lanes of a warp that share a row. |
+    | `depth_lanes` | The lanes of a warp that share a row. With tensor cores it is 4, or 1 for many columns of `mma_int8` and `mma_half` and for `block_scaled`. |
     | `copy_warps` | The warps that only copy. |
     | `slice` | The elements of a row that one thread decodes at a time. |
     | `stages` | The stages of the ring. |

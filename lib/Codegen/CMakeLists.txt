@@ -1,1 +1,1 @@
-bquant_add_library(BQuantCodegen BQuantEmit BQuantPlanner BQuantRuntime BQuantSchedule BQuantTarget)
+bquant_add_library(BQuantCodegen BQuantKernels BQuantPlanner BQuantSchedule)

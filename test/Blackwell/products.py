@@ -1,7 +1,7 @@
 # RUN: rm -rf %t && mkdir %t && cd %t
 # RUN: %python %s %examples sm_120a
 # RUN: %python %s %examples sm_100a
-"""FP4 products on block-scaled instructions, in the simulator, against NumPy."""
+"""FP4 products on block-scaled instructions, against NumPy."""
 
 import sys
 from pathlib import Path
@@ -12,7 +12,7 @@ from safetensors.numpy import save_file
 import ir
 import oracle
 from checkpoints import modelopt_layer
-from harness import assert_close, run, run_kernel, run_tests
+from harness import assert_close, on, run, run_kernel, run_tests
 
 examples, target = Path(sys.argv[1]), sys.argv[2]
 rng = np.random.default_rng(0)
@@ -20,6 +20,8 @@ rng = np.random.default_rng(0)
 
 def run_scaled(source, inputs, *flags):
     """Runs a kernel, which must execute the block-scaled instruction."""
+    if "--device=cuda" in on(target):
+        return run_kernel(source, inputs, *on(target), *(f for f in flags if "sm-count" not in f))
     log = []
     result = run_kernel(
         source,
@@ -91,14 +93,15 @@ def test_rings_wrap_and_parts_of_k_may_be_empty():
 
 
 def test_signs_of_scales():
-    # An activation's sign counts. A weight's is for another engine; here the simulator drops it.
+    # An activation's sign counts. A weight's needs another engine.
     (w, weights), (x, values) = (
         oracle.random_tensor(rng, "nvfp4", (rows, 128)) for rows in (20, 3)
     )
     text = ir.matmul(
         ir.quantized((20, 128), "nvfp4"), ir.quantized((3, 128), "nvfp4"), ir.dense((3, 20))
     )
-    assert_close(run_scaled(text, w + x), values @ oracle.decode("nvfp4", w[0], w[1] & 0x7F).T)
+    positive = [w[0], w[1] & 0x7F]
+    assert_close(run_scaled(text, positive + x), values @ oracle.decode("nvfp4", *positive).T)
     for engine in ("mma_half", "dp4a"):
         y = run_kernel(
             text, w + x, "--device=sim", f"--target={target}", f"--schedule=engine = {engine}"

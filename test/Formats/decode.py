@@ -6,6 +6,7 @@
 import sys
 
 import numpy as np
+
 import oracle
 from harness import run, run_kernel
 

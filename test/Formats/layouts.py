@@ -5,6 +5,7 @@
 import sys
 
 import numpy as np
+
 import oracle
 from harness import run_kernel
 

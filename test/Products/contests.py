@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import oracle
-from harness import assert_close, is_on_card, on, run_kernel
+from harness import assert_close, get_card_target, is_on_card, on, run_kernel
 
 examples = Path(sys.argv[1])
 sys.path.append(str(examples / "contest"))
@@ -34,7 +34,7 @@ def check(file, shape):
         a, left = draw((batches, m, k), is_general, "row" not in file)
         b, right = draw((batches, 128 if is_gemv else n, k), is_general, "row" not in file)
         sizes = f"--shape=M={m},K={k},L={batches}" + f",N={n}" * (not is_gemv)
-        c = run_kernel(examples / file, a + b, *on("sm_90a"), sizes)
+        c = run_kernel(examples / file, a + b, *on(get_card_target()), sizes)
         expected = (left @ right[:, :n].swapaxes(1, 2)).reshape(c.shape)
         assert_close(c, expected, "f16", f"{file} {shape}")
         if not is_general:

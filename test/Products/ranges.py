@@ -58,19 +58,19 @@ def test_every_scale_against_every_code():
     for name in ("nvfp4", "mxfp4"):
         block = oracle.FORMATS[name].block
         codes, scales = np.zeros((256, 128), np.uint8), np.full((256, 256 // block), 0x38, np.uint8)
-        codes[:, :8], scales[:, 0] = (
-            [0x10, 0x32, 0x54, 0x76, 0x98, 0xBA, 0xDC, 0xFE],
-            np.arange(256),
-        )
+        codes[:, :8] = [0x10, 0x32, 0x54, 0x76, 0x98, 0xBA, 0xDC, 0xFE]
         units = oracle.decode(
             name, codes[:1], np.full_like(scales[:1], 0x38 if name == "nvfp4" else 127)
         )[0, :16]
         for kind, schedule in get_paths(name):
-            bytes_ = scales[:, 0] & (0x7F if name == "nvfp4" and schedule in NATIVE else 0xFF)
+            bytes_ = np.arange(256, dtype=np.uint8) & (
+                0x7F if name == "nvfp4" and schedule in NATIVE else 0xFF
+            )
             factors = bytes_.view(oracle.E4M3 if name == "nvfp4" else oracle.E8M0).astype(
                 np.float64
             )
             value = {"q8": 127, "nvfp4": 6, "mxfp4": 4}.get(kind, 1)
+            scales[:, 0] = bytes_
             y = multiply(name, [codes, scales], np.eye(16, 256) * value, kind, schedule)
             expected = units[:, None] * factors * value
             # Where a weight or a result is outside f32's normal range, only NaN is certain.

@@ -8,7 +8,16 @@ import numpy as np
 
 import ir
 import oracle
-from harness import assert_close, expect_refusal, is_on_card, on, run, run_kernel, run_tests
+from harness import (
+    assert_close,
+    expect_refusal,
+    get_card_target,
+    is_on_card,
+    on,
+    run,
+    run_kernel,
+    run_tests,
+)
 
 path = Path(sys.argv[1])
 rng = np.random.default_rng(0)
@@ -57,7 +66,9 @@ def test_more_batches_than_a_grid_dimension():
         ir.dense(("?", 1, 1)),
         attributes=ir.schedule("warps = 1, copy_warps = 1"),
     )
-    assert_close(run_kernel(text, [*planes, x], *on("sm_90")), x @ weights[0].T.astype(np.float64))
+    assert_close(
+        run_kernel(text, [*planes, x], *on(get_card_target())), x @ weights[0].T.astype(np.float64)
+    )
 
 
 def test_more_slots_than_a_grid_dimension():
@@ -73,7 +84,7 @@ def test_more_slots_than_a_grid_dimension():
         ids=ir.dense(ids.shape, "i32"),
     )
     assert_close(
-        run_kernel(text, [*planes, x, ids], *on("sm_90")),
+        run_kernel(text, [*planes, x, ids], *on(get_card_target())),
         np.einsum("tk,tsmk->tsm", x, weights[ids].astype(np.float64)),
         "bf16",
     )
@@ -92,7 +103,7 @@ def test_more_tiles_than_a_grid_dimension():
         ir.quantized((rows, 32), "q4_0"), ir.dense((1, 32)), ir.dense((1, rows)), attributes=fields
     )
     assert_close(
-        run_kernel(text, [block[order], x], *on("sm_90")),
+        run_kernel(text, [block[order], x], *on(get_card_target())),
         (x @ values.T.astype(np.float64))[:, order],
     )
 
@@ -116,7 +127,7 @@ def test_weights_past_4_gib():
             ir.dense((tokens, 1, rows)),
             ids=ir.dense(ids.shape, "i32"),
         )
-        y = run_kernel(text, [x, ids], *on("sm_90a"), f"--input={name}")[:, 0]
+        y = run_kernel(text, [x, ids], *on(get_card_target()), f"--input={name}")[:, 0]
         assert not y[:, :-16].any()
         assert_close(y[:, -16:], x @ values.T.astype(np.float64), "bf16")
     Path(name).unlink()

@@ -46,7 +46,9 @@ def test_stray_read():
     text = replace(
         lower("sm_90"),
         r"%(\w+) = bquant_gpu.address (%arg\d+)\[(%\w+)\]",
-        r"%far\1 = arith.constant 16 : index\n%stray\1 = arith.addi \3, %far\1 : index\n%\1 = bquant_gpu.address \2[%stray\1]",
+        r"%far\1 = arith.constant 16 : index\n"
+        r"%stray\1 = arith.addi \3, %far\1 : index\n"
+        r"%\1 = bquant_gpu.address \2[%stray\1]",
     )
     expect_fault(text, w + x, saying="out-of-bounds read")
 

@@ -1,5 +1,5 @@
 # RUN: rm -rf %t && mkdir %t && cd %t && %mock_cuda %python %s
-"""The tuner on a mock card, whose clock says the same of every schedule, and the use of its files."""
+"""The tuner on a mock card, whose clock says the same of every schedule, and its files."""
 
 import csv
 import json

@@ -1,5 +1,6 @@
 """Runs the tools from Python tests, and compares their results with NumPy's."""
 
+import functools
 import os
 import re
 import subprocess
@@ -17,13 +18,26 @@ def is_on_card():
     return os.environ.get("BQUANT_TEST_DEVICE") == "cuda"
 
 
+@functools.cache
+def get_card_target():
+    """The best target of the card that tests run on, or else the H100's."""
+    if not is_on_card():
+        return "sm_90a"
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    capability = int(subprocess.check_output(query, text=True).split()[0].replace(".", ""))
+    return f"sm_{capability}" + "a" * (capability >= 90)
+
+
 def on(target):
-    """The flags that run code for `target`: in the simulator, or if BQUANT_TEST_DEVICE says so,
-    on the card."""
+    """The flags that run code for `target`: in the simulator, or on the card if it can and
+    BQUANT_TEST_DEVICE says so."""
     if target == "host":
         return ["--device=host"]
-    if is_on_card() and target in ("sm_80", "sm_90", "sm_90a"):
-        return ["--device=cuda", f"--target={target.replace('sm_80', 'compute_80')}"]
+    sibling = {"sm_100a": "sm_103a", "sm_120a": "sm_121a"}.get(target)
+    if is_on_card() and target == "sm_80":
+        return ["--device=cuda", "--target=compute_80"]
+    if is_on_card() and get_card_target() in (target, f"{target}a", sibling):
+        return ["--device=cuda", f"--target={sibling if get_card_target() == sibling else target}"]
     return ["--device=sim", f"--target={target}"]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import ml_dtypes
 import numpy as np
+
 import oracle
 
 READERS = oracle.FLOAT_TYPES | {"e2m1": oracle.E2M1, "e4m3": oracle.E4M3, "e8m0": oracle.E8M0}
