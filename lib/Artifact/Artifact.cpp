@@ -3,7 +3,7 @@
 #include "Header.h"
 #include "Source.h"
 
-#include "llvm/ADT/ScopeExit.h"
+#include "bquant/Target/ScratchFolder.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileOutputBuffer.h"
 #include "llvm/Support/FileSystem.h"
@@ -60,13 +60,8 @@ static Expected<std::string> findCompiler() {
 }
 
 static Expected<std::unique_ptr<MemoryBuffer>>
-compileSource(StringRef compiler, const Contents &contents,
+compileSource(StringRef folder, StringRef compiler, const Contents &contents,
               const ArtifactOptions &options) {
-  SmallString<128> folder;
-  if (std::error_code error = sys::fs::createUniqueDirectory("bquant", folder))
-    return createStringError("cannot create a temporary folder: " +
-                             error.message());
-  scope_exit removeFolder([&] { (void)sys::fs::remove_directories(folder); });
   std::string source = (folder + "/kernels.c").str();
   std::string code = (folder + "/kernels").str();
   if (Error error = writeToOutput(source, [&](raw_ostream &os) {
@@ -101,9 +96,10 @@ stageFile(StringRef path, StringRef bytes, unsigned flags = 0) {
   return file;
 }
 
-static Error writeFiles(StringRef compiler, const Contents &contents,
+static Error writeFiles(StringRef folder, StringRef compiler,
+                        const Contents &contents,
                         const ArtifactOptions &options) {
-  auto bytes = compileSource(compiler, contents, options);
+  auto bytes = compileSource(folder, compiler, contents, options);
   if (!bytes)
     return bytes.takeError();
   auto code = stageFile(options.output, (*bytes)->getBuffer(),
@@ -139,7 +135,9 @@ LogicalResult writeArtifact(mlir::ModuleOp module,
     return failure();
   contents->prefix = options.prefix;
   nameEntries(*contents);
-  return report(writeFiles(compiler, *contents, options));
+  return report(withScratchFolder([&](StringRef folder) {
+    return writeFiles(folder, compiler, *contents, options);
+  }));
 }
 
 } // namespace bquant

@@ -17,6 +17,10 @@
 
 namespace bquant {
 
+inline constexpr int64_t kWarpGroup = 4;
+/// The shared memory that the driver takes for each block.
+inline constexpr int64_t kReservedBytes = 1024;
+
 inline bool usesTensorCores(Engine engine) {
   return engine != Engine::Fma && engine != Engine::Dp4a;
 }

@@ -58,9 +58,10 @@ private:
   double bestCycles = INFINITY;
   /// Whether to try shapes that are seldom good, since no other can run.
   bool isThorough = false;
-  /// For each reason: whether it ruled out candidates that were otherwise
-  /// sound, and how many.
-  std::map<std::string, std::pair<bool, int64_t>> obstacles;
+  /// How often each reason has ruled out a candidate.
+  std::map<std::string, int64_t> obstacles;
+  /// Of the candidates that were sound but too large, what the smallest lacked.
+  std::string shortage;
 };
 
 } // namespace
@@ -70,9 +71,11 @@ std::optional<Geometry> Search::getGeometry() {
   if (geometry)
     return *geometry;
   handleAllErrors(geometry.takeError(), [&](const StringError &error) {
-    auto &[isSound, count] = obstacles[error.getMessage()];
-    isSound = error.convertToErrorCode() == std::errc::not_enough_memory;
-    ++count;
+    StringRef reason = error.getMessage();
+    if (error.convertToErrorCode() != std::errc::not_enough_memory)
+      ++obstacles[reason.str()];
+    else if (shortage.empty() || reason.compare_numeric(shortage) < 0)
+      shortage = reason;
   });
   return std::nullopt;
 }
@@ -109,7 +112,7 @@ void Search::tryStages() {
           useful, (TensorMap::kColumns / shallow->residentBlocks - map.scales) /
                       map.stageColumns);
     int64_t room = cache.target.sharedBytesPerSm / shallow->residentBlocks -
-                   1024 - 256 - shallow->shared.used;
+                   kReservedBytes - 256 - shallow->shared.used;
     current.stages = std::max(
         std::min(current.stages + room / perStage, useful), current.stages);
   }
@@ -309,6 +312,8 @@ Expected<Choice> Search::run() {
     if (bestCycles < INFINITY)
       return Choice{best, bestCycles};
   }
+  if (!shortage.empty())
+    return createStringError(shortage);
   return createStringError(
       std::ranges::max_element(obstacles, {}, [](const auto &entry) {
         return entry.second;

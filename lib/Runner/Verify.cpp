@@ -143,7 +143,7 @@ static Verdict judgeExactly(const Operand &actual, const Array &expected,
   int64_t count = actual.getElementCount(), wrong = 0, first = 0;
   for (int64_t begin = 0; begin < count; begin += kPieceElements) {
     std::vector<double> got(std::min(kPieceElements, count - begin));
-    std::vector<double> want = got, again = got;
+    std::vector<double> want(got.size()), again(got.size());
     actual.read(begin, got);
     expected.read(begin, want);
     overZeros.read(begin, again);

@@ -2,7 +2,7 @@
 
 #include "bquant/Target/Lowering.h"
 
-#include "llvm/ADT/ScopeExit.h"
+#include "bquant/Target/ScratchFolder.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -53,15 +53,11 @@ static Expected<std::string> readFile(const std::string &path) {
   return (*buffer)->getBuffer().str();
 }
 
-Expected<Cubin> assemble(StringRef ptx, const Target &target) {
+static Expected<Cubin> assembleIn(StringRef folder, StringRef ptx,
+                                  const Target &target) {
   Expected<std::string> ptxas = findPtxas();
   if (!ptxas)
     return ptxas.takeError();
-  SmallString<128> folder;
-  if (std::error_code error = sys::fs::createUniqueDirectory("bquant", folder))
-    return createStringError("cannot create a temporary folder: " +
-                             error.message());
-  scope_exit removeFolder([&] { (void)sys::fs::remove_directories(folder); });
   std::string input = (folder + "/kernels.ptx").str();
   std::string output = (folder + "/kernels.cubin").str();
   std::string logPath = (folder + "/ptxas.log").str();
@@ -88,6 +84,15 @@ Expected<Cubin> assemble(StringRef ptx, const Target &target) {
   if (!bytes)
     return bytes.takeError();
   return Cubin{std::move(*bytes), readResources(*log)};
+}
+
+Expected<Cubin> assemble(StringRef ptx, const Target &target) {
+  Cubin cubin;
+  if (Error error = withScratchFolder([&](StringRef folder) {
+        return assembleIn(folder, ptx, target).moveInto(cubin);
+      }))
+    return error;
+  return cubin;
 }
 
 } // namespace bquant

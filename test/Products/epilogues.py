@@ -1,5 +1,7 @@
 # RUN: %python %s %t.mlir %examples sm_90a
 # RUN: %python %s %t.mlir %examples sm_80
+# RUN: %python %s %t.mlir %examples sm_120a
+# RUN: %python %s %t.mlir %examples sm_100a
 # RUN: %python %s %t.mlir %examples host
 """Ops around a product give NumPy's values, and join its kernel where they can."""
 
@@ -18,7 +20,7 @@ rng = np.random.default_rng(0)
 
 
 def draw(name, shape):
-    planes, values = oracle.random_tensor(rng, name, shape)
+    planes, values = oracle.random_tensor(rng, name, shape, signed=False)
     return planes, values.astype(np.float64)
 
 
@@ -55,6 +57,17 @@ def test_swiglu():
             a * sigmoid(a) * b,
             flags=[f"--shape=M=40,N={tokens}"],
         )
+
+
+def test_swiglu_on_fp4_activations():
+    (gate, g), (up, u) = draw("nvfp4", (150, 256)), draw("nvfp4", (150, 256))
+    text = (examples / "swiglu.mlir").read_text().replace("4096", "256").replace("q8", "nvfp4")
+    for tokens in (2, 150):
+        x = floats(tokens, 256)
+        rounded = oracle.decode("nvfp4", *oracle.quantize("nvfp4", x))
+        a, b = rounded @ g.T / 16, rounded @ u.T / 8
+        inputs = [*gate, np.float32(1 / 16), *up, np.float32(1 / 8), x]
+        check(text, inputs, a * sigmoid(a) * b, flags=[f"--shape=M=150,N={tokens}"])
 
 
 def test_geglu_on_tensors():

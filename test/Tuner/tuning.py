@@ -63,6 +63,19 @@ def test_entries_serve_their_columns_and_target():
     )
 
 
+def test_shipped_schedules_apply():
+    root = Path(__file__).parents[2]
+    tuning = root / "tuning/h100.json"
+    for entry in json.loads(tuning.read_text())["entries"]:
+        if sizes := re.fullmatch(r"tiled nvfp4 (\d+)x(\d+) by tiled nvfp4", entry["product"]):
+            shape = f"--shape=L=1,M={entry['columns']},N={sizes[1]},K={sizes[2]}"
+            flags = [shape, f"--tuning={tuning}", "--target=sm_90a", "--report"]
+            assert (
+                entry["schedule"]
+                in run("quant-compile", root / "examples/nvfp4_gemm.mlir", *flags).stdout
+            )
+
+
 def test_bad_files():
     entry = KEY | {"columns": 1, "schedule": "warps = 2"}
     for entries, version, saying in [

@@ -3,14 +3,12 @@
 #include "Report.h"
 
 #include "bquant/Artifact/Artifact.h"
-#include "bquant/Pipeline/Compiler.h"
 #include "bquant/Target/Target.h"
 
-#include "mlir/IR/Diagnostics.h"
+#include "bquant/Pipeline/ToolContext.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
-#include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace llvm;
@@ -138,14 +136,8 @@ static Error write(const Flags &flags, mlir::ModuleOp module,
 static Error run(const Flags &flags) {
   if (Error error = checkFlags(flags))
     return error;
-  mlir::DialectRegistry registry;
-  registerDialects(registry);
-  mlir::MLIRContext context(registry);
-  context.printOpOnDiagnostic(false);
-  SourceMgr sources;
-  mlir::SourceMgrDiagnosticHandler handler(sources, &context);
-  mlir::OwningOpRef<mlir::ModuleOp> module =
-      parseFile(flags.input, sources, context);
+  ToolContext tool;
+  mlir::OwningOpRef<mlir::ModuleOp> module = tool.parse(flags.input);
   if (!module)
     return createStringError("cannot read '" + flags.input + "'");
   if (flags.wantsArtifact() && !flags.report)

@@ -6,13 +6,13 @@
 #include "bquant/Runner/Library.h"
 #include "bquant/Target/Target.h"
 
+#include "bquant/Pipeline/ToolContext.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
-#include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace llvm;
@@ -173,16 +173,11 @@ static Error runFile(const Flags &flags) {
       return error;
   setup.library = library.kernels;
 
-  mlir::DialectRegistry registry;
-  registerDialects(registry);
-  mlir::MLIRContext context(registry);
-  context.printOpOnDiagnostic(false);
-  SourceMgr sources;
-  mlir::SourceMgrDiagnosticHandler handler(sources, &context);
+  ToolContext tool;
   mlir::OwningOpRef<mlir::ModuleOp> module =
       isLibrary ? mlir::parseSourceString<mlir::ModuleOp>(
-                      library.kernels->source, &context, flags.file)
-                : parseFile(flags.file, sources, context);
+                      library.kernels->source, &tool.context, flags.file)
+                : tool.parse(flags.file);
   if (!module)
     return createStringError("cannot read " + quoteName(flags.file));
   setup.module = *module;

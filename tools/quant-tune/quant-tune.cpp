@@ -2,18 +2,16 @@
 
 #include "bquant/IR/Dialect.h"
 #include "bquant/Kernels/Builders.h"
-#include "bquant/Pipeline/Compiler.h"
 #include "bquant/Schedule/Fields.h"
 #include "bquant/Tuner/Tuner.h"
 
-#include "mlir/IR/Diagnostics.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/InitLLVM.h"
-#include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/WithColor.h"
 
+#include "bquant/Pipeline/ToolContext.h"
 #include <set>
 
 using namespace llvm;
@@ -228,14 +226,8 @@ int main(int argc, char **argv) {
   cl::HideUnrelatedOptions(flags.category);
   cl::ParseCommandLineOptions(
       argc, argv, "Finds the fastest schedules on this machine's GPU\n");
-  mlir::DialectRegistry registry;
-  registerDialects(registry);
-  mlir::MLIRContext context(registry);
-  context.printOpOnDiagnostic(false);
-  SourceMgr sources;
-  mlir::SourceMgrDiagnosticHandler handler(sources, &context);
-  mlir::OwningOpRef<mlir::ModuleOp> module =
-      parseFile(flags.input, sources, context);
+  ToolContext tool;
+  mlir::OwningOpRef<mlir::ModuleOp> module = tool.parse(flags.input);
   if (!module)
     return 1;
   if (Error error = Session(flags).run(*module)) {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
@@ -75,7 +76,7 @@ void storeLane(Row *rows, unsigned lane, T value) {
   } else if constexpr (std::is_same_v<T, float>) {
     // Arithmetic gives only the canonical NaN.
     rows[0][lane] =
-        value != value ? 0x7fffffff : std::bit_cast<uint32_t>(value);
+        std::isnan(value) ? 0x7fffffff : std::bit_cast<uint32_t>(value);
   } else {
     rows[0][lane] = value;
   }
