@@ -11,7 +11,8 @@ from pages import get_blocks
 docs = Path(sys.argv[1])
 readme = docs.parent / "README.md"
 for page in [readme, *docs.rglob("*.md")]:
-    for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text()):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), f"{page} links to {path}"
         if anchor:
