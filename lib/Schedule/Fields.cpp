@@ -115,7 +115,7 @@ Expected<Schedule> parseSchedule(StringRef text) {
   return schedule;
 }
 
-hash_code hash_value(const Schedule &schedule) { // NOLINT: LLVM's name.
+hash_code hash_value(const Schedule &schedule) {
   hash_code hash(0);
   for (const ScheduleField &field : getScheduleFields())
     hash = hash_combine(hash, field.get(schedule));

@@ -31,7 +31,6 @@ static void importAll(const Checkpoint &checkpoint) {
   full.print(nulls());
 }
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer calls it.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   StringRef bytes(reinterpret_cast<const char *>(data), size);
   SmallString<128> path;

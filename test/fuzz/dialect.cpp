@@ -58,7 +58,6 @@ static void checkFunction(mlir::func::FuncOp function) {
   }
 }
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's entry point.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   mlir::DialectRegistry registry;
   registerDialects(registry);

@@ -2,7 +2,6 @@
 
 #include "bquant/Runner/Npy.h"
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer calls it.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   llvm::StringRef bytes(reinterpret_cast<const char *>(data), size);
   llvm::consumeError(bquant::parseNpy(bytes).takeError());

@@ -10,7 +10,6 @@
 using namespace mock;
 using namespace bquant;
 
-// NOLINTBEGIN(readability-identifier-naming): cuda.h names the handles.
 struct CUkern_st {
   CUlibrary library = nullptr;
   std::string name;
@@ -24,7 +23,6 @@ struct CUlib_st {
   std::unique_ptr<sim::Module> module;
   std::map<std::string, CUkern_st> kernels;
 };
-// NOLINTEND(readability-identifier-naming)
 
 /// What a kernel takes, and what it takes when it overlaps the one before.
 static constexpr double kMicroseconds = 20, kOverlappedMicroseconds = 10;

@@ -21,15 +21,11 @@
 #include <string>
 #include <vector>
 
-// NOLINTBEGIN(readability-identifier-naming): cuda.h names the handles.
-
 /// A card, and its primary context.
 struct CUctx_st {
   int ordinal = 0, capability = 0;
   int getSharedLimit() const;
 };
-
-// NOLINTEND(readability-identifier-naming)
 
 namespace mock {
 

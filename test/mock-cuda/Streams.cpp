@@ -6,7 +6,6 @@
 
 using namespace mock;
 
-// NOLINTBEGIN(readability-identifier-naming): cuda.h names the handles.
 struct CUgraph_st {
   std::vector<std::function<void()>> nodes;
 };
@@ -21,7 +20,6 @@ struct CUstream_st {
 struct CUevent_st {
   double microseconds = 0;
 };
-// NOLINTEND(readability-identifier-naming)
 
 static thread_local CUstreamCaptureMode captureMode =
     CU_STREAM_CAPTURE_MODE_GLOBAL;

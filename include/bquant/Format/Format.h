@@ -97,7 +97,6 @@ struct Format {
   bool operator==(const Format &) const = default;
 };
 
-// NOLINTNEXTLINE(readability-identifier-naming): LLVM finds it by this name.
 llvm::hash_code hash_value(const Format &format);
 
 /// Evaluates an affine expression; `dims` gives the value of each dimension.

@@ -26,7 +26,6 @@ struct Layout {
   bool operator==(const Layout &) const = default;
 };
 
-// NOLINTNEXTLINE(readability-identifier-naming): LLVM finds it by this name.
 inline llvm::hash_code hash_value(const Layout &layout) {
   return llvm::hash_combine(layout.tileRows, layout.tileColumns, layout.order);
 }

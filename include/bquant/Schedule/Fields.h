@@ -38,7 +38,7 @@ llvm::Error setScheduleField(Schedule &schedule, llvm::StringRef name,
 std::string formatSchedule(const Schedule &schedule);
 llvm::Expected<Schedule> parseSchedule(llvm::StringRef text);
 
-llvm::hash_code hash_value(const Schedule &schedule); // NOLINT: LLVM's name.
+llvm::hash_code hash_value(const Schedule &schedule);
 
 } // namespace bquant
 
