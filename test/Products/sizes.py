@@ -1,5 +1,5 @@
-# RUN: %python %s %t.mlir
-"""Sizes at the edges. Those that only a card has room or time for need BQUANT_TEST_DEVICE=cuda."""
+# RUN: %python %s %t.mlir %if long %{ --long %}
+"""Sizes at the edges. The one that takes 9 GB of memory runs on a card, or on request."""
 
 import sys
 from pathlib import Path
@@ -109,6 +109,8 @@ def test_more_tiles_than_a_grid_dimension():
 
 
 def test_weights_past_4_gib():
+    if not is_on_card() and "--long" not in sys.argv:
+        return
     # A sparse file: only the last rows of the last expert are not zero.
     rows = 8192
     experts, name = 128, f"{path}.w.npy"
