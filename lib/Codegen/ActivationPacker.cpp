@@ -95,7 +95,7 @@ auto ActivationPacker::loadStored(Val batch, Val column, Val k, int64_t count)
   TermSource source{readField, placeTable};
   Val first = runs % (format.block / count) * count;
   if (layout.operand == Operand::E2M1) {
-    BlockScaledPlanes planes = jobs.geometry.activationPlanes;
+    BlockScaledPlanes planes(format);
     auto [codes, alignment] = cells[planes.codes];
     Run run;
     run.nibbles = e.load(e.builder.getI32Type(), codes + first / 2, alignment);

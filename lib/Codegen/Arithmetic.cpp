@@ -75,44 +75,34 @@ getHalfArithmetic(const Product &product, bool mustFold, bool prefersRounding) {
       "the weights are not exact in the activations' type");
 }
 
-/// The plane that holds nothing but the `count` fields of `term`, in order.
-static std::optional<unsigned> findOwnPlane(const Format &format,
-                                            const Term &term, Encoding encoding,
-                                            int64_t count) {
+/// Whether a plane holds nothing but the `count` fields of `term`, in order.
+static bool fillsPlane(const Format &format, const Term &term,
+                       Encoding encoding, int64_t count) {
   if (term.kind != Term::Kind::Decode || term.encoding != encoding ||
       term.operands[0].kind != Term::Kind::Field)
-    return std::nullopt;
+    return false;
   const Term &field = term.operands[0];
   auto follows = [&](int64_t i) {
     return evaluateIndex(field.index, i) == i * field.width;
   };
-  if (8 * format.planes[field.source].bytes != count * field.width ||
-      !all_of(seq(count), follows))
-    return std::nullopt;
-  return field.source;
+  return 8 * format.planes[field.source].bytes == count * field.width &&
+         all_of(seq(count), follows);
 }
 
-std::optional<BlockScaledPlanes> BlockScaledPlanes::find(const Format &format) {
-  if (!format.scale || format.offset || format.planes.size() != 2 ||
-      format.group != format.block ||
-      (format.block != 16 && format.block != 32))
-    return std::nullopt;
-  std::optional<unsigned> codes =
-      findOwnPlane(format, format.code, Encoding::E2M1, format.block);
-  std::optional<unsigned> scales =
-      findOwnPlane(format, *format.scale,
-                   format.block == 16 ? Encoding::E4M3 : Encoding::E8M0, 1);
-  if (!codes || !scales)
-    return std::nullopt;
-  return BlockScaledPlanes{*codes, *scales};
+static bool hasBlockScaledPlanes(const Format &format) {
+  return format.scale && !format.offset && format.planes.size() == 2 &&
+         format.group == format.block &&
+         (format.block == 16 || format.block == 32) &&
+         fillsPlane(format, format.code, Encoding::E2M1, format.block) &&
+         fillsPlane(format, *format.scale,
+                    format.block == 16 ? Encoding::E4M3 : Encoding::E8M0, 1);
 }
 
 static Expected<Arithmetic> getBlockScaledArithmetic(const Product &product) {
   const Format &weights = *product.weights.front().format;
   const Format *activations = product.activationFormat;
   if (!activations || activations->block != weights.block ||
-      !BlockScaledPlanes::find(weights) ||
-      !BlockScaledPlanes::find(*activations))
+      !hasBlockScaledPlanes(weights) || !hasBlockScaledPlanes(*activations))
     return createStringError(
         "block-scaled instructions need planar e2m1 codes on both sides, with "
         "an e4m3 scale for every 16 or an e8m0 scale for every 32");

@@ -40,13 +40,14 @@ struct Arithmetic {
 llvm::Expected<Arithmetic> getArithmetic(const Product &product, Engine engine,
                                          bool prefersRounding);
 
-/// The planes of a format that block-scaled instructions take as it is stored:
-/// e2m1 nibbles in order, and an e4m3 for every 16 or an e8m0 for every 32.
+/// The two planes of a format that block-scaled instructions take as it is
+/// stored: e2m1 nibbles in order, and an e4m3 for every 16 or an e8m0 for
+/// every 32.
 struct BlockScaledPlanes {
-  /// Empty for any other format.
-  static std::optional<BlockScaledPlanes> find(const Format &format);
+  explicit BlockScaledPlanes(const Format &format)
+      : codes(format.code.operands[0].source), scales(1 - codes) {}
 
-  unsigned codes = 0, scales = 0;
+  unsigned codes, scales;
 };
 
 /// The consecutive activations that share a scale, up to 32.

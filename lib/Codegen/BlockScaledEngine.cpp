@@ -15,7 +15,7 @@ void multiplyBlockScaled(Emitter &e, const ScaledSlice &slice, Val lane,
                          Val firstRow, Vals &sums) {
   constexpr int64_t kPiece = PlaneTile::kPieceBytes;
   const Geometry &geometry = slice.geometry;
-  const PlaneTile &codes = geometry.planes[geometry.weightPlanes.codes];
+  const PlaneTile &codes = geometry.planes[slice.getPlanes().codes];
   int64_t columns = geometry.schedule.tileColumns;
   auto loadWord = [&](Ptr address) { return loadWords(e, address, 1).front(); };
 

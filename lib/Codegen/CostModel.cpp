@@ -228,8 +228,7 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
   double rows = toDouble(geometry.getStreams() * geometry.threadRows);
   double slices =
       blocks * toDouble(divideUp(load.depth, geometry.getLanesDepth()) *
-                        (geometry.getLanesDepth() /
-                         (schedule.slice * schedule.depthLanes)) *
+                        geometry.getLanesSlices() *
                         divideUp(load.rows, geometry.warpRows));
   double ownSlices = steps * toDouble(divideUp(geometry.getChunkSlices(),
                                                schedule.depthWarps));

@@ -65,11 +65,6 @@ static void planBlockScaled(Geometry &geometry) {
   const Schedule &schedule = geometry.schedule;
   geometry.plan = &kNoPlan;
   geometry.sliceFacts = &kNoFacts;
-  geometry.weightPlanes = BlockScaledPlanes::find(geometry.getFormat())
-                              .value_or(BlockScaledPlanes());
-  geometry.activationPlanes =
-      BlockScaledPlanes::find(*geometry.product.activationFormat)
-          .value_or(BlockScaledPlanes());
   geometry.rowOrder.clear();
   geometry.packed = {.operand = Operand::E2M1,
                      .columns = schedule.tileColumns,

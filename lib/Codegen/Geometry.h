@@ -82,8 +82,7 @@ struct Geometry {
   const Target &target;
   Schedule schedule;
   Arithmetic arithmetic;
-  /// For block-scaled instructions, whose plan is empty.
-  BlockScaledPlanes weightPlanes, activationPlanes;
+  /// Empty for block-scaled instructions.
   const Plan *plan = nullptr;
   Precision scalePrecision;
   const SliceFacts *sliceFacts = nullptr;
@@ -142,6 +141,10 @@ struct Geometry {
   /// The slices in a chunk, counting those of a warp's lanes as one.
   int64_t getChunkSlices() const {
     return schedule.tileDepth / (schedule.depthLanes * schedule.slice);
+  }
+  /// The same in `getLanesDepth`.
+  int64_t getLanesSlices() const {
+    return getLanesDepth() / (schedule.depthLanes * schedule.slice);
   }
   int64_t getSliceBytes() const {
     return packed.getUnits(schedule.slice * schedule.depthLanes) *

@@ -105,9 +105,10 @@ static void checkBlockScaled(const Geometry &geometry, Rules &rules) {
 static void checkTensorCores(const Geometry &geometry, Rules &rules) {
   const Schedule &schedule = geometry.schedule;
   if (schedule.engine == Engine::Wgmma) {
-    // It reads only what bulk copies wrote, which saves a proxy fence.
+
     rules.require(schedule.depthLanes == 4 && schedule.depthWarps == 1,
                   "wgmma needs depth_lanes = 4 and depth_warps = 1");
+    // It reads only what bulk copies wrote, which saves a proxy fence.
     rules.require(schedule.packing == Packing::Streamed,
                   "wgmma needs packing = streamed");
     rules.requireMultiple("warps", schedule.warps, kWarpGroup);

@@ -54,7 +54,7 @@ Vals Pipeline::forEachChunk(const Assignment &assignment, ArrayRef<Val> state,
 Val Pipeline::countSlices(Val chunk) {
   int64_t across = geometry.getLanesDepth();
   return (jobs.getChunkDepth(chunk) + (across - 1)) / across *
-         (across / (geometry.schedule.slice * geometry.schedule.depthLanes));
+         geometry.getLanesSlices();
 }
 
 Ptr Pipeline::getPackedChunk(const Job &job, Val chunk) {

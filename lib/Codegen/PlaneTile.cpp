@@ -120,8 +120,7 @@ static void arrangeForTensorCores(PlaneTile &tile, const Product &product,
   const Format &format = *product.weights.front().format;
   tile.method = PlaneTile::Method::Pieces;
   tile.pitch = tile.rowBytes;
-  if (plane ==
-      BlockScaledPlanes::find(format).value_or(BlockScaledPlanes()).codes) {
+  if (plane == BlockScaledPlanes(format).codes) {
     tile.arrangement = PlaneTile::Arrangement::Cores;
     tile.pieceBytes = std::gcd(
         piece, std::lcm(product.depth.getKnownDivisor(), format.block) / 2);

@@ -14,6 +14,9 @@ namespace bquant {
 struct ScaledSlice {
   static constexpr int64_t kStepDepth = 64;
 
+  BlockScaledPlanes getPlanes() const {
+    return BlockScaledPlanes(geometry.getFormat());
+  }
   int64_t getSteps() const { return geometry.schedule.slice / kStepDepth; }
   ScaleChoice getScaleChoice(int64_t step) const {
     return {getSteps() == 2, 2 * step};
@@ -21,13 +24,13 @@ struct ScaledSlice {
 
   /// The tiles of one step, and the atom that goes with all steps.
   Ptr getCodes(int64_t stream, int64_t step) const {
-    return locate(geometry.weightPlanes.codes, stream, step * kStepDepth / 2);
+    return locate(getPlanes().codes, stream, step * kStepDepth / 2);
   }
   Ptr getOperands(int64_t step) const {
     return unit + geometry.packed.getOperandOffset(step * kStepDepth, 0, 0);
   }
   Ptr getScales(int64_t stream) const {
-    return locate(geometry.weightPlanes.scales, stream, 0);
+    return locate(getPlanes().scales, stream, 0);
   }
 
   const Geometry &geometry;

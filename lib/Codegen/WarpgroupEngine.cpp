@@ -12,14 +12,6 @@ using namespace llvm;
 
 namespace bquant {
 
-static Val describeColumns(Emitter &e, Ptr operands, int64_t columns) {
-  // Without a swizzle, a descriptor gives the distances between matrices of 8
-  // columns by 16 bytes: along K, then along the columns. All count 16 bytes.
-  Val start = (getSharedAddress(e, operands) >> 4) & 0x3FFF;
-  return e.zeroExtend(start | (columns << 16), e.builder.getI64Type()) |
-         (int64_t{8} << 32);
-}
-
 void multiplyInWarpgroup(Slice &slice, Vals &sums) {
   // Of each lane's slice: what one instruction takes, and one group of them.
   constexpr int64_t kStepDepth = 4, kGroupDepth = 8;
@@ -44,7 +36,7 @@ void multiplyInWarpgroup(Slice &slice, Vals &sums) {
     bool startsPiece = first % pieceDepth == 0;
     if (startsPiece)
       descriptor =
-          describeColumns(e, slice.acquire(first / pieceDepth), layout.columns);
+          describeTile(e, slice.acquire(first / pieceDepth), layout.columns);
 
     fenceAsyncProducts(e);
     for (auto [index, words] : enumerate(fragments)) {

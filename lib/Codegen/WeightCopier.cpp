@@ -27,7 +27,7 @@ static bool copiesDirectly(const PlaneTile &tile) {
 }
 
 /// For the last piece of a buffer. `cp.async` can stop short too, but
-/// compute-sanitizer takes that for a read of the whole piece.
+/// compute-sanitizer does not accept that at a buffer's end.
 static void copyBytes(Emitter &e, Ptr target, Ptr source, Val count) {
   e.loop(0, count, 1, [&](Val byte) {
     e.store(e.load(e.builder.getI8Type(), source + byte, 1), target + byte, 1);

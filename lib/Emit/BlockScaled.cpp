@@ -16,14 +16,15 @@ static Type getScaleType(Emitter &e, ScaleChoice choice) {
                        : e.builder.getType<Float8E4M3FNType>();
 }
 
-static Value toPointer(Emitter &e, Val address, unsigned space) {
+static Value getTensorPointer(Emitter &e, Val address) {
   return LLVM::IntToPtrOp::create(
-      e.builder, e.loc, e.builder.getType<LLVM::LLVMPointerType>(space),
+      e.builder, e.loc, e.builder.getType<LLVM::LLVMPointerType>(kTensorSpace),
       e.unwrap(address));
 }
 
-static Value toPointer(Emitter &e, Ptr shared) {
-  return toPointer(e, getSharedAddress(e, shared), kSharedSpace);
+/// tcgen05's descriptors are those of wgmma, with a version.
+static Value addVersion(Val descriptor) {
+  return (descriptor | int64_t{1} << 46).get();
 }
 
 Vals multiplyScaled(Emitter &e, ScaleChoice choice, const ScaledFragment &a,
@@ -37,45 +38,37 @@ Vals multiplyScaled(Emitter &e, ScaleChoice choice, const ScaledFragment &a,
       a.thread, b.thread)));
 }
 
-Val describeTile(Emitter &e, Ptr shared, int64_t rows) {
-  // Addresses and distances count pieces of 16 bytes.
-  constexpr int64_t kToNextEightRows = 8, kVersion = 1;
-  Val start = e.toI64((getSharedAddress(e, shared) & 0x3ffff) >> 4);
-  return start | (rows << 16 | kToNextEightRows << 32 | kVersion << 46);
-}
-
 void multiplyScaledAsync(Emitter &e, ScaleChoice choice, ScaledTile a,
                          ScaledTile b, int64_t columns, Val sums,
                          Val accumulates) {
-  ScaledMmaAsyncOp::create(e.builder, e.loc, a.descriptor.get(), a.scales.get(),
-                           b.descriptor.get(), b.scales.get(), sums.get(),
-                           accumulates.get(), getScaleType(e, choice),
-                           choice.firstByte, columns);
+  Value ofRows = addVersion(a.descriptor), ofColumns = addVersion(b.descriptor);
+  ScaledMmaAsyncOp::create(e.builder, e.loc, ofRows, a.scales.get(), ofColumns,
+                           b.scales.get(), sums.get(), accumulates.get(),
+                           getScaleType(e, choice), choice.firstByte, columns);
 }
 
 void copyScaleAtom(Emitter &e, Val address, Ptr shared) {
   // Its rows have no second piece to be distant from the first.
-  Value descriptor = describeTile(e, shared, /*rows=*/0).get();
+  Value descriptor = addVersion(describeTile(e, shared, /*rows=*/0));
   NVVM::Tcgen05CpOp::create(
       e.builder, e.loc, NVVM::Tcgen05CpShape::SHAPE_32x128b,
       NVVM::CTAGroupKind::CTA_1, NVVM::Tcgen05CpMulticast::WARPX4,
-      NVVM::Tcgen05CpSrcFormatAttr(), toPointer(e, address, kTensorSpace),
-      descriptor);
+      NVVM::Tcgen05CpSrcFormatAttr(), getTensorPointer(e, address), descriptor);
 }
 
 void commitTensorWork(Emitter &e, Ptr barrier) {
-  NVVM::Tcgen05CommitOp::create(e.builder, e.loc, toPointer(e, barrier),
-                                Value());
+  NVVM::Tcgen05CommitOp::create(e.builder, e.loc,
+                                getPointer(e, barrier, kSharedSpace), Value());
 }
 
 void allocateTensorMemory(Emitter &e, Ptr shared, int64_t columns) {
-  Value target = toPointer(e, shared);
+  Value target = getPointer(e, shared, kSharedSpace);
   NVVM::Tcgen05AllocOp::create(e.builder, e.loc, target, e.i32(columns).get());
   NVVM::Tcgen05RelinquishAllocPermitOp::create(e.builder, e.loc);
 }
 
 void freeTensorMemory(Emitter &e, Val address, int64_t columns) {
-  Value start = toPointer(e, address, kTensorSpace);
+  Value start = getTensorPointer(e, address);
   NVVM::Tcgen05DeallocOp::create(e.builder, e.loc, start, e.i32(columns).get());
 }
 
@@ -86,7 +79,7 @@ Vals loadTensorMemory(Emitter &e, Val address, int64_t columns) {
     words.push_back(e.wrap(NVVM::Tcgen05LdOp::create(
         e.builder, e.loc, e.builder.getI32Type(), /*pack=*/false,
         NVVM::Tcgen05LdStShape::SHAPE_32X32B,
-        toPointer(e, address + column, kTensorSpace), Value())));
+        getTensorPointer(e, address + column), Value())));
   NVVM::Tcgen05WaitOp::create(e.builder, e.loc, NVVM::Tcgen05WaitKind::LOAD);
   return llvm::map_to_vector(words, [&](Val word) { return e.asF32(word); });
 }

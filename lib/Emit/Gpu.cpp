@@ -44,7 +44,7 @@ static Type getStructOf(Emitter &e, ArrayRef<Val> values) {
       SmallVector<Type>(values.size(), e.unwrap(values.front()).getType()));
 }
 
-static Value getPointer(Emitter &e, Ptr address, unsigned space) {
+Value getPointer(Emitter &e, Ptr address, unsigned space) {
   return create<AddressOp>(
       e, LLVM::LLVMPointerType::get(e.builder.getContext(), space),
       address.buffer, e.getIndex(address));
@@ -275,6 +275,14 @@ static Vals updateSums(Emitter &e, const Twine &instruction, ArrayRef<Val> sums,
                     inlinePtx(e, getStructOf(e, sums), instruction,
                               results + ties + inputConstraints + "~{memory}",
                               operands, Effects::Some));
+}
+
+Val describeTile(Emitter &e, Ptr shared, int64_t rows) {
+  // Without a swizzle, a descriptor gives the distances between matrices of 8
+  // rows by 16 bytes: along K, then along the rows. All count 16 bytes.
+  Val start = (getSharedAddress(e, shared) >> 4) & 0x3FFF;
+  return e.zeroExtend(start | (rows << 16), e.builder.getI64Type()) |
+         (int64_t{8} << 32);
 }
 
 Vals multiplyAsync(Emitter &e, MmaInput input, ArrayRef<Val> a, Val b,

@@ -29,11 +29,7 @@ struct ScaledFragment {
 Vals multiplyScaled(Emitter &e, ScaleChoice choice, const ScaledFragment &a,
                     const ScaledFragment &b, llvm::ArrayRef<Val> sums);
 
-/// The i64 that describes `rows` rows to tcgen05: 16 bytes of each, then the
-/// next 16.
-Val describeTile(Emitter &e, Ptr shared, int64_t rows);
-
-/// Such a descriptor, and the tile's scales in tensor memory.
+/// What `describeTile` gives, and the tile's scales in tensor memory.
 struct ScaledTile {
   Val descriptor, scales;
 };

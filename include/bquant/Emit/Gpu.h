@@ -71,6 +71,9 @@ enum class MmaInput : uint8_t { S8, F16, BF16 };
 Vals multiplyFragments(Emitter &e, MmaInput input, llvm::ArrayRef<Val> a,
                        llvm::ArrayRef<Val> b, llvm::ArrayRef<Val> sums);
 
+/// The i64 descriptor of a K-major tile in shared memory: 16 bytes of each of
+/// `rows` rows, then the next 16.
+Val describeTile(Emitter &e, Ptr shared, int64_t rows);
 /// `wgmma` on 64 rows, 16 halves deep and twice as many columns as there are
 /// f32 `sums`. `a` holds 4 words, and `b` is the i64 descriptor of a K-major
 /// tile. The sums are ignored unless `accumulates`, an i1.
@@ -85,6 +88,8 @@ Vals waitForAsyncProducts(Emitter &e, int64_t pending,
 
 // Copies to shared memory, and the 8-byte barriers that signal them.
 
+/// The `!llvm.ptr` that NVVM ops take.
+mlir::Value getPointer(Emitter &e, Ptr address, unsigned space);
 /// The i32 address of shared memory.
 Val getSharedAddress(Emitter &e, Ptr shared);
 void initBarrier(Emitter &e, Ptr barrier, Val arrivals);
