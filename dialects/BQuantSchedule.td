@@ -30,8 +30,10 @@ def BQuant_ScheduleAttr : AttrDef<BQuant_Dialect, "Schedule"> {
     | `tile_depth` | The elements of each row in one stage of the ring. |
     | `warps`, `depth_warps` | The warps that multiply, and how many of them share the same rows. |
     | `depth_lanes` | The lanes of a warp that share a row. With tensor cores it is 4, or 1 for many columns of `mma_int8` and `mma_half` and for `block_scaled`. |
+    | `segment_lanes` | Of those four lanes, the ones that divide each group of a scale among them: 1, 2 or 4. More need fewer tensor-core instructions, but each decodes the scales again. |
     | `copy_warps` | The warps that only copy. |
     | `slice` | The elements of a row that one thread decodes at a time. |
+    | `table_copies` | How often a codebook is in shared memory. With 32, lookups never collide in its banks. |
     | `stages` | The stages of the ring. |
     | `lookahead`, `start_lookahead` | How many of them may be on their way at once, and how many before the first has been read. |
     | `blocks_per_sm` | The blocks launched for each SM. |

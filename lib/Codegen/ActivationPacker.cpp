@@ -296,7 +296,8 @@ void ActivationPacker::store(const Place &place, Run run) {
   if (layout.hasScale() && (layout.hasSums || layout.weightBias != 0)) {
     codeSum = e.i32(0);
     for (Val word : joinWords(e, operands, 1))
-      codeSum = dotBytes(e, word, /*isSigned=*/true, 0x01010101, codeSum);
+      codeSum = dotBytes(e, word, Signedness::Signed, 0x01010101,
+                         Signedness::Signed, codeSum);
     codeSum = sumOverSegment(codeSum);
     sum = e.toF32(codeSum) * run.scale;
   } else if (layout.hasSums) {

@@ -20,7 +20,7 @@ static constexpr double kMemoryBytesPerCycle = 13.6;
 static constexpr double kCacheBytesPerCycle = 40;
 
 // Instructions.
-static constexpr double kInstructionCycles = 0.63;
+static constexpr double kInstructionCycles = 0.58;
 /// Decoding runs on the integer pipe, at half the rate.
 static constexpr double kDecodeCycles = 0.12;
 /// What a warp waits between two instructions if no other warp fills the gap.
@@ -33,7 +33,7 @@ static constexpr double kSlowdownPerUncachedInstruction = 0.00021;
 static constexpr double kSlowdownPerMissingRegisters = 0.61;
 static constexpr double kWavefrontCycles = 1.1;
 /// The share of its time for which `mma.sync` holds up other instructions.
-static constexpr double kTensorIssue = 0.25;
+static constexpr double kTensorIssue = 0.45;
 static constexpr double kTensorCycles = 0.9;
 static constexpr double kCopyCycles = 1.3;
 
@@ -53,6 +53,8 @@ static constexpr double kSeparateQueueing = 1.1;
 static constexpr double kQuantizeInstructions = 160;
 static constexpr double kPackInstructions = 120;
 static constexpr double kResidentShare = 1.1;
+/// For each 128 bytes of tables.
+static constexpr double kTableCycles = 1;
 static constexpr double kFirstStage = 1200;
 static constexpr double kSecondBlock = 250;
 static constexpr double kLastSteps = 0.8;
@@ -153,15 +155,18 @@ SliceCost::SliceCost(const Geometry &geometry) {
   }
   double words = slice * static_cast<double>(getBytes(packed.operand)) / 4;
   double segments = slice / static_cast<double>(packed.segment);
+  auto partners = static_cast<double>(schedule.segmentLanes);
   double recordWords = slice / static_cast<double>(packed.recordSpan) *
                        static_cast<double>(packed.getRecordWords());
 
   double row = facts.instructions + slice * getConversionCost(geometry);
   double rowWavefronts = facts.lookupWavefronts;
-  for (auto [tile, loaded] : zip(geometry.planes, facts.loadedWords)) {
-    double loads = std::ceil(
+  for (auto [tile, loaded, fewest] :
+       zip(geometry.planes, facts.loadedWords, facts.fewestLoads)) {
+    double loads = std::ceil(std::max(
+        fewest,
         4 * loaded /
-        static_cast<double>(std::max<int64_t>(tile.periodAlignment, 4)));
+            static_cast<double>(std::max<int64_t>(tile.periodAlignment, 4))));
     row += loads + (tile.periodAlignment < 4 ? loaded + 2 : 0);
     if (geometry.product.depth.getKnownDivisor() % geometry.period != 0)
       row += 5 * loaded;
@@ -193,11 +198,11 @@ SliceCost::SliceCost(const Geometry &geometry) {
     loads = columns * (words / 128 + recordWords / 16);
 
   } else {
-    double tiles = std::ceil(columns / (geometry.isDiagonal() ? 2 : 8));
+    double tiles =
+        std::ceil(columns / (geometry.isDiagonal() ? 2 * partners : 8));
     row += words / 4 * tiles;
     tensorCycles = rows * words / 4 * tiles * 6.5;
     loads = (tiles * words + columns * recordWords) / 4;
-    loadWavefronts = geometry.isDiagonal() ? 3 : 4;
   }
   instructions = rows * row + loads + 8;
   wavefronts += rows * rowWavefronts + loads * loadWavefronts;
@@ -216,6 +221,30 @@ static double blend(double power, std::initializer_list<double> bounds) {
   for (double bound : bounds)
     sum += std::pow(bound, power);
   return std::pow(sum, 1 / power);
+}
+
+/// The slices of the scheduler that has most. Warps go to them in turn, and
+/// some have no rows in the last tile, or nothing in the last chunk.
+static int64_t countBusiestSlices(const Geometry &geometry, const Load &load) {
+  const Schedule &schedule = geometry.schedule;
+  int64_t rowGroups = schedule.warps / schedule.depthWarps,
+          chunk = geometry.getChunkSlices();
+  int64_t groups =
+      divideUp(divideUp(load.rows, load.passes), geometry.warpRows);
+  int64_t slices = divideUp(load.depth, geometry.getLanesDepth()) *
+                   geometry.getLanesSlices();
+  auto getShare = [](int64_t items, int64_t takers, int64_t own) {
+    return (items + takers - 1 - own) / takers;
+  };
+  std::array<int64_t, 4> sums = {};
+  for (int64_t warp : seq(schedule.warps)) {
+    int64_t own = warp % schedule.depthWarps;
+    sums[warp % 4] +=
+        getShare(groups, rowGroups, warp / schedule.depthWarps) *
+        (slices / chunk * getShare(chunk, schedule.depthWarps, own) +
+         getShare(slices % chunk, schedule.depthWarps, own));
+  }
+  return load.passes * *max_element(sums);
 }
 
 /// The cycles that a block's warps take if they never wait for data.
@@ -244,8 +273,8 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
           (kTileInstructions +
            kSumInstructions * toDouble(geometry.getSumCount()));
   double issue =
-      (slices * sliceCycles + blocks * toDouble(schedule.warps) * bookkeeping) /
-          kSchedulers +
+      blocks * (toDouble(countBusiestSlices(geometry, load)) * sliceCycles +
+                toDouble(schedule.warps) * bookkeeping / kSchedulers) +
       kStallCycles * (ownSlices * sliceCycles + bookkeeping);
   double code = slice.instructions + rows * facts.skippedInstructions;
   issue *= 1 + kSlowdownPerUncachedInstruction *
@@ -341,6 +370,7 @@ double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes) {
   } else {
     start = std::max(start, kFirstStage + fetch / steps);
   }
+  start += kTableCycles * toDouble(geometry.plan->tableBytes) / 128;
   double cycles = blend(8, {memory, start + work}) +
                   kHelperKernel * geometry.groupsByExpert() +
                   kSecondBlock * toDouble(schedule.blocksPerSm - 1);

@@ -69,7 +69,9 @@ void multiplyOnCudaCores(Slice &slice, Vals &sums) {
   Emitter &e = slice.e;
   const PackedLayout &layout = slice.geometry.packed;
   bool isInteger = layout.operand == Operand::Int8;
-  bool isSigned = slice.geometry.plan->kind == CodeKind::SignedBytes;
+  Signedness sign = slice.geometry.plan->kind == CodeKind::SignedBytes
+                        ? Signedness::Signed
+                        : Signedness::Unsigned;
   Ptr start = slice.acquire(0);
   UnitReader unit(e, layout,
                   start +
@@ -87,7 +89,7 @@ void multiplyOnCudaCores(Slice &slice, Vals &sums) {
         Val x = unit.getOperands(position, column);
         if (isInteger)
           dot =
-              dotBytes(e, w, isSigned, x,
+              dotBytes(e, w, sign, x, Signedness::Signed,
                        dot.get() ? dot : unit.getBiasCorrection(first, column));
         else
           dot = dot.get() ? e.fma(e.asF32(w), e.asF32(x), dot)
@@ -109,48 +111,62 @@ static Vals multiplyStep(Slice &slice, size_t firstRow, UnitReader &unit,
   for (int64_t own : {position, position + perWord}) {
     for (SliceDecoder &row : slice.rows.slice(firstRow, 2))
       a.push_back(row.getOperands(own));
-    b.push_back(unit.getOperands(own, column));
+    b.push_back(unit.getOperands(slice.geometry.getUnitPosition(own), column));
   }
   return multiplyFragments(slice.e, getMmaInput(slice.geometry), a, b, sums);
 }
 
-// A tensor core sums over the four lanes of a row, but their slices have
-// different scales. Lane t receives columns 2t and 2t + 1 of the result, so
-// those hold two columns of activations for lane t's slice, and zeros for the
-// other lanes'. Each lane then gets the dot products of its own codes.
+// A tensor core sums over the four lanes of a row, but only those that share
+// segments have the same scales. Lane t receives columns 2t and 2t + 1 of the
+// result, so those hold two columns of activations for the slices of t and its
+// partners, and zeros for the other lanes'. Each lane then gets dot products
+// that its own scales apply to.
 void multiplyDiagonally(Slice &slice, Vals &sums) {
   Emitter &e = slice.e;
-  const PackedLayout &layout = slice.geometry.packed;
-  Val owner = slice.lane / 8;
-  Val depthLane = slice.lane % 4;
+  const Geometry &geometry = slice.geometry;
+  const PackedLayout &layout = geometry.packed;
+  int64_t lanes = geometry.schedule.segmentLanes,
+          columns = geometry.getOwnColumns();
+  Val period = slice.lane % 4 / lanes, partner = slice.lane % lanes;
+  Val owner = slice.lane / 8 / lanes;
   Ptr start = slice.acquire(0);
   Ptr own =
-      start +
-      layout.getOperandOffset(
-          0, slice.lane / 4 % std::min<int64_t>(layout.columns, 2), depthLane);
-  Ptr zeros = slice.shared + slice.geometry.shared.zeros +
-              layout.getOperandOffset(0, 0, (owner + 1) % 4);
-  Val operands = e.select(eq(owner, depthLane), own.offset + own.displacement,
-                          zeros.offset + zeros.displacement);
-  UnitReader unit(e, layout, {start.buffer, operands},
-                  getOwnRecords(slice, start));
+      start + layout.getOperandOffset(
+                  partner * geometry.getLaneRun(),
+                  slice.lane / 4 % std::min(layout.columns, 2 * lanes), period);
+  Ptr zeros = slice.shared + geometry.shared.zeros +
+              layout.getOperandOffset(0, 0, (owner + 1) % layout.lanes);
+  if (layout.lanes > 1)
+    own = {own.buffer,
+           e.select(eq(owner, period), own.offset + own.displacement,
+                    zeros.offset + zeros.displacement)};
+  UnitReader unit(e, layout, own,
+                  start + (layout.getFieldOffset(0, 2 * partner, 0, period) -
+                           layout.getOperandBytes()));
+  unit.mostOperandWords =
+      std::min(unit.mostOperandWords,
+               geometry.getLaneRun() * getBytes(layout.operand) / 4);
+  if (lanes > 1)
+    unit.mostRecordWords = 2 * layout.getRecordWords();
 
-  int64_t step = 8 / getBytes(layout.operand);
-  Val zero = SegmentScaler::getStart(e, slice.geometry);
-  for (int64_t first = 0; first < layout.span; first += layout.segment) {
+  int64_t step = 8 / getBytes(layout.operand), segment = layout.segment / lanes;
+  Val zero = SegmentScaler::getStart(e, geometry);
+  for (int64_t first = 0; first < geometry.schedule.slice; first += segment) {
     SmallVector<SegmentScaler> scalers = getScalers(slice, first);
-    for (int64_t pair = 0; pair < layout.columns; pair += 2)
+    for (int64_t pair = 0; pair < columns; pair += 2)
       for (size_t rows = 0; rows < slice.rows.size(); rows += 2) {
         Vals dots(4, zero);
-        for (int64_t done = 0; done < layout.segment; done += step)
-          dots = multiplyStep(slice, rows, unit, first + done, pair, dots);
+        for (int64_t done = 0; done < segment; done += step)
+          dots =
+              multiplyStep(slice, rows, unit, first + done, pair * lanes, dots);
         for (auto [index, dot] : enumerate(dots)) {
           size_t row = rows + index / 2;
-          int64_t column = pair + static_cast<int64_t>(index % 2);
-          if (column == layout.columns)
+          auto second = static_cast<int64_t>(index % 2);
+          if (pair + second == columns)
             continue;
-          Val &sum = sums[row * layout.columns + column];
-          sum = scalers[row].add(sum, dot, unit, first, column);
+          Val &sum = sums[row * columns + pair + second];
+          sum = scalers[row].add(sum, dot, unit, first * lanes,
+                                 pair * lanes + second);
         }
       }
   }

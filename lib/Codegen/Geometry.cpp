@@ -29,7 +29,7 @@ int64_t Geometry::getSumCount() const {
   if (usesTensorMemory())
     return 0;
   if (!holdsFragments())
-    return rows * schedule.tileColumns;
+    return rows * getOwnColumns();
   return rows * divideCeilSigned<int64_t>(schedule.tileColumns, 8) * 8 /
          schedule.depthLanes;
 }
@@ -39,7 +39,8 @@ int64_t Geometry::estimateRegisters() const {
   if (isBlockScaled())
     return 48 + sums;
   if (isDiagonal())
-    return 40 + sums * (packed.segment < 32 ? 5 : 4);
+    return 40 + sums * (packed.segment < 32 ? 5 : 4) +
+           4 * (schedule.segmentLanes - 1) * getStreams() * threadRows;
   if (usesWgmma())
     return 32 + sums + 12 * getStreams() * threadRows;
   if (exchanges())
@@ -52,8 +53,8 @@ static void distribute(Geometry &geometry) {
   const Schedule &schedule = geometry.schedule;
   const Product &product = geometry.product;
   int64_t rowGroups = schedule.warps / schedule.depthWarps;
-  geometry.period =
-      std::lcm(schedule.slice, product.weights.front().format->block);
+  geometry.period = std::lcm(schedule.slice * schedule.segmentLanes,
+                             product.weights.front().format->block);
   geometry.warpRows = schedule.tileRows / rowGroups;
   geometry.threadRows = geometry.warpRows / geometry.getRowLanes();
 }
@@ -88,8 +89,9 @@ static Error planDecoding(Geometry &geometry, GeometryCache &cache) {
   const Schedule &schedule = geometry.schedule;
   auto [operand, scaling] = geometry.arithmetic;
   bool scalesFragments = geometry.exchanges() && scaling == Scaling::BySegment;
-  PlanRequest request = {geometry.period,
-                         std::gcd<int64_t>(schedule.slice, 32)};
+  int64_t lanes = schedule.segmentLanes, span = schedule.slice * lanes;
+  PlanRequest request = {geometry.period, std::gcd<int64_t>(span, 32)};
+  request.tableCopies = schedule.tableCopies;
   if (operand == Operand::Int8) {
     request.longestSegment =
         std::gcd(request.longestSegment, getActivationSpan(geometry.product));
@@ -103,14 +105,22 @@ static Error planDecoding(Geometry &geometry, GeometryCache &cache) {
   }
   const Plan &plan = cache.getPlan(request);
   geometry.plan = &plan;
-  geometry.sliceFacts = &cache.getSliceFacts(request, schedule.slice);
-  if (scalesFragments && plan.segment < 16)
-    return createStringError("depth_lanes = 1 needs groups of 16 elements");
+  if (Error error = checkPlan(geometry))
+    return error;
+  int64_t run = PackedLayout::kPieceBytes / getBytes(operand);
+  if (lanes > 1)
+    run = std::min(run, plan.segment / lanes);
+  geometry.sliceFacts =
+      &cache.getSliceFacts(request, schedule.slice, {lanes, run});
 
   PackedLayout &packed = geometry.packed;
-  packed = {
-      operand,         plan.order,    schedule.tileColumns, schedule.depthLanes,
-      geometry.period, schedule.slice};
+  packed = {operand,
+            geometry.sliceFacts->shared.plan.order,
+            schedule.tileColumns,
+            schedule.depthLanes / lanes,
+            geometry.period,
+            span};
+  packed.pieceBytes = lanes * run * getBytes(operand);
   if (geometry.usesWgmma()) {
     packed.period = schedule.slice;
     packed.pieceBytes = 4;
@@ -174,9 +184,9 @@ static void mapSharedMemory(Geometry &geometry, const GeometryCache &cache) {
   auto take = [&](int64_t bytes) {
     return std::exchange(map.used, alignTo(map.used + bytes, 128));
   };
-  int64_t tableBytes = std::ssize(geometry.plan->tableData);
-  geometry.hasSharedTables = tableBytes <= kMostSharedTableBytes;
-  map.tables = take(geometry.hasSharedTables ? tableBytes : 0);
+  geometry.hasSharedTables = schedule.tableCopies > 1 ||
+                             geometry.plan->tableBytes <= kMostSharedTableBytes;
+  map.tables = take(geometry.hasSharedTables ? geometry.plan->tableBytes : 0);
   map.weightBarriers = take(16 * schedule.stages);
   map.activationBarriers = take(16 * geometry.activationStages);
   if (geometry.usesTensorMemory()) {
@@ -184,7 +194,7 @@ static void mapSharedMemory(Geometry &geometry, const GeometryCache &cache) {
     map.sumBarriers = take(16 * TensorMap::kSumStages);
   }
   map.zeros =
-      take(geometry.isDiagonal() ? geometry.packed.getOperandBytes() : 0);
+      take(geometry.meetsZeros() ? geometry.packed.getOperandBytes() : 0);
   map.scratch =
       take(geometry.scratchCopies * schedule.warps * geometry.scratchBytes);
   map.activations = take(std::max<int64_t>(geometry.activationStages, 1) *

@@ -26,12 +26,12 @@ inline bool usesTensorCores(Engine engine) {
 }
 
 /// The part of K that a warp's lanes cover between them. Each takes a whole
-/// period, except with `wgmma`, where that would make stages too deep: there,
-/// each takes the next slice.
+/// period, alone or with those that share its segments, except with `wgmma`,
+/// where that would make stages too deep: there, each takes the next slice.
 inline int64_t getLanesDepth(const Schedule &schedule, int64_t period) {
   return schedule.engine == Engine::Wgmma
              ? std::lcm(period, schedule.slice * schedule.depthLanes)
-             : period * schedule.depthLanes;
+             : period * schedule.depthLanes / schedule.segmentLanes;
 }
 
 /// Where things are in a block's shared memory.
@@ -126,6 +126,21 @@ struct Geometry {
   int64_t getLanesDepth() const {
     return bquant::getLanesDepth(schedule, period);
   }
+  /// The columns of a tile for which a lane holds sums of its rows, unless it
+  /// holds fragments.
+  int64_t getOwnColumns() const {
+    return schedule.tileColumns / schedule.segmentLanes;
+  }
+  /// The packed positions that lanes with the same segments take in turn.
+  int64_t getLaneRun() const {
+    return packed.pieceBytes / schedule.segmentLanes / getBytes(packed.operand);
+  }
+  /// Where the first of those lanes finds the activations for a position of its
+  /// slice.
+  int64_t getUnitPosition(int64_t position) const {
+    return position +
+           position / getLaneRun() * getLaneRun() * (schedule.segmentLanes - 1);
+  }
   /// The floats from one column to the next in scratch memory.
   int64_t getScratchPitch() const { return getStreams() * warpRows + 4; }
   /// The f32 sums that a thread holds.
@@ -170,12 +185,13 @@ struct Geometry {
   bool exchanges() const {
     return usesTensorCores() && !isBlockScaled() && schedule.depthLanes == 1;
   }
-  /// Whether each lane keeps its own sums by meeting zeros in the others'
-  /// places.
+  /// Whether each lane keeps sums under its own scales. It meets zeros in the
+  /// places of lanes that have others.
   bool isDiagonal() const {
     return usesTensorCores() && !exchanges() &&
            arithmetic.scaling == Scaling::BySegment;
   }
+  bool meetsZeros() const { return isDiagonal() && packed.lanes > 1; }
   /// Whether sums are accumulator fragments, and not one for each row and
   /// column.
   bool holdsFragments() const { return usesTensorCores() && !isDiagonal(); }

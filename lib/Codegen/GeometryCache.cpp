@@ -38,18 +38,14 @@ const Plan &GeometryCache::getPlan(const PlanRequest &request) {
 static double estimateWavefronts(const Format &format, const TableView &view) {
   auto wordsPerBank = static_cast<double>(
       divideCeil(format.tables[view.table].rows * view.entryBytes, 128));
-  return std::min(wordsPerBank, 3.2);
+  return std::min({wordsPerBank, 3.2, 32.0 / view.copies});
 }
 
-const SliceFacts &GeometryCache::getSliceFacts(const PlanRequest &request,
-                                               int64_t slice) {
-  auto [entry, isNew] = sliceFacts.try_emplace({request, slice});
-  SliceFacts &facts = entry->second;
-  if (!isNew)
-    return facts;
-  const Plan &plan = getPlan(request);
-  facts.shared = shareSlices(plan, slice);
-  facts.loadedWords.resize(longestPieces.size());
+static SliceFacts describeSlice(const Format &format, const Plan &plan,
+                                int64_t slice, SegmentSplit split) {
+  SliceFacts facts = {shareSlices(plan, slice, split)};
+  facts.loadedWords.resize(format.planes.size());
+  facts.fewestLoads.resize(format.planes.size());
   auto count = [&](const WordProgram &program, ArrayRef<Word> results,
                    double share) {
     double instructions = program.countInstructions(results);
@@ -57,20 +53,52 @@ const SliceFacts &GeometryCache::getSliceFacts(const PlanRequest &request,
     facts.skippedInstructions += (1 - share) * instructions;
     for (Word word : program.getNeeded(results)) {
       const WordOp &op = program[word];
-      if (op.kind == WordOp::Kind::Load)
-        facts.loadedWords[&program == &plan.program
-                              ? op.source
-                              : facts.shared.sources[op.source].plane] += share;
-      else if (op.kind == WordOp::Kind::Lookup)
+      if (op.kind == WordOp::Kind::Load) {
+        SharedSlice::Source source = &program == &plan.program
+                                         ? SharedSlice::Source{op.source}
+                                         : facts.shared.sources[op.source];
+        uint32_t together = 4;
+        for (uint32_t distance : source.distances)
+          together = std::gcd(together, distance);
+        facts.loadedWords[source.plane] += share;
+        facts.fewestLoads[source.plane] += share / together;
+      } else if (op.kind == WordOp::Kind::Lookup) {
         facts.lookupWavefronts +=
-            share * estimateWavefronts(*product.weights.front().format,
-                                       program.getViews()[op.source]);
+            share * estimateWavefronts(format, program.getViews()[op.source]);
+      }
     }
   };
   count(facts.shared.plan.program, facts.shared.plan.getResults(0, slice), 1);
-  for (ArrayRef<Word> inputs : facts.shared.inputs)
-    count(plan.program, inputs,
-          1.0 / static_cast<double>(facts.shared.inputs.size()));
+  // Lanes of one warp that need different inputs take turns.
+  ArrayRef<std::vector<Word>> inputs = facts.shared.inputs;
+  for (auto [part, own] : enumerate(inputs))
+    if (part % split.lanes == 0 || own != inputs[part - 1])
+      count(plan.program, own,
+            static_cast<double>(split.lanes) /
+                static_cast<double>(inputs.size()));
+  return facts;
+}
+
+const SliceFacts &GeometryCache::getSliceFacts(const PlanRequest &request,
+                                               int64_t slice,
+                                               SegmentSplit split) {
+  auto [entry, isNew] =
+      sliceFacts.try_emplace({request, slice, split.lanes, split.run});
+  SliceFacts &facts = entry->second;
+  if (!isNew)
+    return facts;
+  const Format &format = *product.weights.front().format;
+  const Plan &plan = getPlan(request);
+  facts = describeSlice(format, plan, slice, split);
+  if (split.lanes == 2 && plan.order.bits.size() == 5) {
+    split.swapsBatches = true;
+    SliceFacts swapped = describeSlice(format, plan, slice, split);
+    auto getCost = [](const SliceFacts &it) {
+      return it.instructions + sum_of(it.fewestLoads);
+    };
+    if (getCost(swapped) < getCost(facts))
+      facts = std::move(swapped);
+  }
   return facts;
 }
 

@@ -18,8 +18,9 @@ struct SliceFacts {
   double skippedInstructions = 0;
   /// The passes over the banks that its lookups take.
   double lookupWavefronts = 0;
-  /// By plane.
-  llvm::SmallVector<double, 2> loadedWords;
+  /// By plane: the words, and the loads that they take if the period is
+  /// aligned.
+  llvm::SmallVector<double, 2> loadedWords, fewestLoads;
 };
 
 /// What the geometries of one product share, each part worked out once.
@@ -30,7 +31,9 @@ public:
   /// Empty if the engine cannot compute the product.
   std::optional<Arithmetic> getArithmetic(Engine engine, bool prefersRounding);
   const Plan &getPlan(const PlanRequest &request);
-  const SliceFacts &getSliceFacts(const PlanRequest &request, int64_t slice);
+  /// Swaps the batches of `split` if that decodes faster.
+  const SliceFacts &getSliceFacts(const PlanRequest &request, int64_t slice,
+                                  SegmentSplit split);
 
   const Product &product;
   const Target &target;
@@ -42,7 +45,8 @@ public:
 private:
   std::map<std::pair<Engine, bool>, std::optional<Arithmetic>> arithmetics;
   std::map<PlanRequest, Plan> plans;
-  std::map<std::pair<PlanRequest, int64_t>, SliceFacts> sliceFacts;
+  std::map<std::tuple<PlanRequest, int64_t, int64_t, int64_t>, SliceFacts>
+      sliceFacts;
 };
 
 } // namespace bquant

@@ -9,7 +9,7 @@ using namespace llvm;
 namespace bquant {
 
 static constexpr int64_t kMostThreads = 1024;
-/// Of the 16 barriers, one is the block's and one the multiplying warps'.
+/// Of the 16 barriers, the multiplying warps share two.
 static constexpr int64_t kMostRowGroups = 14;
 static constexpr int64_t kMostStages = 16;
 static constexpr int64_t kLongestSlice = 1024;
@@ -61,6 +61,11 @@ Error checkLimits(const Geometry &geometry) {
                     target.blockScaledMma != BlockScaledMma::None,
                 target.name + " has no block-scaled instructions");
   rules.requireAtMost("slice", schedule.slice, kLongestSlice);
+  rules.require(is_contained({1, 2, 4}, schedule.segmentLanes),
+                "segment_lanes must be 1, 2 or 4");
+  rules.require(isPowerOf2_64(schedule.tableCopies) &&
+                    schedule.tableCopies <= kWarpSize,
+                "table_copies must be a power of two up to 32");
   rules.requireAtMost("stages", schedule.stages, kMostStages);
   rules.requireAtMost("start_lookahead", schedule.startLookahead,
                       schedule.lookahead);
@@ -140,6 +145,14 @@ Error checkDistribution(const Geometry &geometry) {
   const Product &product = geometry.product;
   int64_t rowGroups = schedule.warps / schedule.depthWarps;
   Rules rules;
+  if (schedule.segmentLanes > 1) {
+    if (!rules.require(geometry.isDiagonal() && schedule.depthLanes == 4,
+                       "segment_lanes needs tensor cores with depth_lanes = 4, "
+                       "and scales that are applied by group"))
+      return rules.takeError();
+    rules.requireMultiple("tile_columns", schedule.tileColumns,
+                          2 * schedule.segmentLanes);
+  }
   rules.requireMultiple("tile_rows", schedule.tileRows,
                         rowGroups * geometry.getRowLanes());
   rules.requireAtMost("a thread's share of tile_rows", geometry.threadRows, 8);
@@ -158,6 +171,21 @@ Error checkDistribution(const Geometry &geometry) {
     checkBlockScaled(geometry, rules);
   else if (geometry.usesTensorCores())
     checkTensorCores(geometry, rules);
+  return rules.takeError();
+}
+
+Error checkPlan(const Geometry &geometry) {
+  const Schedule &schedule = geometry.schedule;
+  const Plan &plan = *geometry.plan;
+  Rules rules;
+  rules.require(!geometry.exchanges() ||
+                    geometry.arithmetic.scaling != Scaling::BySegment ||
+                    plan.segment >= 16,
+                "depth_lanes = 1 needs groups of 16 elements");
+  rules.requireAtMost("segment_lanes", schedule.segmentLanes, plan.segment / 8);
+  rules.require(schedule.tableCopies == 1 ||
+                    plan.tableBytes > std::ssize(plan.tableData),
+                "table_copies needs a codebook whose lookups can collide");
   return rules.takeError();
 }
 

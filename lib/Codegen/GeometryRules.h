@@ -14,6 +14,8 @@ namespace bquant {
 llvm::Error checkLimits(const Geometry &geometry);
 /// Whether a tile divides among warps and lanes as its engine needs.
 llvm::Error checkDistribution(const Geometry &geometry);
+/// Whether the format's groups and tables suit the schedule.
+llvm::Error checkPlan(const Geometry &geometry);
 /// Threads, registers, shared memory and tensor memory.
 llvm::Error checkResources(const Geometry &geometry);
 

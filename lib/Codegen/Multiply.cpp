@@ -10,8 +10,10 @@ using namespace llvm;
 
 namespace bquant {
 
-/// The barrier of all multiplying warps. Those below it are the row groups'.
-static constexpr int64_t kMultipliersBarrier = 15;
+/// The barriers of all multiplying warps, before and after they write shared
+/// memory. Those between are the row groups'. One would do, but racecheck
+/// confuses two waits in a row.
+static constexpr int64_t kReadBarrier = 0, kWrittenBarrier = 15;
 
 namespace {
 
@@ -55,10 +57,13 @@ private:
   bool streamsPieces() const {
     return geometry.streamsPieces() && geometry.activationStages > 0;
   }
-  void sync() { syncThreads(e, kMultipliersBarrier, threads); }
+  void sync(int64_t barrier = kWrittenBarrier) {
+    syncThreads(e, barrier, threads);
+  }
   /// Spreads the 16-byte pieces of `bytes` over the threads.
   void forEachPiece(Val bytes, function_ref<void(Val offset)> body);
 
+  void copyTables(Ptr source);
   void prepareConstants();
   void loadActivations(const Assignment &assignment);
   Vals multiplyTile(const Assignment &assignment, WeightCopier &copier,
@@ -85,31 +90,47 @@ void MultiplyingWarp::forEachPiece(Val bytes, function_ref<void(Val)> body) {
   e.loop(thread * 16, bytes, threads * 16, body);
 }
 
+void MultiplyingWarp::copyTables(Ptr source) {
+  const Plan &plan = *geometry.plan;
+  if (schedule.tableCopies == 1)
+    return forEachPiece(plan.tableBytes, [&](Val offset) {
+      storeWords(e, loadWords(e, source + offset, 4), tables + offset);
+    });
+  for (auto [view, place] : zip_equal(plan.program.getViews(), plan.views)) {
+    int64_t copies = view.copies, together = std::min<int64_t>(copies, 4);
+    e.loop(thread * 4, place.bytes, threads * 4, [&](Val byte) {
+      Vals words(together,
+                 loadWords(e, source + place.start + byte, 1).front());
+      // Neighbouring lanes start in different banks.
+      for (int64_t step : seq(copies / together))
+        storeWords(
+            e, words,
+            tables + place.offset +
+                (byte * copies +
+                 (self.lane + step) % (copies / together) * (4 * together)));
+    });
+  }
+}
+
 void MultiplyingWarp::prepareConstants() {
-  std::vector<uint8_t> data = geometry.plan->tableData;
-  data.resize(alignTo(data.size(), 16));
+  ArrayRef<uint8_t> data = geometry.plan->tableData;
   bool copiesTables = !data.empty() && geometry.hasSharedTables;
   if (!data.empty())
     tables = jobs.kernel.getConstantData(data);
-  if (copiesTables) {
-    Ptr source =
-        std::exchange(tables, pipeline.shared + geometry.shared.tables);
-    forEachPiece(std::ssize(data), [&](Val offset) {
-      storeWords(e, loadWords(e, source + offset, 4), tables + offset);
-    });
-  }
-  if (geometry.isDiagonal())
+  if (copiesTables)
+    copyTables(std::exchange(tables, pipeline.shared + geometry.shared.tables));
+  if (geometry.meetsZeros())
     forEachPiece(geometry.packed.getOperandBytes(), [&](Val offset) {
       storeWords(e, Vals(4, e.i32(0)),
                  pipeline.shared + geometry.shared.zeros + offset);
     });
-  if (copiesTables || geometry.isDiagonal())
+  if (copiesTables || geometry.meetsZeros())
     sync();
 }
 
 void MultiplyingWarp::loadActivations(const Assignment &assignment) {
   Ptr units = pipeline.shared + geometry.shared.activations;
-  e.when(assignment.isFirst ^ 1, [&] { sync(); });
+  e.when(assignment.isFirst ^ 1, [&] { sync(kReadBarrier); });
   if (schedule.packing == Packing::Separate) {
     Ptr source = pipeline.getPackedChunk(assignment.job, assignment.firstChunk);
     forEachPiece(
@@ -171,18 +192,20 @@ void MultiplyingWarp::multiplySlice(const Step &step, Val index,
         {geometry, step.weights, index,
          step.units + index * geometry.packed.getUnitBytes()},
         self.lane, self.rowGroup * geometry.warpRows, progress.sums);
-  int64_t parts = geometry.period / schedule.slice;
-  Val period = self.lane % schedule.depthLanes;
+  int64_t lanes = schedule.segmentLanes;
+  int64_t parts = geometry.period / (schedule.slice * lanes);
+  Val period = self.lane % schedule.depthLanes / lanes;
   // A warp that always takes the same slice of a period knows it outside all
   // loops.
-  Val part =
-      (schedule.depthWarps % parts == 0 ? self.depthWarp : index) % parts;
+  Val part = (schedule.depthWarps % parts == 0 ? self.depthWarp : index) %
+                 parts * lanes +
+             self.lane % lanes;
   if (geometry.usesWgmma()) {
     Val own = period + index * schedule.depthLanes;
     part = (schedule.depthLanes % parts == 0 ? period : own) % parts;
     period = schedule.tileDepth > geometry.period ? own / parts : 0;
   } else if (schedule.tileDepth > geometry.getLanesDepth()) {
-    period = period + index / parts * schedule.depthLanes;
+    period = period + index / parts * geometry.packed.lanes;
   }
   // Lanes past K meet zeros, but stale bytes could hold a NaN: they decode the
   // last period again.

@@ -109,7 +109,7 @@ Val UnitReader::getWord(Ptr base, Val offset, int64_t pieceWords) {
 
 Val UnitReader::getOperands(int64_t position, int64_t column) {
   return getWord(operands, layout.getOperandOffset(position, column, 0),
-                 PackedLayout::kPieceBytes / 4);
+                 mostOperandWords);
 }
 
 Val UnitReader::getField(int64_t position, int64_t column, Val field) {

@@ -81,8 +81,8 @@ public:
   /// What a dot product with biased codes starts from.
   Val getBiasCorrection(int64_t position, int64_t column);
 
-  /// Limits pieces of records to what a lane may read at its address.
-  int64_t mostRecordWords = 4;
+  /// These limit pieces to what a lane may read at its addresses.
+  int64_t mostOperandWords = 4, mostRecordWords = 4;
 
 private:
   Val getField(int64_t position, int64_t column, Val field);

@@ -61,8 +61,12 @@ int64_t getLongestPiece(const Layout &layout, int64_t cellBytes) {
 
 /// The passes over the banks that a warp's load of one piece of its periods
 /// takes.
-static int64_t countWavefronts(const PlaneTile &tile, int64_t depthLanes) {
-  int64_t width = std::max<int64_t>(tile.periodAlignment, 4);
+static int64_t countWavefronts(const PlaneTile &tile,
+                               const Schedule &schedule) {
+  int64_t depthLanes = schedule.depthLanes, partners = schedule.segmentLanes;
+  // Lanes that share segments are taken to load neighbouring pieces.
+  int64_t width = std::max<int64_t>(
+      std::min(tile.periodAlignment, 2 * kPieceBytes / partners), 4);
   int64_t lanesAtOnce = 4 * kWarpSize / width;
   int64_t total = 0;
   for (int64_t first = 0; first < kWarpSize; first += lanesAtOnce) {
@@ -70,8 +74,9 @@ static int64_t countWavefronts(const PlaneTile &tile, int64_t depthLanes) {
     int64_t previous = -1;
     for (int64_t lane : seq(first, first + lanesAtOnce)) {
       int64_t place = (lane / depthLanes * tile.pitch +
-                       lane % depthLanes * tile.periodBytes) /
-                      width;
+                       lane % depthLanes / partners * tile.periodBytes) /
+                          width +
+                      lane % partners;
       hits[place & (lanesAtOnce - 1)] +=
           std::exchange(previous, place) != place;
     }
@@ -80,7 +85,7 @@ static int64_t countWavefronts(const PlaneTile &tile, int64_t depthLanes) {
   return total;
 }
 
-static void choosePitch(PlaneTile &tile, int64_t depthLanes) {
+static void choosePitch(PlaneTile &tile, const Schedule &schedule) {
   // Realigning a period reads up to two words past it.
   int64_t slack = tile.periodAlignment < 4 ? 8 : 0;
   int64_t least =
@@ -88,7 +93,7 @@ static void choosePitch(PlaneTile &tile, int64_t depthLanes) {
   std::pair<int64_t, int64_t> best = {INT64_MAX, 0};
   int64_t most = least + std::clamp(least / 8, kPieceBytes, 7 * kPieceBytes);
   for (tile.pitch = least; tile.pitch <= most; tile.pitch += kPieceBytes)
-    best = std::min(best, {countWavefronts(tile, depthLanes), tile.pitch});
+    best = std::min(best, {countWavefronts(tile, schedule), tile.pitch});
   std::tie(tile.wavefronts, tile.pitch) = best;
 }
 
@@ -172,7 +177,7 @@ PlaneTile getPlaneTile(const Product &product, const Schedule &schedule,
   tile.periodAlignment = schedule.tileDepth == period
                              ? tile.rowAlignment
                              : std::gcd(tile.rowAlignment, tile.periodBytes);
-  choosePitch(tile, schedule.depthLanes);
+  choosePitch(tile, schedule);
   return tile;
 }
 

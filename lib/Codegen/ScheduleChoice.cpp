@@ -95,8 +95,8 @@ mlir::FailureOr<Schedules> chooseSchedules(const Product &product,
 
 /// The fields after a step in which it pays to choose all others again.
 static constexpr StringLiteral kShapingFields[] = {
-    "engine",      "packing", "overlap",   "warps",
-    "depth_lanes", "slice",   "tile_rows", "tile_columns"};
+    "engine", "packing",   "overlap",      "warps",        "depth_lanes",
+    "slice",  "tile_rows", "tile_columns", "segment_lanes"};
 
 /// The values next to `value` that are worth trying for a field.
 static SmallVector<int64_t> getSteps(const ScheduleField &field,
@@ -104,7 +104,11 @@ static SmallVector<int64_t> getSteps(const ScheduleField &field,
   if (!field.keywords.empty())
     return to_vector(seq_inclusive<int64_t>(1, std::ssize(field.keywords)));
   SmallVector<int64_t> steps = {value / 2, 2 * value};
-  if (value < 8 && field.name != "depth_lanes")
+  if (field.name == "table_copies")
+    steps = {1, 16, 32};
+  else if (field.name == "segment_lanes")
+    steps = {1, 2, 4};
+  else if (value < 8 && field.name != "depth_lanes")
     steps.append({value - 1, value + 1});
   else if (field.name == "depth_lanes")
     steps.append({value / 4, 4 * value});

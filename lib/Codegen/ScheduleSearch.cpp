@@ -33,6 +33,7 @@ private:
   }
 
   void tryEngine();
+  void tryDecoding();
   void trySlices();
   void tryWarps();
   void tryTiles();
@@ -47,7 +48,9 @@ private:
   }
   /// Whether tiles have many columns.
   bool isWide() const { return exchanges() || current.engine == Engine::Wgmma; }
-  int64_t getPeriod() const { return std::lcm(current.slice, format.block); }
+  int64_t getPeriod() const {
+    return std::lcm(current.slice * current.segmentLanes, format.block);
+  }
 
   GeometryCache &cache;
   const Product &product;
@@ -222,8 +225,7 @@ void Search::trySlices() {
     slices.append({128, 256});
   int64_t divisor = product.depth.getKnownDivisor();
   if (divisor % 64 != 0 || sizes.depth < 1024 ||
-      current.engine == Engine::Fma ||
-
+      current.engine == Engine::Fma || current.segmentLanes > 1 ||
       format.getBlockBytes() >= format.block || isThorough)
     slices.push_back(32);
   if (format.getBlockBytes() >= 2 * format.block || isThorough)
@@ -242,6 +244,24 @@ void Search::trySlices() {
                         (isMostlyIdle && !given.depthLanes)))
       tryWarps();
   });
+}
+
+void Search::tryDecoding() {
+  SmallVector<int64_t> lanes = {1}, copies = {1};
+  if (usesTensorCores(current.engine) && !isWide() &&
+      cache.getArithmetic(current.engine, false)
+              .value_or(Arithmetic())
+              .scaling == Scaling::BySegment)
+    for (int64_t count : {2, 4})
+      if (2 * count <= current.tileColumns &&
+          8 * count <= getSegment(format, 32))
+        lanes.push_back(count);
+  if (!isWide() && any_of(format.tables, [](const Table &table) {
+        return table.rows > kWarpSize && table.columns >= 4;
+      }))
+    copies.append({32, 16});
+  vary(&Schedule::segmentLanes, lanes,
+       [&] { vary(&Schedule::tableCopies, copies, [&] { trySlices(); }); });
 }
 
 void Search::tryEngine() {
@@ -274,7 +294,7 @@ void Search::tryEngine() {
     if (!isThorough && !given.depthLanes && isTensor && !isBlockScaled() &&
         (isWide() ? columns < 4 : columns > 32))
       return;
-    vary(&Schedule::tileColumns, widths, [&] { trySlices(); });
+    vary(&Schedule::tileColumns, widths, [&] { tryDecoding(); });
   });
 }
 

@@ -152,7 +152,13 @@ static Val pick(Emitter &e, Val part, ArrayRef<uint32_t> values) {
 static Vals emitInputs(Emitter &e, const Geometry &geometry, Val part,
                        int64_t first, int64_t end,
                        ArrayRef<SmallVector<WordSource, 2>> rows, Ptr tables) {
-  if (int64_t middle = (first + end) / 2; middle > first)
+  ArrayRef<std::vector<Word>> all = geometry.sliceFacts->shared.inputs;
+  int64_t lanes = geometry.schedule.segmentLanes;
+  int64_t middle = (first + end) / 2;
+  // Lanes of one warp part last, if at all.
+  if (end - first > lanes)
+    middle -= middle % lanes;
+  if (!llvm::all_equal(all.slice(first, end - first)))
     return e.choose(
         part < middle,
         [&] {
@@ -161,7 +167,7 @@ static Vals emitInputs(Emitter &e, const Geometry &geometry, Val part,
         [&] {
           return emitInputs(e, geometry, part, middle, end, rows, tables);
         });
-  ArrayRef<Word> wanted = geometry.sliceFacts->shared.inputs[first];
+  ArrayRef<Word> wanted = all[first];
   Vals inputs;
   for (ArrayRef<WordSource> planes : rows) {
     WordEmitter words(e, geometry.target, *geometry.plan, wanted, planes,

@@ -31,7 +31,9 @@ static Ptr getPartialSum(Jobs &jobs, Val split, int64_t stream, Val result) {
 static void spillRowSums(Emitter &e, const Geometry &geometry, Val lane,
                          Vals sums, Ptr scratch) {
   Val first = 0, writes = e.boolean(true);
-  for (int64_t mask = geometry.schedule.depthLanes / 2; mask > 0; mask /= 2) {
+  int64_t lanes = geometry.schedule.segmentLanes;
+  for (int64_t mask = geometry.schedule.depthLanes / 2; mask >= lanes;
+       mask /= 2) {
     Val isLow = eq(lane & mask, 0);
     if (sums.size() % 2 != 0) {
       for (Val &sum : sums)
@@ -47,15 +49,19 @@ static void spillRowSums(Emitter &e, const Geometry &geometry, Val lane,
     sums.resize(half);
     first = first + e.select(isLow, 0, half);
   }
-  int64_t columns = geometry.schedule.tileColumns;
+  int64_t columns = geometry.getOwnColumns();
   e.when(writes, [&] {
     for (auto [step, sum] : enumerate(sums)) {
       Val index = first + static_cast<int64_t>(step);
       Val slot = index / columns * geometry.getRowLanes() +
                  lane / geometry.schedule.depthLanes;
+      // Lanes that share segments have two columns in turn.
+      Val column = index % columns;
+      if (lanes > 1)
+        column = (column / 2 * lanes + lane % lanes) * 2 + column % 2;
       e.store(sum,
-              scratch + (index % columns * geometry.getScratchPitch() + slot) *
-                            kSumBytes,
+              scratch +
+                  (column * geometry.getScratchPitch() + slot) * kSumBytes,
               kSumBytes);
     }
   });

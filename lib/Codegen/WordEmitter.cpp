@@ -69,21 +69,30 @@ Val WordEmitter::emit(const WordOp &op) {
   Vals in;
   for (Word operand : op.getOperands())
     in.push_back(get(operand));
+  // One instruction masks and merges, but takes only one constant.
+  if (op.kind == Kind::Or || op.kind == Kind::Xor)
+    if (std::optional<uint32_t> constant =
+            plan.program.getConstant(op.operands[1]);
+        constant && plan.program[op.operands[0]].kind == Kind::And)
+      in[1] = keepInRegister(e, *constant);
   switch (op.kind) {
   case Kind::Constant:
     return e.i32(op.immediate);
   case Kind::Load:
     return getSourceWord(op.source, op.immediate);
+  case Kind::OwnCopy:
+    // Opaque, or LLVM would add it apart from the mask that merges it for free.
+    return keepInRegister(e, 0) ^ (getThreadIndex(e) % op.immediate * 4);
   case Kind::Lookup: {
     unsigned bytes = plan.program.getViews()[op.source].entryBytes;
     Val entry = e.load(e.builder.getIntegerType(8 * bytes),
-                       tables + plan.tableOffsets[op.source] + in[0], bytes);
+                       tables + plan.views[op.source].offset + in[0], bytes);
     return e.zeroExtend(entry, e.builder.getI32Type());
   }
   case Kind::ShiftLeft:
     return in[0] << op.immediate;
   case Kind::ShiftRight:
-    return in[0] >> op.immediate;
+    return op.immediate == 16 ? getHighHalf(e, in[0]) : in[0] >> op.immediate;
   case Kind::Funnel:
     return funnelShift(e, in[0], in[1], op.immediate);
   case Kind::And:
@@ -103,6 +112,9 @@ Val WordEmitter::emit(const WordOp &op) {
             plan.program.getConstant(op.operands[0]))
       in[0] = keepInRegister(e, *table);
     return permuteBytes(e, in[0], in[1], in[2]);
+  case Kind::Dot:
+    return dotBytes(e, in[0], Signedness::Unsigned, in[1], Signedness::Unsigned,
+                    in[2]);
   case Kind::Decode:
     return decode(static_cast<Encoding>(op.source), in[0], op.immediate);
   case Kind::ToFloat:
@@ -113,6 +125,8 @@ Val WordEmitter::emit(const WordOp &op) {
     return e.asI32(e.asF32(in[0]) - e.asF32(in[1]));
   case Kind::FloatMul:
     return e.asI32(e.asF32(in[0]) * e.asF32(in[1]));
+  case Kind::FloatMulAdd:
+    return e.asI32(e.fma(e.asF32(in[0]), e.asF32(in[1]), e.asF32(in[2])));
   case Kind::Parameter:
     return parameters[op.immediate];
   case Kind::Input:

@@ -178,15 +178,29 @@ Val convertE2M1Pair(Emitter &e, Val bits) {
 // Products
 //===----------------------------------------------------------------------===//
 
-Val dotBytes(Emitter &e, Val a, bool isSigned, Val b, Val sum) {
-  using NVVM::DotAccumulateType;
+Val dotBytes(Emitter &e, Val a, Signedness aSign, Val b, Signedness bSign,
+             Val sum) {
+  auto getType = [](Signedness sign) {
+    return sign == Signedness::Signed ? NVVM::DotAccumulateType::SIGNED
+                                      : NVVM::DotAccumulateType::UNSIGNED;
+  };
   Type bytes = VectorType::get(4, e.builder.getI8Type());
   SmallVector<Value> operands =
       unwrapAll(e, {e.bitcast(a, bytes), e.bitcast(b, bytes), sum});
   return e.wrap(create<NVVM::DotAccumulate4WayOp>(
-      e, e.builder.getI32Type(), operands[0],
-      isSigned ? DotAccumulateType::SIGNED : DotAccumulateType::UNSIGNED,
-      operands[1], DotAccumulateType::SIGNED, operands[2]));
+      e, e.builder.getI32Type(), operands[0], getType(aSign), operands[1],
+      getType(bSign), operands[2]));
+}
+
+Val getHighHalf(Emitter &e, Val word) {
+  constexpr auto kUnsigned = NVVM::DotAccumulateType::UNSIGNED;
+  SmallVector<Value> operands = unwrapAll(
+      e, {e.bitcast(word, VectorType::get(2, e.builder.getI16Type())),
+          e.bitcast(e.i32(0x100), VectorType::get(4, e.builder.getI8Type())),
+          e.i32(0)});
+  return e.wrap(create<NVVM::DotAccumulate2WayOp>(
+      e, e.builder.getI32Type(), operands[0], kUnsigned, operands[1], kUnsigned,
+      operands[2], /*b_hi=*/false));
 }
 
 Vals loadMatrices(Emitter &e, Ptr row, int64_t count) {

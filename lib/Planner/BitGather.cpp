@@ -15,24 +15,41 @@ using Kind = WordOp::Kind;
 /// The target bits for each distance `from - to`.
 using Distances = std::map<int64_t, uint32_t>;
 
-/// A word whose bits under `mask` are those `distance` further on in `source`,
-/// and whose other bits are zero.
-static Word readMasked(WordProgram &program, BitSource source, int64_t distance,
-                       uint32_t mask) {
-  int64_t first = (distance + std::countr_zero(mask)) / 32;
+static Word getWord(WordProgram &program, BitSource source, int64_t index) {
+  if (!source.isPlane)
+    return source.id;
+  return program.add({Kind::Load, static_cast<uint32_t>(index), source.id});
+}
+
+/// Whether the bits are one byte of the source, and start in the lowest byte.
+static bool isOneByte(int64_t distance, uint32_t mask) {
+  int place = std::countr_zero(mask);
+  return place < 8 && mask == 0xFFU << place && (distance + place) % 8 == 0;
+}
+
+/// Sets the bits of `others` under `mask` to those `distance` further on in
+/// `source`.
+static Word insertBits(WordProgram &program, Word others, BitSource source,
+                       int64_t distance, uint32_t mask) {
+  int64_t lowest = distance + std::countr_zero(mask), first = lowest / 32;
   int64_t last = (distance + std::bit_width(mask) - 1) / 32;
-  auto getWord = [&](int64_t index) {
-    if (!source.isPlane)
-      return source.id;
-    return program.add({Kind::Load, static_cast<uint32_t>(index), source.id});
-  };
+  Word low = getWord(program, source, first);
+  // One instruction picks, shifts and merges, and off the busy logic pipe.
+  if (isOneByte(distance, mask))
+    return program.add(
+        {Kind::Dot,
+         0,
+         0,
+         {low, program.constant((mask & -mask) << lowest % 32), others}});
   auto offset = static_cast<int>(distance - first * 32);
-  Word window = first == last ? program.shift(getWord(first), -offset)
-                              : program.add({Kind::Funnel,
-                                             static_cast<uint32_t>(offset),
-                                             0,
-                                             {getWord(first), getWord(last)}});
-  return program.withConstant(Kind::And, window, mask);
+  Word window = first == last
+                    ? program.shift(low, -offset)
+                    : program.add({Kind::Funnel,
+                                   static_cast<uint32_t>(offset),
+                                   0,
+                                   {low, getWord(program, source, last)}});
+  return program.binary(Kind::Or, others,
+                        program.withConstant(Kind::And, window, mask));
 }
 
 /// The width of a value that is zero above it, if its operation tells.
@@ -42,18 +59,13 @@ static unsigned getKnownWidth(const WordProgram &program, BitSource source) {
   return program.getViews()[program[source.id].source].entryBytes * 8;
 }
 
+static constexpr int64_t kLongestRun = 8;
+
 /// Multiplies a short run of bits by a sum of powers of two, if no carry
 /// between the copies reaches a target.
-static std::optional<Word> spread(WordProgram &program, BitSource source,
-                                  ArrayRef<BitMove> moves) {
-  constexpr int64_t kLongestRun = 8;
-  auto [lowest, highest] =
-      std::ranges::minmax_element(moves, {}, &BitMove::from);
-  int64_t begin = lowest->from;
-  int64_t width = highest->from - begin + 1;
-  if (width > kLongestRun)
-    return std::nullopt;
-
+static std::optional<Word> spreadRun(WordProgram &program, BitSource source,
+                                     ArrayRef<BitMove> moves, int64_t begin,
+                                     int64_t width) {
   // A copy cannot move down, so all go up by this much and come back together.
   int64_t lift = 0;
   for (const BitMove &move : moves)
@@ -77,21 +89,39 @@ static std::optional<Word> spread(WordProgram &program, BitSource source,
 
   Word run = begin == 0 && width == getKnownWidth(program, source)
                  ? source.id
-                 : readMasked(program, source, begin, (1U << width) - 1);
+                 : insertBits(program, program.constant(0), source, begin,
+                              (1U << width) - 1);
   Word copies = program.withConstant(Kind::Mul, run, factor);
   return program.withConstant(
       Kind::And, program.shift(copies, -static_cast<int>(lift)), mask);
 }
 
-Word gatherBits(WordProgram &program, ArrayRef<BitMove> moves) {
+static std::optional<Word> spread(WordProgram &program, BitSource source,
+                                  ArrayRef<BitMove> moves) {
+  auto [lowest, highest] =
+      std::ranges::minmax_element(moves, {}, &BitMove::from);
+  // A whole byte is quicker to pick, and may serve other words too.
+  int64_t byte = lowest->from / 8 * 8;
+  if (highest->from < byte + 8 &&
+      all_of(
+          moves,
+          [&](const BitMove &move) { return move.to >= move.from - byte; }))
+    if (std::optional<Word> copies = spreadRun(program, source, moves, byte, 8))
+      return copies;
+  int64_t width = highest->from - lowest->from + 1;
+  if (width > kLongestRun)
+    return std::nullopt;
+  return spreadRun(program, source, moves, lowest->from, width);
+}
+
+Word gatherBits(WordProgram &program, ArrayRef<BitMove> moves,
+                std::optional<Word> others) {
   std::map<BitSource, SmallVector<BitMove>> bySource;
   for (const BitMove &move : moves)
     bySource[move.source].push_back(move);
 
-  Word result = program.constant(0);
-  auto merge = [&](Word part) {
-    result = program.binary(Kind::Or, result, part);
-  };
+  Word result = others.value_or(program.constant(0));
+  SmallVector<std::tuple<BitSource, int64_t, uint32_t>> runs;
   for (const auto &[source, own] : bySource) {
     Distances distances;
     for (const BitMove &move : own)
@@ -99,13 +129,17 @@ Word gatherBits(WordProgram &program, ArrayRef<BitMove> moves) {
     std::optional<Word> copies;
     if (distances.size() > 2)
       copies = spread(program, source, own);
-    if (copies) {
-      merge(*copies);
-      continue;
-    }
-    for (auto [distance, mask] : distances)
-      merge(readMasked(program, source, distance, mask));
+    if (copies)
+      result = program.binary(Kind::Or, result, *copies);
+    else
+      for (auto [distance, mask] : distances)
+        runs.emplace_back(source, distance, mask);
   }
+  // Bytes go last, since they merge what is there for free.
+  for (bool bytes : {false, true})
+    for (auto [source, distance, mask] : runs)
+      if (isOneByte(distance, mask) == bytes)
+        result = insertBits(program, result, source, distance, mask);
   return result;
 }
 

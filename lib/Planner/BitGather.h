@@ -22,9 +22,11 @@ struct BitMove {
   int to = 0;
 };
 
-/// A word with the moved bits, and zeros elsewhere. Bits that travel equally
-/// far share a shift, and a few close ones are spread by one multiplication.
-Word gatherBits(WordProgram &program, llvm::ArrayRef<BitMove> moves);
+/// `others` with the moved bits, where it must have zeros. Bits that travel
+/// equally far share a shift, and a few close ones are spread by one
+/// multiplication.
+Word gatherBits(WordProgram &program, llvm::ArrayRef<BitMove> moves,
+                std::optional<Word> others = {});
 
 } // namespace bquant
 

@@ -26,9 +26,11 @@ BytePlanner::BytePlanner(const Format &format, const IntegerCodes &codes,
     return;
   if (matchLinear()) {
     method = Method::Linear;
+  } else if (matchSigns()) {
+    method = Method::Signs;
   } else if (function->getWidth() <= 4) {
     method = Method::Nibbles;
-    places = to_vector<8>(seq<int>(static_cast<int>(function->getWidth())));
+    prepareNibbles(isSigned);
   }
 }
 
@@ -56,19 +58,60 @@ bool BytePlanner::matchLinear() {
   int width = std::bit_width(taken);
   if (lowest >= 0) {
     addend = lowest;
-  } else if (lowest == -(int64_t{1} << width) / 2 &&
-             (bias == 0 || width == 8)) {
-    // At the top of the byte, flipping one bit makes it two's complement.
+    return true;
+  }
+  // At the top of the byte, carries out of the highest bit are lost, so a flip
+  // may do for the sum. If not, it may for the negative of the code.
+  int64_t half = int64_t{1} << width >> 1;
+  for (bool negates : {false, true}) {
+    int64_t least = negates ? -(lowest + taken) : lowest;
+    if (!(bias == 0 || (width == 8 && !negates)) || least < -half ||
+        least + taken >= half || (least & taken & (half - 1)) != 0)
+      continue;
     for (int &place : places)
       place += 8 - width;
-    flipBefore <<= 8 - width;
-    flipAfter = 0x80;
-    unit = std::ldexp(unit, width - 8);
-  } else {
-    addend = lowest + 0x80;
-    flipAfter = 0x80;
+    flipBefore = (negates ? flipBefore ^ taken : flipBefore) << (8 - width);
+    flipAfter = static_cast<uint8_t>(least << (8 - width));
+    unit = std::ldexp(negates ? -unit : unit, width - 8);
+    return true;
   }
+  addend = lowest + 0x80;
+  flipAfter = 0x80;
   return true;
+}
+
+/// Whether a code is a table's value or its negative, and too wide for one
+/// `prmt`. The two bytes then have the same sum for every value.
+bool BytePlanner::matchSigns() {
+  ArrayRef<Leaf> leaves = function->leaves.front();
+  if (function->getWidth() < 4 || leaves.size() != 2 || !leaves[0].isRank() ||
+      leaves[1].isRank() || leaves[1].width != 1)
+    return false;
+  size_t ranks = function->values.size() / 2;
+  auto getSum = [&](size_t rank) {
+    return getByte(rank) + getByte(ranks + rank);
+  };
+  if (!all_equal(map_range(seq(ranks), getSum)))
+    return false;
+  for (size_t rank : seq(ranks))
+    entries.push_back(getByte(rank));
+  addend = getSum(0);
+  return true;
+}
+
+void BytePlanner::prepareNibbles(bool isSigned) {
+  places = to_vector<8>(seq<int>(static_cast<int>(function->getWidth())));
+  ArrayRef<int64_t> values = function->values;
+  // Entries without a top bit decode faster. Codes that are doubled need none
+  // until the shift, if only the upper ones are negative.
+  upperShift = isSigned && values.size() == 16 && codes.min < 0 &&
+               codes.min >= -64 && codes.max < 64 &&
+               *min_element(values.take_front(8)) >= 0;
+  unit = std::ldexp(unit, -upperShift);
+  for (size_t input : seq(values.size()))
+    entries.push_back(upperShift == 0 ? getByte(input)
+                      : input < 8     ? 2 * values[input]
+                                      : values[input] & 0x7F);
 }
 
 static Site getSite(const Format &format, int64_t element) {
@@ -84,47 +127,55 @@ struct RowUse {
 };
 } // namespace
 
-/// Reads the row through a view that has each rank where it is wanted.
-static Word getRanks(TermPlanner &terms, RowUse use, unsigned width) {
+/// Reads the row through a view that has each of `byRank` where it is wanted.
+static Word readRow(TermPlanner &terms, RowUse use, ArrayRef<uint8_t> byRank) {
   unsigned lowest = use.columns.front().bit;
   for (TableView::Column &column : use.columns)
     column.bit -= lowest;
-  unsigned bytes = PowerOf2Ceil(divideCeil(use.columns.back().bit + width, 8));
-  TableView view = {use.lookup->source, true, bytes, use.columns};
+  unsigned bytes = PowerOf2Ceil(divideCeil(
+      use.columns.back().bit + std::bit_width(*max_element(byRank) | 1U), 8));
+  TableView view = {use.lookup->source, byRank, bytes, use.columns};
   return terms.program.shift(terms.getEntry(*use.lookup, use.site, view),
                              static_cast<int>(lowest));
 }
 
-/// A word with a byte for each of four elements, or a nibble for each of eight.
+/// Adds one leaf to a word that has a byte for each of four elements, or a
+/// nibble for each of eight.
+Word BytePlanner::gatherLeaf(TermPlanner &terms, ArrayRef<int64_t> elements,
+                             size_t leaf, ArrayRef<int> ownPlaces,
+                             ArrayRef<uint8_t> byRank, Word others) const {
+  SmallVector<BitMove> moves;
+  std::map<Word, RowUse> rows;
+  int start = 0;
+  for (int64_t element : elements) {
+    Site site = getSite(format, element);
+    const Leaf &own = function->leaves[site.index][leaf];
+    if (own.isRank()) {
+      Word row = terms.getValue(own.term->operands[0], site);
+      rows.try_emplace(row, RowUse{own.term, site})
+          .first->second.columns.push_back(
+              {static_cast<unsigned>(
+                   evaluateIndex(own.term->index, site.index)),
+               static_cast<unsigned>(start + ownPlaces[0])});
+    } else {
+      for (unsigned bit = 0; bit < own.width; ++bit)
+        terms.moveBit(*own.term, site, bit, start + ownPlaces[bit], moves);
+    }
+    start += static_cast<int>(32 / elements.size());
+  }
+  for (const auto &[row, use] : rows)
+    others =
+        terms.program.binary(Kind::Or, others, readRow(terms, use, byRank));
+  return gatherBits(terms.program, moves, others);
+}
+
 Word BytePlanner::gatherLeaves(TermPlanner &terms,
                                ArrayRef<int64_t> elements) const {
-  WordProgram &program = terms.program;
-  auto pitch = static_cast<int>(32 / elements.size());
-  Word result = program.constant(0);
+  Word result = terms.program.constant(0);
   ArrayRef<int> ownPlaces = places;
-  for (auto [position, shape] : enumerate(function->leaves.front())) {
-    SmallVector<BitMove> moves;
-    std::map<Word, RowUse> rows;
-    int start = 0;
-    for (int64_t element : elements) {
-      Site site = getSite(format, element);
-      const Term &term = *function->leaves[site.index][position].term;
-      if (shape.isRank()) {
-        Word row = terms.getValue(term.operands[0], site);
-        rows.try_emplace(row, RowUse{&term, site})
-            .first->second.columns.push_back(
-                {static_cast<unsigned>(evaluateIndex(term.index, site.index)),
-                 static_cast<unsigned>(start + ownPlaces[0])});
-      } else {
-        for (unsigned bit = 0; bit < shape.width; ++bit)
-          terms.moveBit(term, site, bit, start + ownPlaces[bit], moves);
-      }
-      start += pitch;
-    }
-    for (const auto &[row, use] : rows)
-      result =
-          program.binary(Kind::Or, result, getRanks(terms, use, shape.width));
-    result = program.binary(Kind::Or, result, gatherBits(program, moves));
+  for (auto [leaf, shape] : enumerate(function->leaves.front())) {
+    result = gatherLeaf(terms, elements, leaf, ownPlaces,
+                        to_vector_of<uint8_t>(seq(1U << shape.width)), result);
     ownPlaces = ownPlaces.drop_front(shape.width);
   }
   return result;
@@ -139,16 +190,35 @@ Word BytePlanner::planLinear(TermPlanner &terms,
   return program.withConstant(Kind::Xor, bytes, flipAfter * kEachByte);
 }
 
+Word BytePlanner::planSigns(TermPlanner &terms,
+                            ArrayRef<int64_t> elements) const {
+  WordProgram &program = terms.program;
+  // `prmt` fills each byte with its top bit, so the others may be anything.
+  Word signs = gatherLeaf(terms, elements, 1, {7}, {}, program.constant(0));
+  if (program[signs].kind == Kind::And)
+    signs = program[signs].operands[0];
+  Word masks = program.permute(signs, signs, program.constant(0xBA98));
+
+  Word bytes =
+      gatherLeaf(terms, elements, 0, {0}, entries, program.constant(0));
+  auto getChange = [&](uint8_t byte) { return byte ^ (addend - byte); };
+  Word changes =
+      all_equal(map_range(entries, getChange))
+          ? program.constant(getChange(entries[0]) * kEachByte)
+          : program.binary(Kind::Xor, bytes,
+                           program.binary(Kind::Sub,
+                                          program.constant(addend * kEachByte),
+                                          bytes));
+  return program.binary(Kind::Xor, bytes,
+                        program.binary(Kind::And, masks, changes));
+}
+
 std::array<Word, 2> BytePlanner::planNibbles(TermPlanner &terms,
                                              ArrayRef<int64_t> elements) const {
   WordProgram &program = terms.program;
   std::array<uint32_t, 4> table = {};
-  uint32_t allBits = 0;
-  for (auto [index, value] : enumerate(function->values)) {
-    auto byte = static_cast<uint8_t>(value + bias);
+  for (auto [index, byte] : enumerate(entries))
     table[index / 4] |= uint32_t{byte} << (index % 4 * 8);
-    allBits |= byte;
-  }
   using Words = std::array<Word, 2>;
   auto permute = [&](Words low, Words high, Word selectors) {
     return Words{
@@ -164,19 +234,20 @@ std::array<Word, 2> BytePlanner::planNibbles(TermPlanner &terms,
   Word nibbles = gatherLeaves(terms, elements);
   if (function->getWidth() < 4)
     return lookUp(0, nibbles);
-  if (allBits <= INT8_MAX) {
+  if (*max_element(entries) <= INT8_MAX) {
     // A selector with its top bit set gives the sign of an entry, here zero.
     Words low = lookUp(0, nibbles);
     Words high =
         lookUp(1, program.withConstant(Kind::Xor, nibbles, 8 * kEachNibble));
-    return {program.binary(Kind::Add, low[0], high[0]),
-            program.binary(Kind::Add, low[1], high[1])};
+    return {
+        program.binary(Kind::Add, low[0], program.shift(high[0], upperShift)),
+        program.binary(Kind::Add, low[1], program.shift(high[1], upperShift))};
   }
-  Word entries = program.withConstant(Kind::And, nibbles, 7 * kEachNibble);
+  Word inHalf = program.withConstant(Kind::And, nibbles, 7 * kEachNibble);
   Word halves = program.withConstant(Kind::And, program.shift(nibbles, -1),
                                      4 * kEachNibble);
-  Words low = lookUp(0, entries);
-  Words high = lookUp(1, entries);
+  Words low = lookUp(0, inHalf);
+  Words high = lookUp(1, inHalf);
   return permute(low, high, program.withConstant(Kind::Or, halves, 0x32103210));
 }
 
@@ -203,9 +274,12 @@ Word BytePlanner::planOneByOne(TermPlanner &terms,
 
 std::array<Word, 2> BytePlanner::plan(TermPlanner &terms,
                                       ArrayRef<int64_t> elements) const {
+
   if (method == Method::Nibbles)
     return planNibbles(terms, elements);
   auto planWord = [&](ArrayRef<int64_t> four) {
+    if (method == Method::Signs)
+      return planSigns(terms, four);
     return method == Method::Linear ? planLinear(terms, four)
                                     : planOneByOne(terms, four);
   };

@@ -9,9 +9,10 @@
 
 namespace bquant {
 
-/// Decodes eight codes at a time, by the cheapest of three methods: moving the
-/// bits of a linear code to their places in a byte, looking up nibbles with
-/// `prmt`, or computing each code on its own.
+/// Decodes eight codes at a time, by the cheapest of four methods: moving the
+/// bits of a linear code to their places in a byte, choosing between a table's
+/// bytes and their negatives, looking up nibbles with `prmt`, or computing each
+/// code on its own.
 class BytePlanner {
 public:
   static constexpr int64_t kBatch = 8;
@@ -31,11 +32,18 @@ public:
                            llvm::ArrayRef<int64_t> elements) const;
 
 private:
-  enum class Method : uint8_t { Linear, Nibbles, OneByOne };
+  enum class Method : uint8_t { Linear, Signs, Nibbles, OneByOne };
 
+  uint8_t getByte(size_t input) const { return function->values[input] + bias; }
   bool matchLinear();
+  bool matchSigns();
+  void prepareNibbles(bool isSigned);
+  Word gatherLeaf(TermPlanner &terms, llvm::ArrayRef<int64_t> elements,
+                  size_t leaf, llvm::ArrayRef<int> ownPlaces,
+                  llvm::ArrayRef<uint8_t> byRank, Word others) const;
   Word gatherLeaves(TermPlanner &terms, llvm::ArrayRef<int64_t> elements) const;
   Word planLinear(TermPlanner &terms, llvm::ArrayRef<int64_t> elements) const;
+  Word planSigns(TermPlanner &terms, llvm::ArrayRef<int64_t> elements) const;
   std::array<Word, 2> planNibbles(TermPlanner &terms,
                                   llvm::ArrayRef<int64_t> elements) const;
   Word planOneByOne(TermPlanner &terms, llvm::ArrayRef<int64_t> elements) const;
@@ -48,8 +56,13 @@ private:
   int64_t bias;
   /// For each input bit of the function, its place in a byte or a nibble.
   llvm::SmallVector<int, 8> places;
-  /// A linear code's byte is `((bits ^ flipBefore) + addend) ^ flipAfter`.
+  /// A linear code's byte is `((bits ^ flipBefore) + addend) ^ flipAfter`. With
+  /// signs, `addend` is the sum of a byte and its negative.
   uint32_t flipBefore = 0, addend = 0, flipAfter = 0;
+  /// What nibbles look up, or the bytes of a table's ranks with a clear sign.
+  llvm::SmallVector<uint8_t, 16> entries;
+  /// The upper eight entries are shifted this far after they are looked up.
+  int upperShift = 0;
 };
 
 } // namespace bquant

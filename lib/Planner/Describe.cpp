@@ -26,9 +26,9 @@ static std::string describeWord(const Plan &plan, const Format &format,
 static std::string describeOp(const Plan &plan, const Format &format,
                               const WordOp &op) {
   static constexpr std::array kNames = {
-      "",     "",       "lookup", "shl",  "shr",  "funnel",
-      "and",  "or",     "xor",    "add",  "sub",  "mul",
-      "prmt", "decode", "float",  "fadd", "fsub", "fmul"};
+      "",     "",       "",      "lookup", "shl",  "shr",  "funnel",
+      "and",  "or",     "xor",   "add",    "sub",  "mul",  "prmt",
+      "dp4a", "decode", "float", "fadd",   "fsub", "fmul", "fma"};
   static constexpr std::array kEncodings = {"signed", "f16",  "bf16", "f32",
                                             "e2m1",   "e4m3", "e8m0"};
   SmallVector<std::string> operands;

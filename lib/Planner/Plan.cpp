@@ -3,6 +3,7 @@
 #include "bquant/Planner/Plan.h"
 
 #include "BytePlanner.h"
+#include "ScalePlanner.h"
 
 #include <bit>
 #include <numeric>
@@ -177,12 +178,13 @@ static void planStoredCodes(TermPlanner &terms, int64_t period, Plan &plan) {
 }
 
 static Word planGroupTerm(TermPlanner &terms, const std::optional<Term> &term,
-                          double absent, int64_t element) {
+                          double absent, int64_t element, double unit = 1) {
   const Format &format = terms.format;
   if (!term)
-    return terms.program.floatConstant(absent);
-  return terms.getFloat(
-      *term, {element / format.block, element % format.block / format.group});
+    return terms.program.floatConstant(absent * unit);
+  return planScale(
+      terms, *term,
+      {element / format.block, element % format.block / format.group}, unit);
 }
 
 static void planFloatCodes(TermPlanner &terms, int64_t period, Plan &plan) {
@@ -210,9 +212,7 @@ static void planSegments(TermPlanner &terms, int64_t period, double unit,
   const Format &format = terms.format;
   WordProgram &program = plan.program;
   for (int64_t element = 0; element < period; element += plan.segment) {
-    Word scale = program.binary(Kind::FloatMul,
-                                planGroupTerm(terms, format.scale, 1, element),
-                                program.floatConstant(unit));
+    Word scale = planGroupTerm(terms, format.scale, 1, element, unit);
     if (format.scale || unit != 1)
       plan.scales.push_back(scale);
     Word offset = planGroupTerm(terms, format.offset, 0, element);
@@ -230,8 +230,8 @@ static void appendEntries(const Table &table, const TableView &view,
                           std::vector<uint8_t> &data) {
   std::vector<double> distinct = getDistinctValues(table);
   auto encode = [&](double value) -> uint32_t {
-    if (view.holdsRanks)
-      return lower_bound(distinct, value) - distinct.begin();
+    if (!view.byRank.empty())
+      return view.byRank[lower_bound(distinct, value) - distinct.begin()];
     if (table.isFloat)
       return std::bit_cast<uint32_t>(static_cast<float>(value));
     return static_cast<int64_t>(value);
@@ -249,7 +249,7 @@ static void appendEntries(const Table &table, const TableView &view,
 Plan makePlan(const Format &format, const PlanRequest &request) {
   Plan plan;
   plan.segment = getSegment(format, request.longestSegment);
-  TermPlanner terms(format, plan.program);
+  TermPlanner terms(format, plan.program, request.tableCopies);
   double unit = 1;
   int64_t excess = 0;
   std::optional<IntegerCodes> integers = getIntegerCodes(format);
@@ -268,8 +268,11 @@ Plan makePlan(const Format &format, const PlanRequest &request) {
     planSegments(terms, request.period, unit, excess, plan);
 
   for (const TableView &view : plan.program.getViews()) {
-    plan.tableOffsets.push_back(std::ssize(plan.tableData));
+    int64_t start = std::ssize(plan.tableData);
     appendEntries(format.tables[view.table], view, plan.tableData);
+    int64_t bytes = std::ssize(plan.tableData) - start;
+    plan.views.push_back({start, bytes, plan.tableBytes});
+    plan.tableBytes += bytes * view.copies;
   }
   return plan;
 }

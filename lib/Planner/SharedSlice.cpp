@@ -133,28 +133,45 @@ Word Unifier::build(const Tuple &words) {
       {Kind::Input, static_cast<uint32_t>(shared.inputs.front().size() - 1)});
 }
 
-SharedSlice shareSlices(const Plan &plan, int64_t slice) {
+SharedSlice shareSlices(const Plan &plan, int64_t slice, SegmentSplit split) {
   SharedSlice shared = {plan};
   shared.plan.program = {};
-  size_t slices = plan.codes.size() * plan.getCodesPerWord() / slice;
+  shared.plan.segment /= split.lanes;
+  int64_t perWord = plan.getCodesPerWord();
+  int64_t slices = std::ssize(plan.codes) * perWord / slice;
   shared.inputs.resize(slices);
   Unifier unifier(plan.program, shared);
-  for (std::vector<Word> Plan::*results :
-       {&Plan::codes, &Plan::scales, &Plan::offsets}) {
-    size_t count = (plan.*results).size() / slices;
+  auto share = [&](std::vector<Word> Plan::*results, int64_t count,
+                   function_ref<int64_t(int64_t index, int64_t lane)> find) {
     (shared.plan.*results).clear();
-    for (size_t index : seq(count)) {
+    int64_t together = std::ssize(plan.*results) * split.lanes / slices;
+    for (int64_t index : seq(count)) {
       Tuple words;
-      for (size_t part : seq(slices))
-        words.push_back((plan.*results)[part * count + index]);
+      for (int64_t part : seq(slices))
+        words.push_back((plan.*results)[part / split.lanes * together +
+                                        find(index, part % split.lanes)]);
       (shared.plan.*results).push_back(unifier.unify(words));
     }
-  }
-  shared.plan.tableOffsets.clear();
+  };
+
+  // The order of the shared plan is that of the lanes' runs side by side.
+  ElementOrder &order = shared.plan.order;
+  if (split.swapsBatches)
+    std::swap(order.bits[3], order.bits[4]);
+  share(&Plan::codes, slice / perWord, [&](int64_t index, int64_t lane) {
+    int64_t own = index * perWord;
+    int64_t position =
+        (own / split.run * split.lanes + lane) * split.run + own % split.run;
+    return plan.order.getPosition(order.getElement(position)) / perWord;
+  });
+  for (std::vector<Word> Plan::*results : {&Plan::scales, &Plan::offsets})
+    share(results, std::ssize(plan.*results) * split.lanes / slices,
+          [](int64_t index, int64_t) { return index; });
+
+  shared.plan.views.clear();
   ArrayRef<TableView> views = plan.program.getViews();
   for (const TableView &view : shared.plan.program.getViews())
-    shared.plan.tableOffsets.push_back(
-        plan.tableOffsets[find(views, view) - views.begin()]);
+    shared.plan.views.push_back(plan.views[find(views, view) - views.begin()]);
   return shared;
 }
 

@@ -54,20 +54,27 @@ void TermPlanner::moveBit(const Term &whole, Site site, int64_t bit, int to,
 }
 
 /// Raw bits are gathered where they are wanted, which saves a shift.
-Word TermPlanner::getShifted(const Term &whole, Site site, int bits) {
+Word TermPlanner::getShifted(const Term &whole, Site site, int bits,
+                             Word others) {
   const Term &term = resolve(whole, site.index);
   if (!isRawBits(term))
-    return program.shift(getValue(term, site), bits);
+    return program.binary(Kind::Or, program.shift(getValue(term, site), bits),
+                          others);
   SmallVector<BitMove> moves;
   for (int bit = 0; bit + bits < 32; ++bit)
     moveBit(term, site, bit, bit + bits, moves);
-  return gatherBits(program, moves);
+  return gatherBits(program, moves, others);
 }
 
-Word TermPlanner::getEntry(const Term &lookup, Site site,
-                           const TableView &view) {
-  return program.lookup(view, getShifted(lookup.operands[0], site,
-                                         std::countr_zero(view.entryBytes)));
+Word TermPlanner::getEntry(const Term &lookup, Site site, TableView view) {
+  constexpr int64_t kBanks = 32;
+  if (view.entryBytes == 4 && format.tables[view.table].rows > kBanks)
+    view.copies = tableCopies;
+  Word copy = view.copies > 1 ? program.add({Kind::OwnCopy, view.copies})
+                              : program.constant(0);
+  return program.lookup(
+      view, getShifted(lookup.operands[0], site,
+                       std::countr_zero(view.entryBytes * view.copies), copy));
 }
 
 /// Narrow entries share banks, so lanes collide less.
@@ -100,8 +107,7 @@ Word TermPlanner::getValue(const Term &whole, Site site) {
   case Term::Kind::Lookup: {
     auto column = static_cast<unsigned>(getPosition(term, site));
     unsigned entryBytes = getEntryBytes(format.tables[term.source]);
-    return getEntry(term, site,
-                    {term.source, false, entryBytes, {{column, 0}}});
+    return getEntry(term, site, {term.source, {}, entryBytes, {{column, 0}}});
   }
   case Term::Kind::Add:
     return combine(Kind::Add, Kind::FloatAdd);
@@ -110,7 +116,7 @@ Word TermPlanner::getValue(const Term &whole, Site site) {
   case Term::Kind::Mul:
     return combine(Kind::Mul, Kind::FloatMul);
   default:
-    return getShifted(term, site, 0);
+    return getShifted(term, site, 0, program.constant(0));
   }
 }
 

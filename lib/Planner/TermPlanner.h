@@ -20,14 +20,15 @@ const Term &resolve(const Term &term, int64_t index);
 /// Adds operations that compute one value of a term to a word.
 class TermPlanner {
 public:
-  TermPlanner(const Format &format, WordProgram &program)
-      : format(format), program(program) {}
+  TermPlanner(const Format &format, WordProgram &program,
+              unsigned tableCopies = 1)
+      : format(format), program(program), tableCopies(tableCopies) {}
 
   /// An i32, or an f32 if the term is a float.
   Word getValue(const Term &term, Site site);
   Word getFloat(const Term &term, Site site);
   /// The entry of `view` in the row that `lookup` chooses.
-  Word getEntry(const Term &lookup, Site site, const TableView &view);
+  Word getEntry(const Term &lookup, Site site, TableView view);
   /// Adds the move of one bit of a non-negative integer term, unless that bit
   /// is always zero.
   void moveBit(const Term &term, Site site, int64_t bit, int to,
@@ -37,7 +38,9 @@ public:
   WordProgram &program;
 
 private:
-  Word getShifted(const Term &term, Site site, int bits);
+  Word getShifted(const Term &term, Site site, int bits, Word others);
+
+  unsigned tableCopies;
 };
 
 } // namespace bquant

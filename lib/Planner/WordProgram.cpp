@@ -14,6 +14,8 @@ ArrayRef<Word> WordOp::getOperands() const {
   switch (kind) {
   case Kind::Constant:
   case Kind::Load:
+  case Kind::OwnCopy:
+
   case Kind::Parameter:
   case Kind::Input:
     return {};
@@ -24,6 +26,9 @@ ArrayRef<Word> WordOp::getOperands() const {
   case Kind::ToFloat:
     return ArrayRef(operands).take_front(1);
   case Kind::Permute:
+  case Kind::Dot:
+  case Kind::FloatMulAdd:
+
   case Kind::Slide:
     return operands;
   default:

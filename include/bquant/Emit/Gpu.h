@@ -58,8 +58,13 @@ Val convertE2M1Pair(Emitter &e, Val bits);
 
 // Products.
 
-/// `sum` plus the dot product of the bytes of two words; b's are signed.
-Val dotBytes(Emitter &e, Val a, bool isSigned, Val b, Val sum);
+enum class Signedness : uint8_t { Unsigned, Signed };
+
+/// `sum` plus the dot product of the bytes of two words.
+Val dotBytes(Emitter &e, Val a, Signedness aSign, Val b, Signedness bSign,
+             Val sum);
+/// `word >> 16` as a dot product, which leaves the logic pipe to decoding.
+Val getHighHalf(Emitter &e, Val word);
 
 /// `ldmatrix`: this lane's word of each of 1, 2 or 4 matrices of 8 rows of 16
 /// bytes. Lane i gives the address of `row` i.

@@ -47,8 +47,17 @@ struct PlanRequest {
   std::optional<CodeKind> bytes;
   /// Whether e2m1 codes stay as they are, for an instruction to convert.
   bool keepsE2M1 = false;
+  /// For views whose lanes would collide in the banks; a power of two.
+  unsigned tableCopies = 1;
 
   auto operator<=>(const PlanRequest &) const = default;
+};
+
+struct ViewPlace {
+  /// In the plan's data.
+  int64_t start = 0, bytes = 0;
+  /// Among the views with their copies, which is where lookups go.
+  int64_t offset = 0;
 };
 
 /// The element at `order.getElement(p)` has the value `scale * code + offset`,
@@ -67,9 +76,11 @@ struct Plan {
   /// f32, by segment. Either may be empty.
   std::vector<Word> scales, offsets;
 
-  /// The entries of the program's views, and where each view's start.
+  /// The entries of the program's views, once each, and the bytes that they
+  /// take with their copies.
   std::vector<uint8_t> tableData;
-  std::vector<int64_t> tableOffsets;
+  int64_t tableBytes = 0;
+  std::vector<ViewPlace> views;
   /// Why codes are decoded one by one, if that is slower than it could be.
   std::string fallbackReason;
 

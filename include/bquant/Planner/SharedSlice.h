@@ -29,8 +29,18 @@ struct SharedSlice {
   std::vector<std::vector<Word>> inputs;
 };
 
-/// `slice` is whole segments, and divides the plan's period.
-SharedSlice shareSlices(const Plan &plan, int64_t slice);
+/// How neighbouring slices divide the same segments among them.
+struct SegmentSplit {
+  int64_t lanes = 1;
+  /// They take this many positions in turn.
+  int64_t run = 8;
+  /// Whether the second and the third 8 positions of each 32 change places
+  /// first.
+  bool swapsBatches = false;
+};
+
+/// `split.lanes` slices are whole segments, and divide the plan's period.
+SharedSlice shareSlices(const Plan &plan, int64_t slice, SegmentSplit split);
 
 } // namespace bquant
 

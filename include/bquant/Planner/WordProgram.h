@@ -25,6 +25,8 @@ struct WordOp {
     Constant,
     /// Word number `immediate` of plane `source`, little-endian.
     Load,
+    /// The byte at which this lane's copy of a word of a table starts.
+    OwnCopy,
     /// The entry of view `source` that starts at the operand's byte.
     Lookup,
     /// By `immediate` bits.
@@ -41,6 +43,8 @@ struct WordOp {
     /// The four bytes of `second:first` that the low nibbles of the third pick.
     /// A nibble with its top bit set gives that byte's sign in all bits.
     Permute,
+    /// The third operand, plus the products of the others' unsigned bytes.
+    Dot,
     /// The low `immediate` bits, read as the encoding `source`.
     Decode,
     /// From a signed integer. From here on, results are the bits of an f32.
@@ -48,6 +52,7 @@ struct WordOp {
     FloatAdd,
     FloatSub,
     FloatMul,
+    FloatMulAdd,
     /// These are in shared slices only. The first two give the one numbered
     /// `immediate`.
     Parameter,
@@ -75,10 +80,12 @@ struct TableView {
   };
 
   unsigned table = 0;
-  /// Whether a value is replaced by its rank among those of the table.
-  bool holdsRanks = false;
+  /// If not empty, what stands for each of the table's distinct values.
+  std::vector<uint8_t> byRank;
   unsigned entryBytes = 4;
   std::vector<Column> columns;
+  /// Each entry is stored this often in a row, so that lanes read other banks.
+  unsigned copies = 1;
 
   auto operator<=>(const TableView &) const = default;
 };

@@ -76,10 +76,14 @@ struct Schedule {
   int64_t depthWarps = 0;
   /// The lanes of a warp that share the same rows.
   int64_t depthLanes = 0;
+  /// Of those lanes, the ones that divide the same segments among them.
+  int64_t segmentLanes = 0;
   /// The further warps that copy weights.
   int64_t copyWarps = 0;
   /// The elements of a row that one thread decodes at a time.
   int64_t slice = 0;
+  /// How often a codebook is in shared memory; 32 keeps lanes from colliding.
+  int64_t tableCopies = 0;
   int64_t stages = 0;
   /// The stages that may be on their way at once, and before the first is read.
   int64_t lookahead = 0;

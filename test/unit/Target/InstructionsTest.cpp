@@ -81,7 +81,9 @@ TEST_F(Instructions, ThreadsAndBits) {
         countOnes(e, ballot(e, words[2] > getBlockIndex(e))),
         permuteBytes(e, words[0], words[1], words[3]),
         funnelShift(e, words[0], words[1], words[2]), keepInRegister(e, 234),
-        dotBytes(e, words[0], false, words[1], 0)});
+        dotBytes(e, words[0], Signedness::Unsigned, words[1],
+                 Signedness::Signed, 0),
+        getHighHalf(e, words[2])});
   syncWarp(e);
   syncBlock(e);
   syncThreads(e, 1, 64);
@@ -89,7 +91,7 @@ TEST_F(Instructions, ThreadsAndBits) {
   for (const char *text :
        {"shfl.sync.bfly.b32", "shfl.sync.idx.b32", "vote.sync.ballot.b32",
         "popc.b32", "prmt.b32", "shf.r.wrap.b32", "%tid.y", "dp4a.u32.s32",
-        "bar.warp.sync"})
+        "dp2a.lo.u32.u32", "bar.warp.sync"})
     EXPECT_THAT(ptx, HasSubstr(text));
   EXPECT_THAT(ptx, ContainsRegex("bar.sync\\s+1, 64;"));
 }
