@@ -38,7 +38,7 @@ static std::string listTexts(ArrayRef<std::string> texts) {
 static void printVariants(const Entry &entry, size_t number, raw_ostream &os) {
   std::string cubins, ptx;
   for (auto [position, program] : enumerate(entry.programs)) {
-    Plan plan = encodePlan(program.functions.front());
+    LaunchPlan plan = encodePlan(program.functions.front());
     std::string name = formatv("bquant_{0}_{1}", number, position);
     os << formatv("static const int64_t {0}_plan[] = {{{1}};\n", name,
                   iterator_range(plan.words));

@@ -94,7 +94,7 @@ auto ActivationPacker::loadStored(Val batch, Val column, Val k, int64_t count)
   };
   TermSource source{readField, placeTable};
   Val first = runs % (format.block / count) * count;
-  if (layout.operand == Operand::E2M1) {
+  if (layout.operand == OperandType::E2M1) {
     BlockScaledPlanes planes(format);
     auto [codes, alignment] = cells[planes.codes];
     Run run;
@@ -104,7 +104,7 @@ auto ActivationPacker::loadStored(Val batch, Val column, Val k, int64_t count)
         e.builder.getI32Type());
     return run;
   }
-  if (layout.operand != Operand::Int8)
+  if (layout.operand != OperandType::Int8)
     return {
         emitElements(e, format, first, count, e.builder.getF32Type(), source)};
 
@@ -164,7 +164,7 @@ void ActivationPacker::quantize(Run &run) {
     largest = max(largest, shuffleXor(e, largest, mask));
   Quantizer quantizer(e, format, largest, jobs.access->loadQuantizationScale());
   run.scale = quantizer.getScale().value;
-  if (layout.operand == Operand::E2M1) {
+  if (layout.operand == OperandType::E2M1) {
     run.scaleBits = quantizer.getScale().bits;
     for (int64_t i : seq(kRun))
       run.nibbles =
@@ -183,7 +183,7 @@ void ActivationPacker::quantize(Run &run) {
 /// what they stand for.
 Vals ActivationPacker::getOperands(Run &run) {
   Vals operands;
-  if (layout.operand == Operand::Int8) {
+  if (layout.operand == OperandType::Int8) {
     double unit = getUnit(*product.activationFormat);
     run.scale = run.scale * e.f32(unit);
     if (!run.bytes.empty())
@@ -193,13 +193,13 @@ Vals ActivationPacker::getOperands(Run &run) {
           e.asI32(e.fma(number, e.f32(1 / unit), e.f32(kIntegerCarrier))));
     return operands;
   }
-  mlir::Type half = layout.operand == Operand::F16
+  mlir::Type half = layout.operand == OperandType::F16
                         ? mlir::Type(e.builder.getF16Type())
                         : e.builder.getBF16Type();
   for (Val &number : run.numbers) {
     if (run.scale.get())
       number = number * run.scale;
-    operands.push_back(layout.operand == Operand::F32
+    operands.push_back(layout.operand == OperandType::F32
                            ? e.asI32(number)
                            : e.zeroExtend(e.bitcast(e.convert(number, half),
                                                     e.builder.getI16Type()),
@@ -337,7 +337,7 @@ void ActivationPacker::pack(ArrayRef<Val> runs) {
   for (auto &[place, run] : loaded) {
     if (product.activationFormat && !product.storedActivations)
       quantize(run);
-    if (layout.operand == Operand::E2M1)
+    if (layout.operand == OperandType::E2M1)
       storeNibbles(place, run);
     else
       store(place, run);

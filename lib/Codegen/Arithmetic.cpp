@@ -9,10 +9,10 @@ using namespace llvm;
 
 namespace bquant {
 
-int64_t getBytes(Operand operand) {
-  if (operand == Operand::Int8)
+int64_t getBytes(OperandType operand) {
+  if (operand == OperandType::Int8)
     return 1;
-  return operand == Operand::F32 ? 4 : 2;
+  return operand == OperandType::F32 ? 4 : 2;
 }
 
 int64_t getActivationSpan(const Product &product) {
@@ -27,7 +27,7 @@ static Expected<Arithmetic> getIntegerArithmetic(const Product &product) {
   if (!format || !hasByteCodes(*format) || format->offset ||
       !getIntegerCodes(*format).value_or(IntegerCodes()).fitsSignedByte())
     return createStringError("the activations are not quantized to int8 codes");
-  return Arithmetic{Operand::Int8, Scaling::BySegment};
+  return Arithmetic{OperandType::Int8, Scaling::BySegment};
 }
 
 static Precision getActivationPrecision(const Product &product) {
@@ -54,8 +54,8 @@ static bool foldsExactly(const Format &format, Encoding type) {
 static Expected<Arithmetic>
 getHalfArithmetic(const Product &product, bool mustFold, bool prefersRounding) {
   const Format &format = *product.weights.front().format;
-  SmallVector<std::pair<Operand, Encoding>, 2> types = {
-      {Operand::F16, Encoding::F16}, {Operand::BF16, Encoding::BF16}};
+  SmallVector<std::pair<OperandType, Encoding>, 2> types = {
+      {OperandType::F16, Encoding::F16}, {OperandType::BF16, Encoding::BF16}};
   Precision activations = getActivationPrecision(product);
   erase_if(types, [&](auto type) { return !activations.fits(type.second); });
   if (types.empty())
@@ -70,7 +70,7 @@ getHalfArithmetic(const Product &product, bool mustFold, bool prefersRounding) {
       if (getPrecision(format, format.code).fits(type))
         return Arithmetic{operand, Scaling::BySegment};
   if (mayRound)
-    return Arithmetic{Operand::BF16, Scaling::Rounded};
+    return Arithmetic{OperandType::BF16, Scaling::Rounded};
   return createStringError(
       "the weights are not exact in the activations' type");
 }
@@ -106,7 +106,7 @@ static Expected<Arithmetic> getBlockScaledArithmetic(const Product &product) {
     return createStringError(
         "block-scaled instructions need planar e2m1 codes on both sides, with "
         "an e4m3 scale for every 16 or an e8m0 scale for every 32");
-  return Arithmetic{Operand::E2M1, Scaling::Native};
+  return Arithmetic{OperandType::E2M1, Scaling::Native};
 }
 
 Expected<Arithmetic> getArithmetic(const Product &product, Engine engine,

@@ -13,10 +13,10 @@ namespace bquant {
 inline constexpr float kIntegerCarrier = 0x1.8p23F;
 
 /// What an engine's instructions multiply.
-enum class Operand : uint8_t { E2M1, Int8, F16, BF16, F32 };
+enum class OperandType : uint8_t { E2M1, Int8, F16, BF16, F32 };
 
 /// Of an operand that is whole bytes.
-int64_t getBytes(Operand operand);
+int64_t getBytes(OperandType operand);
 
 /// Where the scales and offsets of the weights come in.
 enum class Scaling : uint8_t {
@@ -31,7 +31,7 @@ enum class Scaling : uint8_t {
 };
 
 struct Arithmetic {
-  Operand operand = Operand::F32;
+  OperandType operand = OperandType::F32;
   Scaling scaling = Scaling::BySegment;
 };
 

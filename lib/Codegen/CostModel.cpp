@@ -17,51 +17,62 @@ namespace bquant {
 
 static constexpr double kSchedulers = 4;
 static constexpr double kMemoryBytesPerCycle = 13.6;
-static constexpr double kCacheBytesPerCycle = 40;
+static constexpr double kCacheBytesPerCycle = 57;
 
 // Instructions.
-static constexpr double kInstructionCycles = 0.58;
+static constexpr double kInstructionCycles = 0.59;
 /// Decoding runs on the integer pipe, at half the rate.
-static constexpr double kDecodeCycles = 0.12;
+static constexpr double kDecodeCycles = 0.098;
 /// What a warp waits between two instructions if no other warp fills the gap.
-static constexpr double kStallCycles = 1.4;
-static constexpr double kStepInstructions = 120;
-static constexpr double kTileInstructions = 26;
+static constexpr double kStallCycles = 1.1;
+static constexpr double kStepInstructions = 94;
+static constexpr double kTileInstructions = 25;
 static constexpr double kSumInstructions = 12;
-static constexpr double kCachedInstructions = 1800;
-static constexpr double kSlowdownPerUncachedInstruction = 0.00021;
+static constexpr double kCachedInstructions = 2200;
+static constexpr double kSlowdownPerUncachedInstruction = 0.0002;
 static constexpr double kSlowdownPerMissingRegisters = 0.61;
-static constexpr double kWavefrontCycles = 1.1;
+static constexpr double kWavefrontCycles = 0.83;
 /// The share of its time for which `mma.sync` holds up other instructions.
-static constexpr double kTensorIssue = 0.45;
+static constexpr double kTensorIssue = 0.44;
 static constexpr double kTensorCycles = 0.9;
-static constexpr double kCopyCycles = 1.3;
+static constexpr double kCopyCycles = 1.6;
+static constexpr double kCopyIssue = 0.28;
+/// The instructions that one step of `cp.async` takes in a warp, and one bulk
+/// copy.
+static constexpr double kAsyncInstructions = 19;
+static constexpr double kBulkInstructions = 23;
+/// Scaling a dot product reads more registers than can be read in a cycle.
+static constexpr double kScalingShare = 2.2;
+static constexpr double kExchangeInstructions = 0.55;
+static constexpr double kLoadInstructions = 0.84;
 
 // Memory.
-static constexpr double kSaturatingBytes = 21000;
+static constexpr double kSaturatingBytes = 18000;
 /// Fetching a piece of a row costs as much as this many bytes more.
 static constexpr double kRowBytes = 40;
-static constexpr double kStreamedShare = 1.4;
+static constexpr double kStreamedShare = 0.99;
+static constexpr double kExposedShare = 0.45;
+static constexpr double kBlendPower = 6.9;
 
 // The start and the end of a kernel, in cycles.
 static constexpr double kLaunch = 590;
-static constexpr double kFusedStart = 730;
-static constexpr double kSeparateStart = 1900;
+static constexpr double kFusedStart = 830;
+static constexpr double kSeparateStart = 2200;
 /// How often the wait for activations includes the wait for the first weights.
-static constexpr double kFusedQueueing = 0.43;
-static constexpr double kSeparateQueueing = 1.1;
-static constexpr double kQuantizeInstructions = 160;
+static constexpr double kFusedQueueing = 0.64;
+static constexpr double kSeparateQueueing = 1.3;
+static constexpr double kQuantizeInstructions = 200;
 static constexpr double kPackInstructions = 120;
 static constexpr double kResidentShare = 1.1;
 /// For each 128 bytes of tables.
 static constexpr double kTableCycles = 1;
 static constexpr double kFirstStage = 1200;
 static constexpr double kSecondBlock = 250;
-static constexpr double kLastSteps = 0.8;
-static constexpr double kHelperKernel = 5100;
+static constexpr double kLastSteps = 0.88;
+static constexpr double kHelperKernel = 4900;
 static constexpr double kPartialSum = 0.41;
 // With early overlap.
-static constexpr double kEarlyStartShare = 1.3;
+static constexpr double kEarlyStartShare = 1.1;
 static constexpr double kEarlyFetchShare = 0.41;
 static constexpr double kEarlyGap = 3800;
 static constexpr double kEarlyStall = 3100;
@@ -128,10 +139,10 @@ Load::Load(const Geometry &geometry, const TypicalSizes &sizes) {
 static double getConversionCost(const Geometry &geometry) {
   auto [operand, scaling] = geometry.arithmetic;
   CodeKind kind = geometry.plan->kind;
-  if (operand == Operand::Int8 || kind == CodeKind::Float)
+  if (operand == OperandType::Int8 || kind == CodeKind::Float)
     return 0;
   bool isBytes = kind == CodeKind::BiasedBytes;
-  if (operand == Operand::F32 || scaling == Scaling::Rounded)
+  if (operand == OperandType::F32 || scaling == Scaling::Rounded)
     return (isBytes ? 2 : 1) + (scaling == Scaling::Rounded ? 1.5 : 0);
   return (isBytes ? 1 : 0.25) + (scaling == Scaling::Exact ? 0.5 : 0);
 }
@@ -167,13 +178,14 @@ SliceCost::SliceCost(const Geometry &geometry) {
         fewest,
         4 * loaded /
             static_cast<double>(std::max<int64_t>(tile.periodAlignment, 4))));
-    row += loads + (tile.periodAlignment < 4 ? loaded + 2 : 0);
+    row +=
+        kLoadInstructions * loads + (tile.periodAlignment < 4 ? loaded + 2 : 0);
     if (geometry.product.depth.getKnownDivisor() % geometry.period != 0)
       row += 5 * loaded;
     rowWavefronts += loads * static_cast<double>(tile.wavefronts);
   }
   if (geometry.arithmetic.scaling == Scaling::BySegment)
-    row += segments * columns *
+    row += kScalingShare * segments * columns *
            ((geometry.usesTensorCores() ? 2 : 3) + packed.hasSums);
 
   double loads = columns * (words + recordWords) / 4, loadWavefronts = 4;
@@ -189,7 +201,7 @@ SliceCost::SliceCost(const Geometry &geometry) {
   } else if (geometry.exchanges()) {
     double products = words / 8 * columns / 4;
 
-    row += words / 2 + products +
+    row += kExchangeInstructions * words + products +
            (geometry.arithmetic.scaling == Scaling::BySegment
                 ? 4 * segments * (1 + packed.hasSums)
                 : 0);
@@ -204,7 +216,7 @@ SliceCost::SliceCost(const Geometry &geometry) {
     tensorCycles = rows * words / 4 * tiles * 6.5;
     loads = (tiles * words + columns * recordWords) / 4;
   }
-  instructions = rows * row + loads + 8;
+  instructions = rows * row + kLoadInstructions * loads + 8;
   wavefronts += rows * rowWavefronts + loads * loadWavefronts;
 }
 
@@ -290,10 +302,10 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
     copying += toDouble(geometry.getStreams() * load.rows * load.chunks) *
                (tile.method == PlaneTile::Method::BulkAtoms ? 0
                 : tile.method == PlaneTile::Method::BulkRows
-                    ? 20
-                    : 15 * toDouble(tile.getWindowBytes()) /
+                    ? kBulkInstructions
+                    : kAsyncInstructions * toDouble(tile.getWindowBytes()) /
                           toDouble(tile.pieceBytes * kWarpSize));
-  issue += blocks * copying / 4 / kSchedulers;
+  issue += blocks * kCopyIssue * copying / kSchedulers;
 
   return blend(
       3,
@@ -311,8 +323,10 @@ static double estimateFetch(const Geometry &geometry, const TypicalSizes &sizes,
                   blend(3, {1, kSaturatingBytes / inFlight}) *
                   (1 + kRowBytes / toDouble(geometry.planes.front().rowBytes));
   // Other tiles of columns find the weights in the cache.
-  bool isShared = sizes.columns > schedule.tileColumns && !sizes.experts;
-  double share = isShared ? kMemoryBytesPerCycle / kCacheBytesPerCycle : 1;
+  int64_t readers =
+      sizes.experts ? 1 : divideUp(sizes.columns, schedule.tileColumns);
+  double share = std::min(
+      1 / toDouble(readers) + kMemoryBytesPerCycle / kCacheBytesPerCycle, 1.0);
   if (geometry.usesWgmma())
     return blend(4,
                  {share * cycles, steps * toDouble(geometry.getChunkBytes()) /
@@ -371,7 +385,10 @@ double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes) {
     start = std::max(start, kFirstStage + fetch / steps);
   }
   start += kTableCycles * toDouble(geometry.plan->tableBytes) / 128;
-  double cycles = blend(8, {memory, start + work}) +
+  // A stage is refilled only when all warps have left it.
+  double exposed = kExposedShare * std::min(work, later) /
+                   std::pow(toDouble(schedule.stages), 2);
+  double cycles = blend(kBlendPower, {memory, start + work}) + exposed +
                   kHelperKernel * geometry.groupsByExpert() +
                   kSecondBlock * toDouble(schedule.blocksPerSm - 1);
   if (schedule.splitDepth > 1)

@@ -24,7 +24,7 @@ SegmentScaler::SegmentScaler(Emitter &e, const Geometry &geometry, Val scale,
 }
 
 Val SegmentScaler::getStart(Emitter &e, const Geometry &geometry) {
-  if (geometry.arithmetic.operand != Operand::Int8)
+  if (geometry.arithmetic.operand != OperandType::Int8)
     return e.f32(0);
   return e.asI32(e.f32(usesCarrier(geometry) ? kIntegerCarrier : 0));
 }
@@ -43,10 +43,10 @@ Val SegmentScaler::add(Val sum, Val dot, UnitReader &unit, int64_t position,
 }
 
 MmaInput getMmaInput(const Geometry &geometry) {
-  if (geometry.arithmetic.operand == Operand::Int8)
+  if (geometry.arithmetic.operand == OperandType::Int8)
     return MmaInput::S8;
-  return geometry.arithmetic.operand == Operand::F16 ? MmaInput::F16
-                                                     : MmaInput::BF16;
+  return geometry.arithmetic.operand == OperandType::F16 ? MmaInput::F16
+                                                         : MmaInput::BF16;
 }
 
 static SmallVector<SegmentScaler> getScalers(Slice &slice, int64_t position) {
@@ -68,7 +68,7 @@ static Ptr getOwnRecords(const Slice &slice, Ptr unit) {
 void multiplyOnCudaCores(Slice &slice, Vals &sums) {
   Emitter &e = slice.e;
   const PackedLayout &layout = slice.geometry.packed;
-  bool isInteger = layout.operand == Operand::Int8;
+  bool isInteger = layout.operand == OperandType::Int8;
   Signedness sign = slice.geometry.plan->kind == CodeKind::SignedBytes
                         ? Signedness::Signed
                         : Signedness::Unsigned;

@@ -67,7 +67,7 @@ static void planBlockScaled(Geometry &geometry) {
   geometry.plan = &kNoPlan;
   geometry.sliceFacts = &kNoFacts;
   geometry.rowOrder.clear();
-  geometry.packed = {.operand = Operand::E2M1,
+  geometry.packed = {.operand = OperandType::E2M1,
                      .columns = schedule.tileColumns,
                      .period = schedule.slice,
                      .span = schedule.slice,
@@ -92,7 +92,7 @@ static Error planDecoding(Geometry &geometry, GeometryCache &cache) {
   int64_t lanes = schedule.segmentLanes, span = schedule.slice * lanes;
   PlanRequest request = {geometry.period, std::gcd<int64_t>(span, 32)};
   request.tableCopies = schedule.tableCopies;
-  if (operand == Operand::Int8) {
+  if (operand == OperandType::Int8) {
     request.longestSegment =
         std::gcd(request.longestSegment, getActivationSpan(geometry.product));
     if (geometry.usesTensorCores())
@@ -129,8 +129,8 @@ static Error planDecoding(Geometry &geometry, GeometryCache &cache) {
   }
   packed.segment = plan.segment;
   packed.recordSpan =
-      operand == Operand::Int8 ? request.longestSegment : plan.segment;
-  packed.weightBias = operand == Operand::Int8 ? plan.bias : 0;
+      operand == OperandType::Int8 ? request.longestSegment : plan.segment;
+  packed.weightBias = operand == OperandType::Int8 ? plan.bias : 0;
   packed.hasSums = scaling == Scaling::BySegment && !plan.offsets.empty();
   return Error::success();
 }
@@ -170,12 +170,11 @@ static void planScratch(Geometry &geometry) {
     geometry.scratchCopies = 2;
 }
 
-static void mapSharedMemory(Geometry &geometry, const GeometryCache &cache) {
+static void mapSharedMemory(Geometry &geometry, GeometryCache &cache) {
   const Schedule &schedule = geometry.schedule;
   for (unsigned plane : seq(geometry.product.weights.front().planes.size())) {
     PlaneTile &tile = geometry.planes.emplace_back(
-        getPlaneTile(geometry.product, schedule, geometry.period, plane,
-                     cache.longestPieces[plane]));
+        cache.getPlaneTile(schedule, geometry.period, plane));
     tile.offset = geometry.stageBytes;
     geometry.stageBytes +=
         geometry.getStreams() * schedule.tileRows * tile.pitch;

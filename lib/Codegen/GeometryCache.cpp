@@ -27,9 +27,24 @@ std::optional<Arithmetic> GeometryCache::getArithmetic(Engine engine,
 }
 
 const Plan &GeometryCache::getPlan(const PlanRequest &request) {
-  auto [entry, isNew] = plans.try_emplace(request);
+  if (auto known = plans.find(request); known != plans.end())
+    return known->second;
+  const Plan *&like = orderedPlans[{0, request.longestSegment, request.bytes,
+                                    request.keepsE2M1}];
+  like = &(plans[request] =
+               makePlan(*product.weights.front().format, request, like));
+  return *like;
+}
+
+const PlaneTile &GeometryCache::getPlaneTile(const Schedule &schedule,
+                                             int64_t period, unsigned plane) {
+  auto [entry, isNew] = planeTiles.try_emplace(
+      {plane, period, schedule.tileDepth, schedule.depthLanes,
+       schedule.segmentLanes, schedule.copy == Copy::Bulk,
+       schedule.engine == Engine::BlockScaled});
   if (isNew)
-    entry->second = makePlan(*product.weights.front().format, request);
+    entry->second = bquant::getPlaneTile(product, schedule, period, plane,
+                                         longestPieces[plane]);
   return entry->second;
 }
 

@@ -4,6 +4,7 @@
 #define BQUANT_LIB_CODEGEN_GEOMETRYCACHE_H
 
 #include "Arithmetic.h"
+#include "PlaneTile.h"
 #include "bquant/Planner/Precision.h"
 #include "bquant/Planner/SharedSlice.h"
 #include "bquant/Target/Target.h"
@@ -31,6 +32,8 @@ public:
   /// Empty if the engine cannot compute the product.
   std::optional<Arithmetic> getArithmetic(Engine engine, bool prefersRounding);
   const Plan &getPlan(const PlanRequest &request);
+  const PlaneTile &getPlaneTile(const Schedule &schedule, int64_t period,
+                                unsigned plane);
   /// Swaps the batches of `split` if that decodes faster.
   const SliceFacts &getSliceFacts(const PlanRequest &request, int64_t slice,
                                   SegmentSplit split);
@@ -38,13 +41,17 @@ public:
   const Product &product;
   const Target &target;
   llvm::SmallVector<unsigned> rowOrder;
-  /// By plane: see `getLongestPiece`.
-  llvm::SmallVector<int64_t, 2> longestPieces;
+
   Precision scalePrecision;
 
 private:
+  /// By plane: see `getLongestPiece`.
+  llvm::SmallVector<int64_t, 2> longestPieces;
   std::map<std::pair<Engine, bool>, std::optional<Arithmetic>> arithmetics;
   std::map<PlanRequest, Plan> plans;
+  /// By the parts of a request that decide the order.
+  std::map<PlanRequest, const Plan *> orderedPlans;
+  std::map<std::array<int64_t, 7>, PlaneTile> planeTiles;
   std::map<std::tuple<PlanRequest, int64_t, int64_t, int64_t>, SliceFacts>
       sliceFacts;
 };

@@ -157,7 +157,8 @@ Error checkDistribution(const Geometry &geometry) {
                         rowGroups * geometry.getRowLanes());
   rules.requireAtMost("a thread's share of tile_rows", geometry.threadRows, 8);
   rules.requireMultiple("slice", schedule.slice,
-                        geometry.arithmetic.operand == Operand::Int8 ? 16 : 8);
+                        geometry.arithmetic.operand == OperandType::Int8 ? 16
+                                                                         : 8);
   rules.requireAtMost("the least common multiple of slice and block",
                       geometry.period, kLongestPeriod);
   rules.requireMultiple("tile_depth", schedule.tileDepth,

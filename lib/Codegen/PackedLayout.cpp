@@ -34,8 +34,9 @@ int64_t PackedLayout::getRecordPieceWords() const {
   return std::gcd(getWordsPerLane(*this), kPieceBytes / 4);
 }
 
-static Val toBytes(Val elements, Operand operand) {
-  return operand == Operand::E2M1 ? elements / 2 : elements * getBytes(operand);
+static Val toBytes(Val elements, OperandType operand) {
+  return operand == OperandType::E2M1 ? elements / 2
+                                      : elements * getBytes(operand);
 }
 
 int64_t PackedLayout::getOperandBytes() const {
@@ -43,7 +44,7 @@ int64_t PackedLayout::getOperandBytes() const {
 }
 
 int64_t PackedLayout::getUnitBytes() const {
-  if (operand == Operand::E2M1)
+  if (operand == OperandType::E2M1)
     return getOperandBytes() +
            (hasScaleAtoms ? ScaleAtom::kBytes : columns * ScaleAtom::kScales);
   // Whole pieces for up to four lanes keep each lane in the same banks.

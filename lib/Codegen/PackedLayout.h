@@ -18,7 +18,7 @@ namespace bquant {
 struct PackedLayout {
   static constexpr int64_t kPieceBytes = 16;
 
-  Operand operand = Operand::F32;
+  OperandType operand = OperandType::F32;
   ElementOrder order;
   int64_t columns = 1;
   int64_t lanes = 1;
@@ -38,7 +38,7 @@ struct PackedLayout {
   /// The bytes of operands that one lane has before the next lane's.
   int64_t pieceBytes = kPieceBytes;
 
-  bool hasScale() const { return operand == Operand::Int8; }
+  bool hasScale() const { return operand == OperandType::Int8; }
   Val getBiasField(Val position) const;
   Val getSumField(Val position) const;
   int64_t getRecordWords() const;

@@ -220,7 +220,7 @@ void Search::trySlices() {
   SmallVector<int64_t> slices = {64};
   if (cache.getArithmetic(current.engine, false)
               .value_or(Arithmetic())
-              .operand == Operand::Int8 ||
+              .operand == OperandType::Int8 ||
       exchanges())
     slices.append({128, 256});
   int64_t divisor = product.depth.getKnownDivisor();

@@ -120,14 +120,14 @@ Val SliceDecoder::getHalfWeights(int64_t position, Type type) {
 
 Val SliceDecoder::getOperands(int64_t position) {
   auto [operand, scaling] = geometry.arithmetic;
-  if (operand == Operand::Int8)
+  if (operand == OperandType::Int8)
     return getCodeWord(position);
   if (Val known = operands.lookup(position); known.get())
     return known;
-  Type half = operand == Operand::F16 ? Type(e.builder.getF16Type())
-                                      : e.builder.getBF16Type();
+  Type half = operand == OperandType::F16 ? Type(e.builder.getF16Type())
+                                          : e.builder.getBF16Type();
   Val value;
-  if (operand == Operand::F32)
+  if (operand == OperandType::F32)
     value = getFloatCode(position);
   else if (scaling == Scaling::BySegment)
     value = getHalfCodes(position, half);

@@ -78,7 +78,7 @@ Val Addressing::isWithin(Val index, const Size &size) {
   return isNatural & (index < kernel.getSize(size));
 }
 
-Val Addressing::getOffset(const Array &array, ArrayRef<Val> indices) {
+Val Addressing::getOffset(const GlobalArray &array, ArrayRef<Val> indices) {
   Val offset = e.i64(0);
   for (auto [index, size, stride] :
        llvm::zip(indices, array.shape, array.strides))
@@ -88,7 +88,7 @@ Val Addressing::getOffset(const Array &array, ArrayRef<Val> indices) {
 }
 
 void Addressing::forEachVector(
-    const Array &array, ArrayRef<Val> indices, int64_t count,
+    const GlobalArray &array, ArrayRef<Val> indices, int64_t count,
     function_ref<void(Ptr, int64_t, int64_t)> access) {
   Ptr start = kernel.getMemory(array.memory) + getOffset(array, indices);
   int64_t length =
@@ -98,7 +98,7 @@ void Addressing::forEachVector(
            length);
 }
 
-Vals Addressing::load(const Array &array, ArrayRef<Val> indices,
+Vals Addressing::load(const GlobalArray &array, ArrayRef<Val> indices,
                       int64_t count) {
   Vals values;
   forEachVector(
@@ -113,7 +113,7 @@ Vals Addressing::load(const Array &array, ArrayRef<Val> indices,
   return values;
 }
 
-void Addressing::store(const Array &array, ArrayRef<Val> indices,
+void Addressing::store(const GlobalArray &array, ArrayRef<Val> indices,
                        ArrayRef<Val> values) {
   forEachVector(array, indices, std::ssize(values),
                 [&](Ptr address, int64_t first, int64_t length) {
@@ -127,7 +127,7 @@ void Addressing::store(const Array &array, ArrayRef<Val> indices,
 
 Ptr Addressing::getCell(const QuantizedArray &array, unsigned plane,
                         ArrayRef<Val> row, Val block) {
-  const Array &bytes = array.planes[plane];
+  const GlobalArray &bytes = array.planes[plane];
   Ptr matrix =
       kernel.getMemory(bytes.memory) + getOffset(bytes, row.drop_back());
   Val stored = row.back() * array.rowStep + array.firstRow;

@@ -30,11 +30,12 @@ public:
   Val isWithin(Val index, const Size &size);
 
   /// The i64 byte offset of `indices`, which may stop short of the rank.
-  Val getOffset(const Array &array, llvm::ArrayRef<Val> indices);
+  Val getOffset(const GlobalArray &array, llvm::ArrayRef<Val> indices);
   /// `count` elements along the last dimension, whose index is a multiple of
   /// `count`, a power of two.
-  Vals load(const Array &array, llvm::ArrayRef<Val> indices, int64_t count);
-  void store(const Array &array, llvm::ArrayRef<Val> indices,
+  Vals load(const GlobalArray &array, llvm::ArrayRef<Val> indices,
+            int64_t count);
+  void store(const GlobalArray &array, llvm::ArrayRef<Val> indices,
              llvm::ArrayRef<Val> values);
 
   /// The bytes in `plane` of a block. `row` has an index for each dimension but
@@ -50,7 +51,7 @@ private:
   Val getDivisor(const Size &size, Val index);
   /// Calls `access` for each aligned vector that `count` elements make.
   void forEachVector(
-      const Array &array, llvm::ArrayRef<Val> indices, int64_t count,
+      const GlobalArray &array, llvm::ArrayRef<Val> indices, int64_t count,
       llvm::function_ref<void(Ptr address, int64_t first, int64_t length)>
           access);
 

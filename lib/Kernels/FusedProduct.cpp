@@ -31,7 +31,7 @@ class FusedAccess : public ProductAccess {
 public:
   FusedAccess(KernelBuilder &kernel, const ProductGroup &group,
               const Shapes &shapes, const Storage &storage,
-              ArrayRef<std::pair<Value, Array>> outputs)
+              ArrayRef<std::pair<Value, GlobalArray>> outputs)
       : kernel(kernel), e(kernel.getEmitter()), addressing(kernel),
         group(group), first(group.streams.front()), shapes(shapes),
         storage(storage), outputs(outputs),
@@ -132,7 +132,7 @@ private:
   const Contraction &first;
   const Shapes &shapes;
   const Storage &storage;
-  ArrayRef<std::pair<Value, Array>> outputs;
+  ArrayRef<std::pair<Value, GlobalArray>> outputs;
   ArrayRef<Size> shape, matrixShape;
   QuantizeOp quantize;
 };
@@ -151,7 +151,7 @@ static StoredMatrices describeMatrices(const QuantizedArray &array) {
 
 Product describeProduct(const ProductGroup &group, const Shapes &shapes,
                         const Storage &storage,
-                        ArrayRef<std::pair<Value, Array>> outputs) {
+                        ArrayRef<std::pair<Value, GlobalArray>> outputs) {
   const Contraction &first = group.streams.front();
   const Shape &shape = shapes.get(first.getResult());
   const Shape &weightShape = shapes.get(first.weights);

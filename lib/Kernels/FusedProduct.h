@@ -12,9 +12,10 @@ namespace bquant {
 /// Describes `group`, whose operands are in `storage`. Its kernel writes each
 /// of `outputs`, and does the activations' `quantize` if that is not stored.
 /// The product refers to all arguments.
-Product describeProduct(const ProductGroup &group, const Shapes &shapes,
-                        const Storage &storage,
-                        llvm::ArrayRef<std::pair<mlir::Value, Array>> outputs);
+Product
+describeProduct(const ProductGroup &group, const Shapes &shapes,
+                const Storage &storage,
+                llvm::ArrayRef<std::pair<mlir::Value, GlobalArray>> outputs);
 
 } // namespace bquant
 

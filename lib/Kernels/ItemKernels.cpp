@@ -23,7 +23,7 @@ static Shape getPieces(Shape shape, int64_t length) {
   return shape;
 }
 
-ItemKernel getElementKernel(Value value, const Array &destination,
+ItemKernel getElementKernel(Value value, const GlobalArray &destination,
                             const Shapes &shapes, const Storage &storage,
                             HostMode mode, bool allowsRuns) {
   const Shape &shape = shapes.get(value);

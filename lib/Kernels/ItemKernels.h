@@ -24,7 +24,7 @@ struct ItemKernel {
 
 /// Computes `value` into `destination`. An item is one element, in row-major
 /// order, unless `allowsRuns`.
-ItemKernel getElementKernel(mlir::Value value, const Array &destination,
+ItemKernel getElementKernel(mlir::Value value, const GlobalArray &destination,
                             const Shapes &shapes, const Storage &storage,
                             HostMode mode, bool allowsRuns);
 

@@ -36,16 +36,16 @@ public:
       : shapes(shapes), fusion(fusion), options(options), kernels(kernels),
         plain(plain), mode(plain ? options.mode : HostMode::Plain) {}
 
-  void addArgument(Value value, ArrayRef<Array> arrays);
+  void addArgument(Value value, ArrayRef<GlobalArray> arrays);
   /// Asks for `value` to go straight to `arrays` when it is computed.
-  void planResult(Value value, ArrayRef<Array> arrays);
-  void writeResult(Value value, ArrayRef<Array> arrays);
+  void planResult(Value value, ArrayRef<GlobalArray> arrays);
+  void writeResult(Value value, ArrayRef<GlobalArray> arrays);
 
   bool isValid = true;
 
 private:
   bool isHost() const { return !options.addProduct; }
-  Array place(Value value);
+  GlobalArray place(Value value);
   QuantizedArray placeQuantized(Value value);
 
   bool isInProduct(Value value) const {
@@ -69,26 +69,26 @@ private:
   Partitioner *plain;
   HostMode mode;
   Storage storage;
-  DenseMap<Value, ArrayRef<Array>> destinations;
+  DenseMap<Value, ArrayRef<GlobalArray>> destinations;
   DenseMap<std::pair<Value, unsigned>, int64_t> prepared;
 };
 
 } // namespace
 
-void Partitioner::addArgument(Value value, ArrayRef<Array> arrays) {
+void Partitioner::addArgument(Value value, ArrayRef<GlobalArray> arrays) {
   if (auto type = dyn_cast<QuantizedTensorType>(value.getType()))
-    storage.quantized[value] = {type, SmallVector<Array, 2>(arrays)};
+    storage.quantized[value] = {type, SmallVector<GlobalArray, 2>(arrays)};
   else
     storage.dense[value] = arrays.front();
 }
 
-void Partitioner::planResult(Value value, ArrayRef<Array> arrays) {
+void Partitioner::planResult(Value value, ArrayRef<GlobalArray> arrays) {
   // The host may compute just some elements of a dense result.
   if (!isHost() || isa<QuantizedTensorType>(value.getType()))
     destinations.try_emplace(value, arrays);
 }
 
-Array Partitioner::place(Value value) {
+GlobalArray Partitioner::place(Value value) {
   if (destinations.contains(value))
     return destinations[value].front();
   Builder builder(value.getContext());
@@ -99,7 +99,8 @@ Array Partitioner::place(Value value) {
     element = builder.getI64Type();
   else if (element.isInteger(1))
     element = builder.getI8Type();
-  Array array = Array::getPacked(element, shapes.get(value), shapes);
+  GlobalArray array =
+      GlobalArray::getPacked(element, shapes.get(value), shapes);
   array.memory = kernels.reserve(array.getBytes());
   return array;
 }
@@ -109,8 +110,8 @@ QuantizedArray Partitioner::placeQuantized(Value value) {
                        .isComputed = true};
   llvm::append_range(array.planes, destinations.lookup(value));
   while (array.planes.size() < array.type.getNumPlanes()) {
-    Array plane = getPackedPlane(array.type, array.planes.size(),
-                                 shapes.get(value), shapes);
+    GlobalArray plane = getPackedPlane(array.type, array.planes.size(),
+                                       shapes.get(value), shapes);
     plane.memory = kernels.reserve(plane.getBytes());
     array.planes.push_back(plane);
   }
@@ -165,7 +166,7 @@ void Partitioner::store(Value value) {
   if (isInProduct(value))
     return storeProduct(*fusion.getGroup(value));
   prepareOperands(value.getDefiningOp(), true);
-  Array array = place(value);
+  GlobalArray array = place(value);
   kernels.addItems(getElementKernel(value, array, shapes, storage, mode, true),
                    std::nullopt);
   storage.dense[value] = array;
@@ -227,7 +228,7 @@ void Partitioner::storeProduct(const ProductGroup &group) {
         if (fusion.getGroup(read.value) != &group)
           prepare(read.value, false);
 
-  std::vector<std::pair<Value, Array>> outputs;
+  std::vector<std::pair<Value, GlobalArray>> outputs;
   for (Value value : fusion.getOutputs(group))
     outputs.emplace_back(value, place(value));
   Product product = describeProduct(group, shapes, storage, outputs);
@@ -235,21 +236,21 @@ void Partitioner::storeProduct(const ProductGroup &group) {
   storage.dense.insert_range(outputs);
 }
 
-static bool isSameMemory(const Array &lhs, const Array &rhs) {
+static bool isSameMemory(const GlobalArray &lhs, const GlobalArray &rhs) {
   return lhs.memory.kind == rhs.memory.kind &&
          lhs.memory.value.isSameAs(rhs.memory.value);
 }
 
-void Partitioner::writeResult(Value value, ArrayRef<Array> arrays) {
-  const Array &first = arrays.front();
+void Partitioner::writeResult(Value value, ArrayRef<GlobalArray> arrays) {
+  const GlobalArray &first = arrays.front();
   if (auto type = dyn_cast<QuantizedTensorType>(value.getType())) {
     storeQuantized(value);
     const QuantizedArray &stored = storage.quantized.at(value);
     if (!isSameMemory(stored.planes.front(), first))
-      kernels.addItems(getRelayoutKernel(stored,
-                                         {type, SmallVector<Array, 2>(arrays)},
-                                         shapes.get(value)),
-                       std::nullopt);
+      kernels.addItems(
+          getRelayoutKernel(stored, {type, SmallVector<GlobalArray, 2>(arrays)},
+                            shapes.get(value)),
+          std::nullopt);
     return;
   }
   if (isHost()) {
@@ -271,7 +272,8 @@ static LogicalResult noteProduct(const ProductGroup &group, Shapes &shapes,
     while (auto slice = weights.getDefiningOp<SliceOp>())
       weights = slice.getSource();
     if (auto argument = dyn_cast<BlockArgument>(weights))
-      for (const Array &plane : signature.arguments[argument.getArgNumber()])
+      for (const GlobalArray &plane :
+           signature.arguments[argument.getArgNumber()])
         signature.buffers[plane.memory.value.getValue()].isWeight = true;
   }
   const Contraction &first = group.streams.front();

@@ -39,14 +39,14 @@ public:
   LogicalResult addDense(Value value, bool widens);
   LogicalResult addPlane(Value value, unsigned plane);
 
-  SmallVector<Array, 2> arrays;
+  SmallVector<GlobalArray, 2> arrays;
 
 private:
   Attribute getAttribute(StringRef name) const {
     return attributes ? attributes.get(name) : Attribute();
   }
-  void applyStrides(Array &array, Attribute strides, StringRef name);
-  LogicalResult add(Array array, Buffer buffer, Attribute tensor);
+  void applyStrides(GlobalArray &array, Attribute strides, StringRef name);
+  LogicalResult add(GlobalArray array, Buffer buffer, Attribute tensor);
 
   Shapes &shapes;
   std::vector<Buffer> &buffers;
@@ -57,7 +57,7 @@ private:
 
 } // namespace
 
-void OperandBuffers::applyStrides(Array &array, Attribute strides,
+void OperandBuffers::applyStrides(GlobalArray &array, Attribute strides,
                                   StringRef name) {
   if (auto given = dyn_cast_if_present<StridedLayoutAttr>(strides))
     for (auto [dim, stride] : llvm::enumerate(given.getStrides()))
@@ -68,7 +68,7 @@ void OperandBuffers::applyStrides(Array &array, Attribute strides,
           array.getElementBytes();
 }
 
-LogicalResult OperandBuffers::add(Array array, Buffer buffer,
+LogicalResult OperandBuffers::add(GlobalArray array, Buffer buffer,
                                   Attribute tensor) {
   array.memory = {MemoryRef::Kind::Buffer, std::ssize(buffers)};
   buffer.shape.assign(array.shape.begin(), array.shape.end());
@@ -90,7 +90,7 @@ LogicalResult OperandBuffers::addDense(Value value, bool widens) {
   Type stored = widens && isa<FloatType>(element)
                     ? Float64Type::get(value.getContext())
                     : element;
-  Array array = Array::getPacked(stored, shapes.get(value), shapes);
+  GlobalArray array = GlobalArray::getPacked(stored, shapes.get(value), shapes);
   applyStrides(array, getAttribute(kStridesAttrName), common.name);
   Buffer buffer = common;
   buffer.type = getElementType(stored);
@@ -105,7 +105,7 @@ LogicalResult OperandBuffers::addPlane(Value value, unsigned plane) {
   buffer.plane = plane;
   if (type.getNumPlanes() > 1)
     buffer.name += "_" + description.name;
-  Array array = getPackedPlane(type, plane, shapes.get(value), shapes);
+  GlobalArray array = getPackedPlane(type, plane, shapes.get(value), shapes);
   Attribute strides =
       getPlaneEntry(getAttribute(kStridesAttrName), description);
   applyStrides(array, strides, buffer.name);

@@ -11,7 +11,7 @@ struct Signature {
   /// Arguments in order, then results.
   std::vector<Buffer> buffers;
   /// One array for a dense operand, and one per plane for a quantized one.
-  std::vector<llvm::SmallVector<Array, 2>> arguments, results;
+  std::vector<llvm::SmallVector<GlobalArray, 2>> arguments, results;
 };
 
 /// Adds the dynamic strides and their requirements to `shapes`. Float results

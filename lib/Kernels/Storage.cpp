@@ -10,8 +10,9 @@ namespace bquant {
 
 static constexpr int64_t kWidestAccess = 16;
 
-Array Array::getPacked(Type element, const Shape &shape, const Shapes &shapes) {
-  Array array{{}, element, shape, shape};
+GlobalArray GlobalArray::getPacked(Type element, const Shape &shape,
+                                   const Shapes &shapes) {
+  GlobalArray array{{}, element, shape, shape};
   Size stride = array.getElementBytes();
   for (size_t dim : llvm::reverse(llvm::seq(shape.size()))) {
     array.strides[dim] = stride;
@@ -20,7 +21,7 @@ Array Array::getPacked(Type element, const Shape &shape, const Shapes &shapes) {
   return array;
 }
 
-Size Array::getBytes() const {
+Size GlobalArray::getBytes() const {
   Size bytes = getElementBytes(), isFilled = 1;
   for (auto [size, stride] : llvm::reverse(llvm::zip(shape, strides))) {
     if (stride.isSameAs(bytes)) {
@@ -35,7 +36,7 @@ Size Array::getBytes() const {
   return bytes;
 }
 
-int64_t Array::getStrideDivisor(size_t dims) const {
+int64_t GlobalArray::getStrideDivisor(size_t dims) const {
   int64_t divisor = 0;
   for (size_t dim : llvm::seq(dims))
     if (shape[dim].getConstant() != 1)
@@ -43,14 +44,14 @@ int64_t Array::getStrideDivisor(size_t dims) const {
   return divisor;
 }
 
-int64_t Array::getRowAlignment() const {
+int64_t GlobalArray::getRowAlignment() const {
   if (shape.empty() || strides.back().getConstant() != getElementBytes())
     return getElementBytes();
   return std::gcd(kWidestAccess, getStrideDivisor(shape.size() - 1));
 }
 
-Array getPackedPlane(QuantizedTensorType type, unsigned plane,
-                     const Shape &shape, const Shapes &shapes) {
+GlobalArray getPackedPlane(QuantizedTensorType type, unsigned plane,
+                           const Shape &shape, const Shapes &shapes) {
   const Format &format = type.getFormat();
   const Layout &layout = type.getLayout(plane);
   Shape bytes = shape;
@@ -59,8 +60,8 @@ Array getPackedPlane(QuantizedTensorType type, unsigned plane,
                                   : shape.back() / format.block;
   bytes.back() = ceilDiv(blocks, layout.tileColumns) *
                  (layout.tileCells * format.planes[plane].bytes);
-  return Array::getPacked(IntegerType::get(type.getContext(), 8), bytes,
-                          shapes);
+  return GlobalArray::getPacked(IntegerType::get(type.getContext(), 8), bytes,
+                                shapes);
 }
 
 int64_t QuantizedArray::getCellAlignment(unsigned plane) const {

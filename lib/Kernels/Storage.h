@@ -11,7 +11,7 @@ namespace bquant {
 
 /// An array in global memory: a dense tensor, or a plane as an array of bytes
 /// whose last dimension is a row (of tiles, in a tiled layout).
-struct Array {
+struct GlobalArray {
   MemoryRef memory;
   mlir::Type element;
   Shape shape;
@@ -19,8 +19,8 @@ struct Array {
   Shape strides;
 
   /// An array without gaps.
-  static Array getPacked(mlir::Type element, const Shape &shape,
-                         const Shapes &shapes);
+  static GlobalArray getPacked(mlir::Type element, const Shape &shape,
+                               const Shapes &shapes);
 
   int64_t getElementBytes() const {
     return element.getIntOrFloatBitWidth() / 8;
@@ -34,13 +34,13 @@ struct Array {
 };
 
 /// The packed array of one plane of a tensor of that `shape`.
-Array getPackedPlane(QuantizedTensorType type, unsigned plane,
-                     const Shape &shape, const Shapes &shapes);
+GlobalArray getPackedPlane(QuantizedTensorType type, unsigned plane,
+                           const Shape &shape, const Shapes &shapes);
 
 /// Row r of a matrix is row `firstRow + r * rowStep` of the planes.
 struct QuantizedArray {
   QuantizedTensorType type;
-  llvm::SmallVector<Array, 2> planes;
+  llvm::SmallVector<GlobalArray, 2> planes;
   int64_t firstRow = 0;
   int64_t rowStep = 1;
   /// Whether a kernel of this function writes it.
@@ -52,7 +52,7 @@ struct QuantizedArray {
 
 /// The values that are in memory so far.
 struct Storage {
-  llvm::DenseMap<mlir::Value, Array> dense;
+  llvm::DenseMap<mlir::Value, GlobalArray> dense;
   llvm::DenseMap<mlir::Value, QuantizedArray> quantized;
 };
 

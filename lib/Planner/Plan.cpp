@@ -111,8 +111,8 @@ chooseOrder(const Format &format, const BytePlanner &bytes, int64_t segment) {
 /// Returns the unit of the codes, and sets `excess` to what signed bytes hold
 /// beyond theirs.
 static double planIntegerCodes(TermPlanner &terms, const PlanRequest &request,
-                               const IntegerCodes &codes, Plan &plan,
-                               int64_t &excess) {
+                               const IntegerCodes &codes, const Plan *like,
+                               Plan &plan, int64_t &excess) {
   const Format &format = terms.format;
   std::optional<CodeFunction> function;
   if (Error error = getCodeFunction(format, codes.unit).moveInto(function))
@@ -121,13 +121,14 @@ static double planIntegerCodes(TermPlanner &terms, const PlanRequest &request,
   std::optional<BytePlanner> best;
   unsigned bestCost = 0;
   for (CodeKind kind : {CodeKind::SignedBytes, CodeKind::BiasedBytes}) {
-    if (request.bytes.value_or(kind) != kind ||
+    if (request.bytes.value_or(kind) != kind || (like && like->kind != kind) ||
         (!request.bytes && kind == CodeKind::SignedBytes &&
          !codes.fitsSignedByte()))
       continue;
     BytePlanner bytes(format, codes, function ? &*function : nullptr,
                       kind == CodeKind::SignedBytes);
-    auto [order, cost] = chooseOrder(format, bytes, plan.segment);
+    auto [order, cost] = like ? std::pair(like->order, 0U)
+                              : chooseOrder(format, bytes, plan.segment);
     if (best && cost >= bestCost)
       continue;
     best.emplace(bytes);
@@ -246,7 +247,8 @@ static void appendEntries(const Table &table, const TableView &view,
   data.resize(alignTo(data.size(), 16));
 }
 
-Plan makePlan(const Format &format, const PlanRequest &request) {
+Plan makePlan(const Format &format, const PlanRequest &request,
+              const Plan *like) {
   Plan plan;
   plan.segment = getSegment(format, request.longestSegment);
   TermPlanner terms(format, plan.program, request.tableCopies);
@@ -257,7 +259,7 @@ Plan makePlan(const Format &format, const PlanRequest &request) {
   if (request.keepsE2M1 && stored == CodeKind::E2M1Nibbles)
     integers.reset();
   if (hasSegments(format) && integers) {
-    unit = planIntegerCodes(terms, request, *integers, plan, excess);
+    unit = planIntegerCodes(terms, request, *integers, like, plan, excess);
   } else if (hasSegments(format) && stored) {
     plan.kind = *stored;
     planStoredCodes(terms, request.period, plan);

@@ -11,7 +11,7 @@ namespace bquant {
 struct Executable::Tables {
   Function source;
   std::string cubin, ptx;
-  Plan plan;
+  LaunchPlan plan;
   std::vector<const char *> texts, sizeNames;
   std::vector<bquant_buffer> buffers;
   std::vector<bquant_variant> variants;

@@ -13,7 +13,7 @@ static_assert(static_cast<int>(LaunchArgument::Kind::Integer) ==
                   BQUANT_INTEGER_ARGUMENT,
               "the launcher's arguments follow LaunchArgument::Kind");
 
-static void addSize(Plan &plan, const Size &size) {
+static void addSize(LaunchPlan &plan, const Size &size) {
   Size::Kind kind = size.getKind();
   plan.words.push_back(static_cast<int64_t>(kind));
   if (kind == Size::Kind::Constant || kind == Size::Kind::Symbol) {
@@ -24,13 +24,13 @@ static void addSize(Plan &plan, const Size &size) {
   }
 }
 
-static void addText(Plan &plan, const std::string &text) {
+static void addText(LaunchPlan &plan, const std::string &text) {
   plan.words.push_back(std::ssize(plan.texts));
   plan.texts.push_back(text);
 }
 
-Plan encodePlan(const Function &function) {
-  Plan plan;
+LaunchPlan encodePlan(const Function &function) {
+  LaunchPlan plan;
   plan.words.push_back(std::ssize(function.requirements));
   for (const Requirement &requirement : function.requirements) {
     addText(plan, requirement.message);

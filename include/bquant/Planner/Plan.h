@@ -97,7 +97,10 @@ bool hasByteCodes(const Format &format);
 /// The elements of a segment in a plan for `format`.
 int64_t getSegment(const Format &format, int64_t longestSegment);
 
-Plan makePlan(const Format &format, const PlanRequest &request);
+/// `like` spares the search for an order: it is a plan for a request that
+/// differs at most in its period and table copies.
+Plan makePlan(const Format &format, const PlanRequest &request,
+              const Plan *like = nullptr);
 
 } // namespace bquant
 

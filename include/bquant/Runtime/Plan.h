@@ -10,14 +10,14 @@
 namespace bquant {
 
 /// The contents of a `bquant_variant`; launcher.h has the layout.
-struct Plan {
+struct LaunchPlan {
   std::vector<int64_t> words;
   std::vector<std::string> texts;
   /// The most that a launch takes.
   int64_t sharedBytes = 0;
 };
 
-Plan encodePlan(const Function &function);
+LaunchPlan encodePlan(const Function &function);
 
 /// The compute capabilities, such as 90, that some code runs on.
 struct CapabilityRange {
