@@ -325,13 +325,15 @@ void ActivationPacker::store(const Place &place, Run run) {
   });
 }
 
-void ActivationPacker::pack(ArrayRef<Val> runs) {
+void ActivationPacker::pack(ArrayRef<Val> runs, bool waits) {
   SmallVector<std::pair<Place, Run>, 4> loaded;
   for (Val run : runs) {
     Val exists = run < getRuns();
     run = e.select(exists, run, 0);
     Val column = layout.columns == 1 ? e.i32(0) : run / columnRuns;
     Place place{exists, column, (run - column * columnRuns) * kRun};
+    if (waits)
+      waitForPredecessor(e);
     loaded.emplace_back(place, load(place));
   }
   for (auto &[place, run] : loaded) {
@@ -357,6 +359,9 @@ void addPackingKernel(ProductPlan &plan, LaunchSequence &launches) {
                      ? schedule.tileColumns
                      : min(plan.geometry.product.columns, schedule.tileColumns);
   Size jobBlocks = ceilDiv(depth / ActivationPacker::kRun * columns, kThreads);
+  // Only expert ids are needed to find what to read.
+  bool waitsLate =
+      plan.geometry.target.hasDependentLaunch && !plan.geometry.product.experts;
   auto body = [&](Jobs &jobs, Val block, Val thread) {
     Emitter &e = jobs.e;
     Val blocks = jobs.getSize(max(jobBlocks, 1));
@@ -369,11 +374,11 @@ void addPackingKernel(ProductPlan &plan, LaunchSequence &launches) {
                                   jobs.kernel.getSize(jobBytes) * index);
       Val hasMatrix = job.matrix >= 0;
       e.when(hasMatrix & (first < packer.getRuns()),
-             [&] { packer.pack(first + thread); });
+             [&] { packer.pack(first + thread, waitsLate); });
     });
   };
   addHelperKernel(plan, launches, "pack", plan.getJobs() * jobBlocks, kThreads,
-                  body);
+                  body, waitsLate);
 }
 
 } // namespace bquant

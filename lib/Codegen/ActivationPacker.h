@@ -23,8 +23,9 @@ public:
   /// The runs of the columns that exist.
   Val getRuns() const { return job.columns * columnRuns; }
   /// Whole warps call this, with consecutive runs; those past the end are
-  /// ignored. The loads of all `runs` are in flight together.
-  void pack(llvm::ArrayRef<Val> runs);
+  /// ignored. The loads of all `runs` are in flight together. If it `waits`,
+  /// they follow the preceding kernel's end.
+  void pack(llvm::ArrayRef<Val> runs, bool waits = false);
 
 private:
   /// The f32 numbers that stand for `scale` times as much; that is null for 1.

@@ -17,65 +17,67 @@ namespace bquant {
 
 static constexpr double kSchedulers = 4;
 static constexpr double kMemoryBytesPerCycle = 13.6;
-static constexpr double kCacheBytesPerCycle = 57;
+static constexpr double kCacheBytesPerCycle = 86;
 
 // Instructions.
-static constexpr double kInstructionCycles = 0.59;
+static constexpr double kInstructionCycles = 0.66;
 /// Decoding runs on the integer pipe, at half the rate.
-static constexpr double kDecodeCycles = 0.098;
+static constexpr double kDecodeCycles = 0.072;
 /// What a warp waits between two instructions if no other warp fills the gap.
-static constexpr double kStallCycles = 1.1;
-static constexpr double kStepInstructions = 94;
+static constexpr double kStallCycles = 0.56;
+static constexpr double kStepInstructions = 68;
 static constexpr double kTileInstructions = 25;
 static constexpr double kSumInstructions = 12;
-static constexpr double kCachedInstructions = 2200;
-static constexpr double kSlowdownPerUncachedInstruction = 0.0002;
-static constexpr double kSlowdownPerMissingRegisters = 0.61;
-static constexpr double kWavefrontCycles = 0.83;
+static constexpr double kCachedInstructions = 2400;
+static constexpr double kSlowdownPerUncachedInstruction = 0.00015;
+static constexpr double kSlowdownPerMissingRegisters = 0.59;
+/// If the last chunk is short, so that all have to ask how long they are.
+static constexpr double kRaggedSlowdown = 0.062;
+static constexpr double kWavefrontCycles = 0.79;
 /// The share of its time for which `mma.sync` holds up other instructions.
-static constexpr double kTensorIssue = 0.44;
-static constexpr double kTensorCycles = 0.9;
-static constexpr double kCopyCycles = 1.6;
-static constexpr double kCopyIssue = 0.28;
+static constexpr double kTensorIssue = 0.31;
+static constexpr double kTensorCycles = 0.92;
+static constexpr double kCopyCycles = 1.5;
+static constexpr double kCopyIssue = 0.52;
 /// The instructions that one step of `cp.async` takes in a warp, and one bulk
 /// copy.
-static constexpr double kAsyncInstructions = 19;
-static constexpr double kBulkInstructions = 23;
+static constexpr double kAsyncInstructions = 36;
+static constexpr double kBulkInstructions = 21;
 /// Scaling a dot product reads more registers than can be read in a cycle.
-static constexpr double kScalingShare = 2.2;
-static constexpr double kExchangeInstructions = 0.55;
-static constexpr double kLoadInstructions = 0.84;
+static constexpr double kScalingShare = 2.6;
+static constexpr double kExchangeInstructions = 2.6;
+static constexpr double kLoadInstructions = 0.59;
 
 // Memory.
-static constexpr double kSaturatingBytes = 18000;
+static constexpr double kSaturatingBytes = 20000;
 /// Fetching a piece of a row costs as much as this many bytes more.
-static constexpr double kRowBytes = 40;
-static constexpr double kStreamedShare = 0.99;
-static constexpr double kExposedShare = 0.45;
-static constexpr double kBlendPower = 6.9;
+static constexpr double kRowBytes = 38;
+static constexpr double kStreamedShare = 0.71;
+static constexpr double kExposedShare = 0.56;
+static constexpr double kBlendPower = 5.2;
 
 // The start and the end of a kernel, in cycles.
-static constexpr double kLaunch = 590;
-static constexpr double kFusedStart = 830;
-static constexpr double kSeparateStart = 2200;
+static constexpr double kLaunch = 760;
+static constexpr double kFusedStart = 980;
+static constexpr double kSeparateStart = 3400;
 /// How often the wait for activations includes the wait for the first weights.
-static constexpr double kFusedQueueing = 0.64;
-static constexpr double kSeparateQueueing = 1.3;
-static constexpr double kQuantizeInstructions = 200;
+static constexpr double kFusedQueueing = 0.84;
+static constexpr double kSeparateQueueing = 0.93;
+static constexpr double kQuantizeInstructions = 210;
 static constexpr double kPackInstructions = 120;
-static constexpr double kResidentShare = 1.1;
+static constexpr double kResidentShare = 0.85;
 /// For each 128 bytes of tables.
-static constexpr double kTableCycles = 1;
-static constexpr double kFirstStage = 1200;
-static constexpr double kSecondBlock = 250;
-static constexpr double kLastSteps = 0.88;
-static constexpr double kHelperKernel = 4900;
+static constexpr double kTableCycles = 0.94;
+static constexpr double kFirstStage = 1100;
+static constexpr double kSecondBlock = 230;
+static constexpr double kLastSteps = 0.71;
+static constexpr double kHelperKernel = 4100;
 static constexpr double kPartialSum = 0.41;
 // With early overlap.
 static constexpr double kEarlyStartShare = 1.1;
-static constexpr double kEarlyFetchShare = 0.41;
-static constexpr double kEarlyGap = 3800;
-static constexpr double kEarlyStall = 3100;
+static constexpr double kEarlyFetchShare = 0.37;
+static constexpr double kEarlyGap = 2900;
+static constexpr double kEarlyStall = 2400;
 
 static int64_t divideUp(int64_t lhs, int64_t rhs) {
   return divideCeilSigned(lhs, rhs);
@@ -297,6 +299,8 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
                                 1,
                             0.0);
 
+  if (load.depth % schedule.tileDepth != 0)
+    issue *= 1 + kRaggedSlowdown;
   double copying = 0;
   for (const PlaneTile &tile : geometry.planes)
     copying += toDouble(geometry.getStreams() * load.rows * load.chunks) *

@@ -9,11 +9,14 @@
 namespace bquant {
 
 /// Adds a kernel that runs if the plan is chosen. It lets its successor start
-/// at once, so that weights can be fetched while it waits and works.
+/// at once, so that weights can be fetched while it waits and works. If
+/// `waitsLate`, the body waits for the predecessor itself, before it touches
+/// memory.
 inline void
 addHelperKernel(const ProductPlan &plan, LaunchSequence &launches,
                 llvm::StringRef role, const Size &blocks, int64_t threads,
-                llvm::function_ref<void(Jobs &, Val block, Val thread)> body) {
+                llvm::function_ref<void(Jobs &, Val block, Val thread)> body,
+                bool waitsLate = false) {
   bool overlaps = plan.geometry.target.hasDependentLaunch;
   KernelConfig config{.role = role.str(),
                       .blocks = blocks * plan.isChosen,
@@ -21,12 +24,15 @@ addHelperKernel(const ProductPlan &plan, LaunchSequence &launches,
                       .waitsForPredecessor = overlaps};
   launches.addKernel(config, [&](KernelBuilder &kernel) {
     Jobs jobs(kernel, plan);
-    if (overlaps) {
+    if (overlaps)
       releaseSuccessor(jobs.e);
+    if (overlaps && !waitsLate)
       waitForPredecessor(jobs.e);
-    }
     Val block = getBlockIndex(jobs.e);
     body(jobs, block, getThreadIndex(jobs.e));
+    // Even without work, or the successor could pass the predecessor.
+    if (overlaps && waitsLate)
+      waitForPredecessor(jobs.e);
   });
 }
 

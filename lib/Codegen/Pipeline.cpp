@@ -125,6 +125,8 @@ void copyActivations(Pipeline &pipeline, Val lane) {
   auto fill = [&](Val position, Ptr source, Val bytes) {
     Ptr stage = ring.acquireToFill(position),
         barrier = ring.getFullBarrier(position);
+    // As late as can be, since everything waits for the first copy.
+    e.when(eq(position, 0), [&] { pipeline.waitForPredecessor(); });
     if (geometry.target.hasBulkCopy) {
       arriveExpecting(e, barrier, bytes);
       copyBulk(e, stage, source, bytes, barrier, /*readOnce=*/false);
@@ -154,7 +156,8 @@ void copyActivations(Pipeline &pipeline, Val lane) {
         });
   };
   e.when(geometry.target.hasBulkCopy ? electLane(e) : Val(1), [&] {
-    pipeline.waitForPredecessor();
+    if (geometry.product.experts)
+      pipeline.waitForPredecessor();
     pipeline.forEachAssignment(e.i32(0), copyAssignment);
     if (!geometry.target.hasBulkCopy)
       waitForCopies(e);
@@ -167,20 +170,24 @@ static void emitMainKernel(Jobs &jobs) {
   const Schedule &schedule = geometry.schedule;
   Pipeline pipeline(jobs);
   Val thread = getThreadIndex(e);
+  // The shuffle tells ptxas that branches on the warp do not diverge.
+  Val warp = shuffleFrom(e, thread / kWarpSize, 0), lane = thread % kWarpSize;
   std::optional<TensorMemoryEngine> tensorEngine;
   if (geometry.usesTensorMemory())
-    tensorEngine.emplace(pipeline).prepare(thread);
-  int64_t readers = tensorEngine ? 1 : schedule.warps * kWarpSize;
-  pipeline.weights.initialize(thread, WeightCopier::getArrivals(geometry),
-                              readers);
-  pipeline.activations.initialize(
-      thread, geometry.target.hasBulkCopy ? 1 : kWarpSize, readers);
+    tensorEngine.emplace(pipeline).prepare(warp, lane);
+  int64_t warps = geometry.threads / kWarpSize,
+          readers = tensorEngine ? 1 : schedule.warps * kWarpSize;
+  e.when(geometry.target.hasBulkCopy ? electLane(e) : eq(lane, 0), [&] {
+    pipeline.weights.initialize(warp, warps,
+                                WeightCopier::getArrivals(geometry), readers);
+    pipeline.activations.initialize(warps - 1 - warp, warps,
+                                    geometry.target.hasBulkCopy ? 1 : kWarpSize,
+                                    readers);
+  });
   if (geometry.target.hasBulkCopy)
     fenceAsyncProxy(e);
   syncBlock(e);
 
-  // The shuffle tells ptxas that branches on the warp do not diverge.
-  Val warp = shuffleFrom(e, thread / kWarpSize, 0), lane = thread % kWarpSize;
   auto multiplying = [&] {
     if (geometry.raisesRegisters)
       setRegisterLimit(e, geometry.registers, /*raises=*/true);

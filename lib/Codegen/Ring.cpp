@@ -6,15 +6,16 @@ namespace bquant {
 
 static constexpr int64_t kBarrierBytes = 8;
 
-void Ring::initialize(Val thread, int64_t fillerArrivals,
+void Ring::initialize(Val warp, int64_t warps, int64_t fillerArrivals,
                       int64_t readerArrivals) {
-  if (stages == 0)
-    return;
-
-  e.when(thread < 2 * stages, [&] {
-    initBarrier(e, barriers + thread * kBarrierBytes,
-                e.select(eq(thread % 2, 0), fillerArrivals, readerArrivals));
-  });
+  // Spread over warps, since the lanes of one would take turns.
+  for (int64_t first = 0; first < 2 * stages; first += warps) {
+    Val index = warp + first;
+    e.when(index < 2 * stages, [&] {
+      initBarrier(e, barriers + index * kBarrierBytes,
+                  e.select(eq(index % 2, 0), fillerArrivals, readerArrivals));
+    });
+  }
 }
 
 Val Ring::advance(Val position, int64_t steps) const {

@@ -15,8 +15,10 @@ public:
       : e(e), stages(stages), barriers(barriers), data(data),
         stageBytes(stageBytes) {}
 
-  /// All threads call this before the block's first barrier.
-  void initialize(Val thread, int64_t fillerArrivals, int64_t readerArrivals);
+  /// One lane of each of `warps` warps calls this before the block's first
+  /// barrier.
+  void initialize(Val warp, int64_t warps, int64_t fillerArrivals,
+                  int64_t readerArrivals);
   Val advance(Val position, int64_t steps = 1) const;
 
   /// Each waits for its turn, and returns the stage's memory.

@@ -17,12 +17,15 @@ TensorMemoryEngine::TensorMemoryEngine(Pipeline &pipeline)
            pipeline.shared + geometry.shared.sumBarriers, pipeline.shared,
            /*stageBytes=*/0) {}
 
-void TensorMemoryEngine::prepare(Val thread) {
-  e.when(thread < kWarpSize, [&] {
+void TensorMemoryEngine::prepare(Val warp, Val lane) {
+  e.when(eq(warp, 0), [&] {
     allocateTensorMemory(e, pipeline.shared + geometry.shared.tensorAddress,
                          geometry.tensor.columns);
   });
-  sums.initialize(thread, 1, geometry.schedule.warps * kWarpSize);
+  e.when(eq(lane, 0), [&] {
+    sums.initialize(warp, geometry.threads / kWarpSize, 1,
+                    geometry.schedule.warps * kWarpSize);
+  });
   fenceTensorBeforeSync(e);
 }
 

@@ -18,7 +18,7 @@ public:
   explicit TensorMemoryEngine(Pipeline &pipeline);
 
   /// All threads call this before the block's first barrier.
-  void prepare(Val thread);
+  void prepare(Val warp, Val lane);
   /// The role of one warp.
   void issue();
   /// The role of the first four warps. It ends by freeing the tensor memory.
