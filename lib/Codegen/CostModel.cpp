@@ -17,7 +17,9 @@ namespace bquant {
 
 static constexpr double kSchedulers = 4;
 static constexpr double kMemoryBytesPerCycle = 13.6;
+/// From L2: for a burst, and for the steady stream that `wgmma` takes.
 static constexpr double kCacheBytesPerCycle = 86;
+static constexpr double kSteadyCacheBytesPerCycle = 40;
 
 // Instructions.
 static constexpr double kInstructionCycles = 0.66;
@@ -38,6 +40,7 @@ static constexpr double kWavefrontCycles = 0.79;
 static constexpr double kTensorIssue = 0.31;
 static constexpr double kTensorCycles = 0.92;
 static constexpr double kCopyCycles = 1.5;
+/// The share of the copying warps' instructions that others wait for.
 static constexpr double kCopyIssue = 0.52;
 /// The instructions that one step of `cp.async` takes in a warp, and one bulk
 /// copy.
@@ -45,6 +48,7 @@ static constexpr double kAsyncInstructions = 36;
 static constexpr double kBulkInstructions = 21;
 /// Scaling a dot product reads more registers than can be read in a cycle.
 static constexpr double kScalingShare = 2.6;
+/// For each word that passes between lanes, its wait included.
 static constexpr double kExchangeInstructions = 2.6;
 static constexpr double kLoadInstructions = 0.59;
 
@@ -53,6 +57,7 @@ static constexpr double kSaturatingBytes = 20000;
 /// Fetching a piece of a row costs as much as this many bytes more.
 static constexpr double kRowBytes = 38;
 static constexpr double kStreamedShare = 0.71;
+/// Of the time that a ring of one stage cannot overlap.
 static constexpr double kExposedShare = 0.56;
 static constexpr double kBlendPower = 5.2;
 
@@ -334,7 +339,7 @@ static double estimateFetch(const Geometry &geometry, const TypicalSizes &sizes,
   if (geometry.usesWgmma())
     return blend(4,
                  {share * cycles, steps * toDouble(geometry.getChunkBytes()) /
-                                      kCacheBytesPerCycle});
+                                      kSteadyCacheBytesPerCycle});
   if (schedule.packing == Packing::Streamed)
     cycles += kStreamedShare * steps *
               toDouble(schedule.blocksPerSm * geometry.getChunkBytes()) /

@@ -129,7 +129,8 @@ void copyActivations(Pipeline &pipeline, Val lane) {
     e.when(eq(position, 0), [&] { pipeline.waitForPredecessor(); });
     if (geometry.target.hasBulkCopy) {
       arriveExpecting(e, barrier, bytes);
-      copyBulk(e, stage, source, bytes, barrier, /*readOnce=*/false);
+      copyBulk(e, geometry.target, stage, source, bytes, barrier,
+               /*readOnce=*/false);
     } else {
       e.loop(lane * 16, bytes, kWarpSize * 16,
              [&](Val byte) { copyAsync(e, stage + byte, source + byte, 16); });

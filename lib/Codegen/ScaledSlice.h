@@ -4,7 +4,6 @@
 #define BQUANT_LIB_CODEGEN_SCALEDSLICE_H
 
 #include "Geometry.h"
-
 #include "bquant/Emit/BlockScaled.h"
 
 namespace bquant {

@@ -1,8 +1,7 @@
 //===- ScheduleChoice.cpp - Schedules for every column count --------------===//
 
-#include "bquant/Codegen/ProductKernels.h"
-
 #include "ScheduleSearch.h"
+#include "bquant/Codegen/ProductKernels.h"
 #include "bquant/Schedule/Fields.h"
 
 #include "mlir/IR/Operation.h"

@@ -4,7 +4,6 @@
 
 #include "ScaledSlice.h"
 #include "TileSums.h"
-
 #include "bquant/Emit/Gpu.h"
 
 using namespace llvm;

@@ -112,7 +112,7 @@ Val WeightCopier::copyRowsInBulk(const Transfer &transfer, Ptr barrier) {
       });
     }
     e.when(tile.hasRaggedEnd ? bytes > 0 : Val(1), [&] {
-      copyBulk(e, target, source + first, bytes, barrier,
+      copyBulk(e, geometry.target, target, source + first, bytes, barrier,
                geometry.readsWeightsOnce());
     });
     return bytes;
@@ -161,7 +161,7 @@ Val WeightCopier::copyAtomsInBulk(const Transfer &transfer, Ptr barrier) {
                      extent.chunk * tile.rowBytes);
   Val bytes = getValidBytes(plane, extent.chunk) * ScaleAtom::kRows;
   e.when(eq(warp, 0), [&] {
-    copyBulk(e, destination, source + start, bytes, barrier,
+    copyBulk(e, geometry.target, destination, source + start, bytes, barrier,
              geometry.readsWeightsOnce());
   });
   return e.select(eq(warp, 0), bytes, 0);

@@ -1,1 +1,1 @@
-bquant_add_library(BQuantEmit BQuantFormat BQuantGpuIR)
+bquant_add_library(BQuantEmit BQuantFormat BQuantGpuIR BQuantTarget)

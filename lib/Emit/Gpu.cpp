@@ -3,6 +3,7 @@
 #include "bquant/Emit/Gpu.h"
 
 #include "bquant/GpuIR/Ops.h"
+#include "bquant/Target/Target.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -396,13 +397,14 @@ void waitForCopies(Emitter &e) {
   create<NVVM::CpAsyncWaitGroupOp>(e, 0U);
 }
 
-void copyBulk(Emitter &e, Ptr shared, Ptr global, Val bytes, Ptr barrier,
-              bool readOnce) {
+void copyBulk(Emitter &e, const Target &target, Ptr shared, Ptr global,
+              Val bytes, Ptr barrier, bool readOnce) {
   // What `createpolicy` gives for evict_first, and ptxas would compute for each
   // copy.
   constexpr int64_t kEvictFirst = 0x12F0000000000000;
   Value policy = readOnce ? e.i64(kEvictFirst).get() : Value();
-  Value destination = getPointer(e, shared, kClusterSpace);
+  Value destination = getPointer(
+      e, shared, target.hasLocalBulkCopy ? kSharedSpace : kClusterSpace);
   Value source = getPointer(e, global, kGlobalSpace);
   Value signal = getPointer(e, barrier, kSharedSpace);
   create<NVVM::CpAsyncBulkGlobalToSharedClusterOp>(

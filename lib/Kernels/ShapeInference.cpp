@@ -1,9 +1,8 @@
 //===- ShapeInference.cpp - From arguments to every shape -----------------===//
 
-#include "bquant/Kernels/Shapes.h"
-
 #include "Dataflow.h"
 #include "bquant/IR/Ops.h"
+#include "bquant/Kernels/Shapes.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "llvm/ADT/TypeSwitch.h"

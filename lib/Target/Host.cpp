@@ -1,7 +1,6 @@
 //===- Host.cpp - From host kernels to machine code -----------------------===//
 
 #include "Conversion.h"
-
 #include "bquant/Target/Lowering.h"
 
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"

@@ -1,11 +1,10 @@
 //===- LowerToNvvm.cpp - From GPU kernels to NVVM -------------------------===//
 
 #include "Conversion.h"
-
+#include "ScaledProducts.h"
 #include "bquant/GpuIR/Ops.h"
 #include "bquant/Target/Lowering.h"
 
-#include "ScaledProducts.h"
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"

@@ -1,7 +1,6 @@
 //===- Memory.cpp - From memrefs of bytes to bare pointers ----------------===//
 
 #include "Conversion.h"
-
 #include "bquant/GpuIR/Ops.h"
 
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"

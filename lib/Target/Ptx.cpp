@@ -1,7 +1,6 @@
 //===- Ptx.cpp - From NVVM to PTX -----------------------------------------===//
 
 #include "Conversion.h"
-
 #include "bquant/Target/Lowering.h"
 
 #include "mlir/Target/LLVMIR/Export.h"

@@ -3,7 +3,6 @@
 #include "bquant/Tuner/Tuner.h"
 
 #include "Candidates.h"
-
 #include "bquant/Codegen/ProductKernels.h"
 #include "bquant/Runner/Verify.h"
 #include "bquant/Runtime/Executable.h"

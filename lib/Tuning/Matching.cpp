@@ -1,8 +1,7 @@
 //===- Matching.cpp - Which tuned schedules a product takes ---------------===//
 
-#include "bquant/Tuning/TuningFile.h"
-
 #include "bquant/Kernels/Product.h"
+#include "bquant/Tuning/TuningFile.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -17,7 +17,9 @@ def compile_code(target, *flags):
     flags = ["k.mlir", f"--target={target}", *flags]
     report = run("quant-compile", *flags, "--emit=cubin", "-o", "k.cubin", "--report").stdout
     assert set(re.findall(r"spills +(\d+)", report)) == {"0"}, report
-    return run("quant-compile", *flags).stdout, run("nvdisasm", "k.cubin").stdout
+    sass = run("nvdisasm", "k.cubin").stdout
+    assert "__cuda_syscall" not in sass
+    return run("quant-compile", *flags).stdout, sass
 
 
 def test_block_scaled_instructions():

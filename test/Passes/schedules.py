@@ -55,6 +55,10 @@ def test_refusals():
         ("sm_90", "stages = 17", {}, "stages must be at most 16"),
         ("sm_90", "warps = 6, depth_warps = 4", {}, "warps must be a multiple of 4"),
         ("sm_90", "depth_lanes = 3", {}, "power of two"),
+        ("sm_90", "segment_lanes = 3", {}, "1, 2 or 4"),
+        ("sm_90", "engine = fma, segment_lanes = 2", {}, "segment_lanes needs tensor cores"),
+        ("sm_90", "table_copies = 64", {}, "power of two up to 32"),
+        ("sm_90", "table_copies = 32", {}, "needs a codebook"),
         ("sm_90", "tile_depth = 100", {}, "tile_depth must be a multiple"),
         (
             "sm_90",

@@ -23,7 +23,7 @@ FIELDS = {
     "warps": [1, 2, 3, 4, 8],
     "depth_warps": [1, 2, 3, 4],
     "depth_lanes": [1, 2, 4, 4, 8, 32],
-    "segment_lanes": [1, 2, 4],
+    "segment_lanes": [1, 2, 2, 4],
     "table_copies": [1, 1, 2, 32],
     "copy_warps": [1, 2, 3],
     "slice": [8, 16, 32, 64, 96, 128],

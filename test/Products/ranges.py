@@ -18,7 +18,8 @@ rng = np.random.default_rng(0)
 FLOAT = ["engine = fma", "engine = mma_half, depth_lanes = 4", "engine = mma_half, depth_lanes = 1"]
 INTEGER = [
     "engine = dp4a",
-    "engine = mma_int8, depth_lanes = 4",
+    "engine = mma_int8, depth_lanes = 4, segment_lanes = 1",
+    "engine = mma_int8, depth_lanes = 4, segment_lanes = 2, tile_columns = 8",
     "engine = mma_int8, depth_lanes = 1",
 ]
 WGMMA = ["engine = wgmma"] * (target == "sm_90a")

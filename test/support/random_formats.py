@@ -183,6 +183,8 @@ class RandomFormat:
             + [
                 lambda: make_grid(range(-128, 128)),
                 lambda: make_grid(range(rng.choice([0, 1]), 64)) * self.make_sign(),
+                lambda: make_grid(range(1, 16, 2)) * self.make_sign(),
+                lambda: self.make_lookup(4, 1, range(rng.choice([-64, -2]), 64)),
                 lambda: constant(8) * make_grid([-1, 0, 1]) + self.make_sign(),
                 lambda: self.make_integer() + self.make_integer(),
                 lambda: self.make_piecewise(self.make_integer),
@@ -197,11 +199,16 @@ class RandomFormat:
     def make_scale(self):
         rng = self.rng
         reader = rng.choice(["f16", "f16", "bf16", "f32", "e4m3", "e8m0"])
+
+        def make_two_levels():
+            return self.make_float(reader, self.count) * self.make_integer()
+
         return rng.choice(
             [
                 lambda: self.make_float(reader),
                 lambda: self.make_float(reader) * constant(rng.choice([0.125, -0.3])),
-                lambda: self.make_float(reader, self.count) * self.make_integer() * constant(0.01),
+                lambda: make_two_levels() * constant(rng.choice([0.01, 0.25, -3.0])),
+                lambda: constant(0) - make_two_levels(),
                 lambda: self.make_piecewise(lambda: self.make_float(reader)),
                 lambda: self.make_lookup(rng.randint(2, 8), 1, self.make_levels()),
             ]

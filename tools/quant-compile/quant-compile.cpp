@@ -1,11 +1,10 @@
 //===- quant-compile.cpp - Compiles a module ahead of time ----------------===//
 
 #include "Report.h"
-
 #include "bquant/Artifact/Artifact.h"
+#include "bquant/Pipeline/ToolContext.h"
 #include "bquant/Target/Target.h"
 
-#include "bquant/Pipeline/ToolContext.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"

@@ -2,6 +2,7 @@
 
 #include "bquant/IR/Dialect.h"
 #include "bquant/Kernels/Builders.h"
+#include "bquant/Pipeline/ToolContext.h"
 #include "bquant/Schedule/Fields.h"
 #include "bquant/Tuner/Tuner.h"
 
@@ -11,7 +12,6 @@
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
-#include "bquant/Pipeline/ToolContext.h"
 #include <set>
 
 using namespace llvm;

@@ -12,6 +12,8 @@
 
 namespace bquant {
 
+struct Target;
+
 inline constexpr int64_t kWarpSize = 32;
 
 // Threads.
@@ -119,8 +121,8 @@ void copyAsync(Emitter &e, Ptr shared, Ptr global, int64_t bytes,
 void waitForCopies(Emitter &e);
 /// Copies a positive multiple of 16 aligned bytes. Data that is `readOnce` is
 /// the first to leave L2.
-void copyBulk(Emitter &e, Ptr shared, Ptr global, Val bytes, Ptr barrier,
-              bool readOnce);
+void copyBulk(Emitter &e, const Target &target, Ptr shared, Ptr global,
+              Val bytes, Ptr barrier, bool readOnce);
 
 } // namespace bquant
 

@@ -25,6 +25,9 @@ struct Target {
   /// Of the best-known card. It guides schedules; grids use the real count.
   int64_t typicalSmCount = 0;
   bool hasBulkCopy = false;
+  /// Whether a bulk copy can say that it stays in its block. One that does not
+  /// is a call into the driver on sm_120.
+  bool hasLocalBulkCopy = false;
   bool hasDependentLaunch = false;
   bool hasWgmma = false;
   bool hasFp8Convert = false;

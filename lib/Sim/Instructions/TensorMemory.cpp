@@ -5,10 +5,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Machine/Block.h"
 #include "Descriptors.h"
 #include "Families.h"
-
-#include "../Machine/Block.h"
 
 #include <cstring>
 

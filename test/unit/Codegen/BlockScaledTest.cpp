@@ -235,7 +235,7 @@ TEST_P(BlockScaled, CompilerWritesCuTesDescriptors) {
 TEST(Stage, IsLaidOutAsInCuTe) {
   PlaneTile codes{.arrangement = PlaneTile::Arrangement::Cores},
       scales{.arrangement = PlaneTile::Arrangement::Atoms};
-  PackedLayout packed{.operand = Operand::E2M1,
+  PackedLayout packed{.operand = OperandType::E2M1,
                       .columns = 128,
                       .span = 128,
                       .hasScaleAtoms = true};

@@ -151,8 +151,9 @@ TEST_F(Instructions, BulkCopies) {
   releaseSuccessor(e);
   fenceAsyncProxy(e);
   arriveExpecting(e, shared, 64);
-  copyBulk(e, shared + 16, global, 32, shared, /*readOnce=*/true);
-  copyBulk(e, shared + 48, global, 32, shared, /*readOnce=*/false);
+  const Target &target = llvm::cantFail(lookupTarget("sm_90"));
+  copyBulk(e, target, shared + 16, global, 32, shared, /*readOnce=*/true);
+  copyBulk(e, target, shared + 48, global, 32, shared, /*readOnce=*/false);
   keep({e.toI32(electLane(e)), e.toI32(testPhase(e, shared, 1))});
   waitForPhase(e, shared, 0);
   waitForPredecessor(e);
