@@ -115,8 +115,10 @@ Error writeTuningFile(StringRef path, const TuningFile &file) {
             out.attribute("product", key.product);
             out.attribute("columns", key.columns);
             out.attribute("schedule", formatSchedule(result.schedule));
-            writeTime("us", result.time);
-            writeTime("default_us", result.defaultTime);
+            if (result.time > 0)
+              writeTime("us", result.time);
+            if (result.defaultTime > 0)
+              writeTime("default_us", result.defaultTime);
           });
       });
     });

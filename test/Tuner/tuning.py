@@ -38,13 +38,15 @@ def test_search_adds_to_a_file():
         "us": 1,
         "default_us": 2,
     }
-    save([other])
+    untimed = KEY | {"target": "sm_86", "columns": 1, "schedule": "warps = 2"}
+    save([other, untimed])
     result = run(
         "quant-tune", "k.mlir", "--size=N=1,3", "--budget=10", "-o", "t.json", "--log=log.csv"
     )
     assert "[2/2]" in result.stderr and "skipped" not in result.stderr, result.stderr
-    kept, *found = json.loads(Path("t.json").read_text())["entries"]
-    assert kept == other and [entry["columns"] for entry in found] == [1, 3]
+    kept, also_kept, *found = json.loads(Path("t.json").read_text())["entries"]
+    assert [kept, also_kept] == [other, untimed]
+    assert [entry["columns"] for entry in found] == [1, 3]
     trials = list(csv.DictReader(Path("log.csv").read_text().splitlines()))
     assert len({tuple(trial.values()) for trial in trials}) == len(trials) > 2
     assert found[1]["schedule"] in get_schedules("--target=sm_90a", "--shape=N=3")[0]
@@ -66,14 +68,27 @@ def test_entries_serve_their_columns_and_target():
 def test_shipped_schedules_apply():
     root = Path(__file__).parents[2]
     tuning = root / "tuning/h100.json"
-    for entry in json.loads(tuning.read_text())["entries"]:
-        if sizes := re.fullmatch(r"tiled nvfp4 (\d+)x(\d+) by tiled nvfp4", entry["product"]):
-            shape = f"--shape=L=1,M={entry['columns']},N={sizes[1]},K={sizes[2]}"
-            flags = [shape, f"--tuning={tuning}", "--target=sm_90a", "--report"]
-            assert (
-                entry["schedule"]
-                in run("quant-compile", root / "examples/nvfp4_gemm.mlir", *flags).stdout
-            )
+    entries = json.loads(tuning.read_text())["entries"]
+
+    def check(entry, *source):
+        report = run("quant-compile", *source, f"--tuning={tuning}", "--target=sm_90a", "--report")
+        assert entry["schedule"] in report.stdout, entry
+
+    contests = [entry for entry in entries if entry["product"].startswith("tiled nvfp4")]
+    assert len(contests) == 6
+    for entry in contests:
+        *batches, m, k = entry["product"].split()[2].split("x")
+        columns = entry["columns"]
+        file, rows = ("gemv", f"M={m}") if columns == 1 else ("gemm", f"M={columns},N={m}")
+        shape = f"--shape=L={batches[0] if batches else 1},{rows},K={k}"
+        check(entry, root / f"examples/nvfp4_{file}.mlir", shape)
+
+    for entry in [entry for entry in entries if entry["product"].endswith("as q8")][::30]:
+        name, shape = entry["product"].split()[:2]
+        (m, k), n = shape.split("x"), entry["columns"]
+        operands = ir.quantized((m, k), name), ir.dense((n, k)), ir.dense((n, m))
+        Path("shipped.mlir").write_text(ir.matmul(*operands, through=ir.quantized((n, k), "q8")))
+        check(entry, "shipped.mlir")
 
 
 def test_bad_files():
