@@ -24,20 +24,13 @@ static double getUnit(const Format &format) {
 
 /// The field of a format whose codes are nibbles or bytes side by side, from
 /// the start of a word on; else null.
-static const Term *getPackedField(const Format &format) {
+static const Term *getWordField(const Format &format) {
   const Term &code = format.code;
-  if (code.kind != Term::Kind::Decode ||
-      code.operands[0].kind != Term::Kind::Field ||
-      !(code.encoding == Encoding::E2M1 ||
-        (code.encoding == Encoding::Signed && code.width == 8)))
-    return nullptr;
-  const Term &field = code.operands[0];
-  int64_t first = evaluateIndex(field.index, 0);
-  auto follows = [&](int64_t i) {
-    return evaluateIndex(field.index, i) == first + i * field.width;
-  };
-  return first % 32 == 0 && all_of(seq(format.block), follows) ? &field
-                                                               : nullptr;
+  const Term *field = getPackedField(code, format.block);
+  bool isSmall = code.encoding == Encoding::E2M1 ||
+                 (code.encoding == Encoding::Signed && code.width == 8);
+  return field && isSmall && evaluateIndex(field->index, 0) % 32 == 0 ? field
+                                                                      : nullptr;
 }
 
 /// A run of such codes, each in units as the low byte of an i32.
@@ -109,7 +102,7 @@ auto ActivationPacker::loadStored(Val batch, Val column, Val k, int64_t count)
         emitElements(e, format, first, count, e.builder.getF32Type(), source)};
 
   Run run;
-  if (const Term *field = getPackedField(format);
+  if (const Term *field = getWordField(format);
       field && cells[field->source].second == 4) {
     Ptr start = cells[field->source].first +
                 evaluateIndex(field->index, 0) / 8 + first * field->width / 8;

@@ -75,18 +75,24 @@ getHalfArithmetic(const Product &product, bool mustFold, bool prefersRounding) {
       "the weights are not exact in the activations' type");
 }
 
+const Term *getPackedField(const Term &term, int64_t count) {
+  if (term.kind != Term::Kind::Decode ||
+      term.operands[0].kind != Term::Kind::Field)
+    return nullptr;
+  const Term &field = term.operands[0];
+  int64_t first = evaluateIndex(field.index, 0);
+  auto follows = [&](int64_t i) {
+    return evaluateIndex(field.index, i) == first + i * field.width;
+  };
+  return all_of(seq(count), follows) ? &field : nullptr;
+}
+
 /// Whether a plane holds nothing but the `count` fields of `term`, in order.
 static bool fillsPlane(const Format &format, const Term &term,
                        Encoding encoding, int64_t count) {
-  if (term.kind != Term::Kind::Decode || term.encoding != encoding ||
-      term.operands[0].kind != Term::Kind::Field)
-    return false;
-  const Term &field = term.operands[0];
-  auto follows = [&](int64_t i) {
-    return evaluateIndex(field.index, i) == i * field.width;
-  };
-  return 8 * format.planes[field.source].bytes == count * field.width &&
-         all_of(seq(count), follows);
+  const Term *field = getPackedField(term, count);
+  return field && term.encoding == encoding &&
+         8 * format.planes[field->source].bytes == count * field->width;
 }
 
 static bool hasBlockScaledPlanes(const Format &format) {

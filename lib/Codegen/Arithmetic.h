@@ -53,6 +53,10 @@ struct BlockScaledPlanes {
 /// The consecutive activations that share a scale, up to 32.
 int64_t getActivationSpan(const Product &product);
 
+/// The field that `term` decodes, if `count` of them lie side by side; else
+/// null.
+const Term *getPackedField(const Term &term, int64_t count);
+
 } // namespace bquant
 
 #endif // BQUANT_LIB_CODEGEN_ARITHMETIC_H
