@@ -107,6 +107,8 @@ struct Load {
   Load(const Geometry &geometry, const TypicalSizes &sizes);
 
   int64_t passes, rows, tiles, chunks, depth;
+  /// In `depth`, counting those of a warp's lanes as one.
+  int64_t slices;
   /// Of weights, for all blocks of the SM.
   double bytes;
 };
@@ -135,6 +137,8 @@ Load::Load(const Geometry &geometry, const TypicalSizes &sizes) {
   chunks =
       divideUp(divideUp(sizes.depth, schedule.tileDepth), schedule.splitDepth);
   depth = std::min(sizes.depth, chunks * schedule.tileDepth);
+  slices =
+      divideUp(depth, geometry.getLanesDepth()) * geometry.getLanesSlices();
   const Format &format = geometry.getFormat();
   bytes =
       static_cast<double>(schedule.blocksPerSm * geometry.getStreams() * rows) *
@@ -207,7 +211,6 @@ SliceCost::SliceCost(const Geometry &geometry) {
     loads = 0;
   } else if (geometry.exchanges()) {
     double products = words / 8 * columns / 4;
-
     row += kExchangeInstructions * words + products +
            (geometry.arithmetic.scaling == Scaling::BySegment
                 ? 4 * segments * (1 + packed.hasSums)
@@ -215,7 +218,6 @@ SliceCost::SliceCost(const Geometry &geometry) {
     rowWavefronts += 2 * words;
     tensorCycles = rows * products * 6.5;
     loads = columns * (words / 128 + recordWords / 16);
-
   } else {
     double tiles =
         std::ceil(columns / (geometry.isDiagonal() ? 2 * partners : 8));
@@ -250,8 +252,7 @@ static int64_t countBusiestSlices(const Geometry &geometry, const Load &load) {
           chunk = geometry.getChunkSlices();
   int64_t groups =
       divideUp(divideUp(load.rows, load.passes), geometry.warpRows);
-  int64_t slices = divideUp(load.depth, geometry.getLanesDepth()) *
-                   geometry.getLanesSlices();
+
   auto getShare = [](int64_t items, int64_t takers, int64_t own) {
     return (items + takers - 1 - own) / takers;
   };
@@ -260,8 +261,8 @@ static int64_t countBusiestSlices(const Geometry &geometry, const Load &load) {
     int64_t own = warp % schedule.depthWarps;
     sums[warp % 4] +=
         getShare(groups, rowGroups, warp / schedule.depthWarps) *
-        (slices / chunk * getShare(chunk, schedule.depthWarps, own) +
-         getShare(slices % chunk, schedule.depthWarps, own));
+        (load.slices / chunk * getShare(chunk, schedule.depthWarps, own) +
+         getShare(load.slices % chunk, schedule.depthWarps, own));
   }
   return load.passes * *max_element(sums);
 }
@@ -275,9 +276,7 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
          steps = toDouble(load.tiles * load.chunks);
   double rows = toDouble(geometry.getStreams() * geometry.threadRows);
   double slices =
-      blocks * toDouble(divideUp(load.depth, geometry.getLanesDepth()) *
-                        geometry.getLanesSlices() *
-                        divideUp(load.rows, geometry.warpRows));
+      blocks * toDouble(load.slices * divideUp(load.rows, geometry.warpRows));
   double ownSlices = steps * toDouble(divideUp(geometry.getChunkSlices(),
                                                schedule.depthWarps));
 

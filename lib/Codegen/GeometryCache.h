@@ -41,7 +41,6 @@ public:
   const Product &product;
   const Target &target;
   llvm::SmallVector<unsigned> rowOrder;
-
   Precision scalePrecision;
 
 private:

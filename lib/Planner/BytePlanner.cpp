@@ -95,7 +95,7 @@ bool BytePlanner::matchSigns() {
     return false;
   for (size_t rank : seq(ranks))
     entries.push_back(getByte(rank));
-  addend = getSum(0);
+
   return true;
 }
 
@@ -201,13 +201,14 @@ Word BytePlanner::planSigns(TermPlanner &terms,
 
   Word bytes =
       gatherLeaf(terms, elements, 0, {0}, entries, program.constant(0));
-  auto getChange = [&](uint8_t byte) { return byte ^ (addend - byte); };
+  uint32_t sum = getByte(0) + getByte(entries.size());
+  auto getChange = [&](uint8_t byte) { return byte ^ (sum - byte); };
   Word changes =
       all_equal(map_range(entries, getChange))
           ? program.constant(getChange(entries[0]) * kEachByte)
           : program.binary(Kind::Xor, bytes,
                            program.binary(Kind::Sub,
-                                          program.constant(addend * kEachByte),
+                                          program.constant(sum * kEachByte),
                                           bytes));
   return program.binary(Kind::Xor, bytes,
                         program.binary(Kind::And, masks, changes));
@@ -274,7 +275,6 @@ Word BytePlanner::planOneByOne(TermPlanner &terms,
 
 std::array<Word, 2> BytePlanner::plan(TermPlanner &terms,
                                       ArrayRef<int64_t> elements) const {
-
   if (method == Method::Nibbles)
     return planNibbles(terms, elements);
   auto planWord = [&](ArrayRef<int64_t> four) {

@@ -56,8 +56,7 @@ private:
   int64_t bias;
   /// For each input bit of the function, its place in a byte or a nibble.
   llvm::SmallVector<int, 8> places;
-  /// A linear code's byte is `((bits ^ flipBefore) + addend) ^ flipAfter`. With
-  /// signs, `addend` is the sum of a byte and its negative.
+  /// A linear code's byte is `((bits ^ flipBefore) + addend) ^ flipAfter`.
   uint32_t flipBefore = 0, addend = 0, flipAfter = 0;
   /// What nibbles look up, or the bytes of a table's ranks with a clear sign.
   llvm::SmallVector<uint8_t, 16> entries;

@@ -13,7 +13,7 @@ namespace bquant {
 static constexpr Precision kZero = {1, std::numeric_limits<double>::infinity(),
                                     0};
 
-static Precision getExactPrecision(double value) {
+Precision getExactPrecision(double value) {
   if (value == 0)
     return kZero;
   constexpr int kDigits = std::numeric_limits<double>::digits;

@@ -104,9 +104,7 @@ static std::optional<Word> planTwoLevels(TermPlanner &terms, const Term &term,
   double slope = factors.constant * line.slope;
   double base = factors.constant * line.base - std::ldexp(slope, width);
   auto isExact = [&](const Term &part, double constant) {
-    Precision own = getPrecision(
-        terms.format,
-        {.kind = Term::Kind::Constant, .isFloat = true, .value = constant});
+    Precision own = getExactPrecision(constant);
     Precision product = getPrecision(terms.format, part) * own;
     return own.fits(Encoding::F32) && product.fits(Encoding::F32) &&
            std::max(own.largest, product.largest) <= 0x1p127;

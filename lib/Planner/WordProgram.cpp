@@ -15,7 +15,6 @@ ArrayRef<Word> WordOp::getOperands() const {
   case Kind::Constant:
   case Kind::Load:
   case Kind::OwnCopy:
-
   case Kind::Parameter:
   case Kind::Input:
     return {};
@@ -28,7 +27,6 @@ ArrayRef<Word> WordOp::getOperands() const {
   case Kind::Permute:
   case Kind::Dot:
   case Kind::FloatMulAdd:
-
   case Kind::Slide:
     return operands;
   default:

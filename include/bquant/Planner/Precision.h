@@ -19,6 +19,7 @@ struct Precision {
   bool fits(Encoding encoding) const;
 };
 
+Precision getExactPrecision(double value);
 Precision getPrecision(Encoding encoding, unsigned width = 0);
 Precision getPrecision(const Format &format, const Term &term);
 /// Of `scale * code + offset`.
