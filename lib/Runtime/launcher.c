@@ -24,6 +24,8 @@ enum {
   KERNEL_CARVEOUT = 9,
   LAUNCH_DEPENDENT = 6,
   CAPTURE_RELAXED = 2,
+  /* After the null and the legacy stream comes the per-thread one. */
+  LAST_DEFAULT_STREAM = 2,
   ERROR_OUT_OF_MEMORY = 2,
   ERROR_INVALID_IMAGE = 200,
   ERROR_NO_CONTEXT = 201,
@@ -422,7 +424,8 @@ static bquant_status enter_context(void *stream) {
   void *context;
   TRY(require_driver());
   bquant_status status = DRIVER(cuStreamGetCtx, stream, &context);
-  if (!stream && status == BQUANT_DRIVER_ERROR + ERROR_NO_CONTEXT)
+  if ((uintptr_t)stream <= LAST_DEFAULT_STREAM &&
+      status == BQUANT_DRIVER_ERROR + ERROR_NO_CONTEXT)
     status = get_default_context(&context);
   TRY(status);
   return DRIVER(cuCtxPushCurrent_v2, context);

@@ -39,7 +39,9 @@ y = aligned(np.zeros((3, 10), np.float32))
 workspace = aligned(np.zeros(function.get_workspace_bytes(plan.sizes), np.uint8))
 scratch = {"workspace": workspace.ctypes.data, "workspace_bytes": workspace.nbytes}
 pointers = [array.ctypes.data for array in (w, x, y)]
-function.load()
+# This thread has no context, which the null, legacy and per-thread streams all allow.
+for stream in (2, 1, 0):
+    function.load(stream)
 function.call(pointers, plan.sizes, flags=bquant.Flags.WEIGHTS_READY, **scratch)
 assert_close(y, x @ weights.astype(np.float64).T, "q8")
 

@@ -55,7 +55,9 @@ CUresult cuStreamCreate(CUstream *stream, unsigned) {
 CUresult cuStreamDestroy(CUstream stream) { return destroy(stream); }
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
-  *context = stream ? stream->context : getCurrentContext();
+  bool isDefault =
+      !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+  *context = isDefault ? getCurrentContext() : stream->context;
   return *context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
