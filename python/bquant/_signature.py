@@ -1,10 +1,13 @@
 """What a function takes, and whether given arrays fit it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ._sizes import Expression, evaluate, solve
+
+#: Whether a comparison of sizes is known to hold. A size that depends on data leaves it open.
+Decider = Callable[[Any], bool]
 
 
 class View(NamedTuple):
@@ -67,15 +70,17 @@ class Signature:
         self.arguments = get_buffers(results=False)
         self.results = get_buffers(results=True)
 
-    def plan(self, views: Sequence[View], given: Mapping[str, int] | None = None) -> Plan:
+    def plan(
+        self, views: Sequence[View], given: Mapping[str, int] | None = None, holds: Decider = bool
+    ) -> Plan:
         """Checks one view for each argument, and works out the sizes that are not `given`.
 
         Raises TypeError for a wrong count or type, and ValueError for a wrong shape or stride.
         """
         self._check_types(views)
-        sizes = self._infer_sizes(views, given or {})
+        sizes = self._infer_sizes(views, given or {}, holds)
         for buffer, view in zip(self.arguments, views, strict=True):
-            self._check_layout(buffer, view, buffer.get_view(sizes))
+            self._check_layout(buffer, view, buffer.get_view(sizes), holds)
         return Plan(
             tuple(sizes[name] for name in self.size_names),
             tuple(result.get_view(sizes) for result in self.results),
@@ -97,7 +102,9 @@ class Signature:
                     f"{subject} must have rank {len(buffer.shape)}, but has shape {view.shape}"
                 )
 
-    def _infer_sizes(self, views: Sequence[View], given: Mapping[str, int]) -> dict[str, int]:
+    def _infer_sizes(
+        self, views: Sequence[View], given: Mapping[str, int], holds: Decider
+    ) -> dict[str, int]:
         if unknown := given.keys() - self.size_names:
             raise TypeError(f"{self.name} has no size '{min(unknown)}'")
         sizes = dict(given)
@@ -113,7 +120,7 @@ class Signature:
         for buffer, view in pairs:
             for size, stride, value in zip(view.shape, buffer.strides, view.strides, strict=True):
                 # The stride of a single element is arbitrary, and may not even be aligned.
-                learn(stride, value if size > 1 else 0)
+                learn(stride, 0 if holds(size <= 1) else value)
         try:
             # Results with a stride left open are made dense.
             for result in self.results:
@@ -127,12 +134,15 @@ class Signature:
                 f"{self.name}: the arguments do not tell size {missing}; give it by name"
             ) from None
 
-    def _check_layout(self, buffer: Buffer, view: View, expected: View) -> None:
+    def _check_layout(self, buffer: Buffer, view: View, expected: View, holds: Decider) -> None:
         subject = f"{self.name}: '{buffer.name}'"
-        if view.shape != expected.shape:
+        if any(
+            holds(got != wanted) for got, wanted in zip(view.shape, expected.shape, strict=True)
+        ):
             raise ValueError(f"{subject} must have shape {expected.shape}, but has {view.shape}")
         strides = zip(view.shape, view.strides, expected.strides, strict=True)
-        if all(view.shape) and any(size > 1 and got != wanted for size, got, wanted in strides):
+        differs = any(holds(got != wanted) and holds(size > 1) for size, got, wanted in strides)
+        if differs and all(holds(size > 0) for size in view.shape):
             raise ValueError(
                 f"{subject} must have strides {expected.strides} in bytes, but has {view.strides}"
             )

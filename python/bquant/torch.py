@@ -4,11 +4,13 @@ import functools
 import hashlib
 import os
 import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 from ._abi import Flags
 from ._library import Function, Library
@@ -48,6 +50,27 @@ def _allocate(view: View, device: torch.device) -> torch.Tensor:
     return torch.empty_strided(view.shape, strides, dtype=_DTYPES[view.type], device=device)
 
 
+def _realign(tensor: torch.Tensor) -> torch.Tensor:
+    """A copy with the same strides, at the start of an allocation."""
+    span = 1 + sum((n - 1) * step for n, step in zip(tensor.shape, tensor.stride(), strict=True))
+    return tensor.as_strided((span,), (1,)).clone().as_strided(tensor.shape, tensor.stride())
+
+
+@torch.library.custom_op("bquant::refuse_gradient", mutates_args=())
+def _refuse_gradient(
+    gradients: list[torch.Tensor], shape: list[int], dtype: torch.dtype, name: str
+) -> torch.Tensor:
+    # An op, so that it raises when `backward` runs, and not when `torch.compile` traces it.
+    raise RuntimeError(f"{name}: a bquant op has no gradient; detach its result or its arguments")
+
+
+@_refuse_gradient.register_fake
+def _trace_gradient(
+    gradients: list[torch.Tensor], shape: list[int], dtype: torch.dtype, name: str
+) -> torch.Tensor:
+    return gradients[0].new_empty(shape, dtype=dtype)
+
+
 def _check_devices(function: Function, tensors: Sequence[torch.Tensor]) -> torch.device:
     signature, device = function.signature, tensors[0].device
     for buffer, tensor in zip(signature.arguments, tensors, strict=True):
@@ -65,7 +88,10 @@ class Op:
     A quantized argument is one tensor for each plane. It returns new tensors: one, or a tuple.
     """
 
-    def __init__(self, registry: torch.library.Library, name: str, function: Function) -> None:
+    def __init__(
+        self, registry: torch.library.Library, name: str, function: Function, path: Path
+    ) -> None:
+        self._path = path
         self.function = function
         self.signature = function.signature
         self._prepare = functools.lru_cache(maxsize=256)(self._prepare_uncached)
@@ -77,6 +103,9 @@ class Op:
         )
         registry.impl(name, self._run, "CompositeExplicitAutograd")
         torch.library.register_fake(f"{registry.ns}::{name}", self._trace, lib=registry)
+        torch.library.register_autograd(
+            f"{registry.ns}::{name}", self._backward, setup_context=self._remember, lib=registry
+        )
         #: Takes the tensors, the flags, and each dynamic size or -1 to infer it.
         self.op = getattr(getattr(torch.ops, registry.ns), name).default
 
@@ -98,12 +127,30 @@ class Op:
             raise TypeError(f"{self.signature.name} has no size '{min(given)}'")
         return self.op(*tensors, Flags.WEIGHTS_READY.value if weights_ready else 0, values)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # An op is registered once, so copies of a module share it.
+        return _find_op, (self._path, self.signature.name)
+
+    @staticmethod
+    def _remember(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        ctx.layouts = [(list(t.shape), t.dtype) if t.requires_grad else None for t in inputs[:-2]]
+        # An empty list counts as a list of tensors, and wants a list back.
+        ctx.for_sizes = None if inputs[-1] else []
+
+    def _backward(self, ctx: Any, *gradients: torch.Tensor) -> tuple[Any, ...]:
+        refusals = [
+            layout and _refuse_gradient(list(gradients), *layout, self.signature.name)
+            for layout in ctx.layouts
+        ]
+        return (*refusals, None, ctx.for_sizes)
+
     def _plan(self, layouts: Sequence[Any], sizes: Sequence[int]) -> Plan:
         pairs = zip(self.signature.arguments, layouts, strict=True)
         named = zip(self.signature.size_names, sizes, strict=True)
         return self.signature.plan(
             [_get_view(buffer, *layout) for buffer, layout in pairs],
-            {name: size for name, size in named if size >= 0},
+            {name: size for name, size in named if not guard_or_false(size < 0)},
+            guard_or_false,
         )
 
     def _prepare_uncached(
@@ -124,6 +171,17 @@ class Op:
         layouts = tuple((t.dtype, t.shape, t.stride()) for t in tensors)
         plan, workspace_bytes = self._prepare(layouts, tuple(sizes), device.index or 0)
         with torch.cuda.device(device):
+            # Inductor makes such views of its own accord, and drops a `clone` that would help.
+            for i, buffer in enumerate(self.signature.arguments):
+                if tensors[i].data_ptr() % buffer.alignment and tensors[i].numel():
+                    tensors[i] = _realign(tensors[i])
+                    if buffer.format:
+                        flags &= ~Flags.WEIGHTS_READY.value
+                        warnings.warn(
+                            f"{self.signature.name}: '{buffer.name}' is not aligned to "
+                            f"{buffer.alignment} bytes, and is copied for each call",
+                            stacklevel=1,
+                        )
             results = tuple(_allocate(view, device) for view in plan.results)
             # PyTorch hands this memory out again only to later work of the same stream.
             workspace = torch.empty(workspace_bytes, dtype=torch.uint8, device=device)
@@ -147,9 +205,17 @@ class Ops(Mapping[str, Op]):
         digest = hashlib.sha256(os.fsencode(library.path) + library.description.encode())
         self._registry = torch.library.Library(f"bquant_{digest.hexdigest()[:12]}", "DEF")
         self._ops = {
-            name: Op(self._registry, re.sub(r"\W", "_", f"f{i}_{name}", flags=re.ASCII), function)
+            name: Op(
+                self._registry,
+                re.sub(r"\W", "_", f"f{i}_{name}", flags=re.ASCII),
+                function,
+                library.path,
+            )
             for i, (name, function) in enumerate(library.items())
         }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load, (self.library.path,)
 
     def __getitem__(self, name: str) -> Op:
         return self._ops[self.library[name].signature.name]
@@ -173,3 +239,7 @@ def _load_once(path: Path) -> Ops:
 def load(path: str | os.PathLike[str]) -> Ops:
     """Registers the functions of a library. A process loads each path once."""
     return _load_once(Path(path).resolve())
+
+
+def _find_op(path: Path, name: str) -> Op:
+    return load(path)[name]

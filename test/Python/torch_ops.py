@@ -2,6 +2,8 @@
 # RUN: rm -rf %t && mkdir %t && cd %t && %if !gpu %{ %mock_cuda %} %python %s
 """Compiled functions as PyTorch ops: eager, under torch.compile and, on a GPU, in a CUDA graph."""
 
+import copy
+import pickle
 from pathlib import Path
 from unittest import TestCase
 
@@ -74,7 +76,6 @@ def test_misfits_are_refused():
         ((codes, scales, x.half()), TypeError, "must be f32, but is f16"),
         ((scales, codes, x), ValueError, r"must have shape \(48, 64\)"),
         ((codes, scales, floats(128, 2).T), ValueError, "must have strides"),
-        ((codes, scales, floats(257)[1:].view(2, 128)), bquant.KernelError, "align"),
     ]:
         with raises(error, message):
             linear(*arguments)
@@ -88,12 +89,59 @@ def test_torch_compile():
     def layer(x):
         return linear(codes, scales, x * 2) / 2
 
-    backend = "inductor" if device == "cuda" else "aot_eager"
-    compiled = torch.compile(layer, backend=backend, fullgraph=True, dynamic=True)
+    compiled = torch.compile(layer, fullgraph=True, dynamic=True)
     for columns, stance in [(3, "default"), (7, "fail_on_recompile")]:
         x = floats(columns, 128)
         with torch.compiler.set_stance(stance):
             check_linear(compiled(x), x)
+
+
+def test_backward_raises():
+    def layer(x):
+        return x.sum() + linear(codes, scales, x).sum()
+
+    for function in (layer, torch.compile(layer, fullgraph=True)):
+        loss = function(floats(2, 128).requires_grad_())
+        with raises(RuntimeError, "linear: a bquant op has no gradient"):
+            loss.backward()
+    x = floats(2, 128).requires_grad_()
+    (x.sum() + linear(codes, scales, x).detach().sum()).backward()
+    assert torch.equal(x.grad, torch.ones_like(x))
+
+
+def test_sizes_that_depend_on_data():
+    @torch.compile(fullgraph=True)
+    def layer(x, mask):
+        return linear(codes, scales, x[mask])
+
+    x = floats(4, 128)
+    for mask in ([True, False, True, True], [False, True, False, False]):
+        check_linear(layer(x, tensor(mask)), x[tensor(mask)])
+    assert layer(x, tensor([False] * 4)).shape == (0, 48)
+
+
+def test_misaligned_views():
+    def layer(flat):
+        return linear(codes, scales, (flat * 2)[1:].view(2, 128))
+
+    flat = floats(257)
+    for function in (layer, torch.compile(layer, fullgraph=True)):
+        check_linear(function(flat), 2 * flat[1:].view(2, 128))
+    shifted = torch.cat([codes.new_zeros(1), codes.flatten()])[1:].view_as(codes)
+    x = floats(2, 128)
+    with TestCase().assertWarnsRegex(UserWarning, "copied for each call"):
+        check_linear(linear(shifted, scales, x, weights_ready=True), x)
+
+
+def test_copies_of_a_module():
+    module = torch.nn.Module()
+    module.op, module.ops = linear, ops
+    module.register_buffer("codes", codes)
+    for twin in (copy.deepcopy(module), pickle.loads(pickle.dumps(module))):
+        assert twin.ops is ops
+        assert twin.codes.data_ptr() != codes.data_ptr()
+        x = floats(2, 128)
+        check_linear(twin.op(twin.codes, scales, x), x)
 
 
 def check_graph_and_stream():
