@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(bquant VERSION 0.1.0 LANGUAGES C CXX)
+project(bquant VERSION 0.2.0 LANGUAGES C CXX)
 
 option(BQUANT_STATIC "Link MLIR and LLVM into the tools statically" OFF)
 option(BQUANT_TESTS "Build the tests" ON)

@@ -1,8 +1,9 @@
-# Finds the two parts of CUDA that the project uses, in a Toolkit or else in
+# Finds the parts of CUDA that the project uses, in a Toolkit or else in
 # NVIDIA's wheels for Python3_EXECUTABLE. No CUDA library is linked.
 #
 #   BQUANT_CUDA_INCLUDE_DIR  the folder of cuda.h
 #   BQUANT_PTXAS             the path of ptxas
+#   BQUANT_LIBDEVICE         the path of libdevice, the GPU's math library
 #   BQUANT_CUDA_WHEEL_DIR    where the wheels put their bin and include folders
 
 execute_process(
@@ -16,8 +17,10 @@ find_program(BQUANT_PTXAS ptxas HINTS ${cuda_roots} PATH_SUFFIXES bin)
 file(REAL_PATH ${BQUANT_PTXAS} ptxas_file)
 cmake_path(GET ptxas_file PARENT_PATH ptxas_dir)
 find_path(BQUANT_CUDA_INCLUDE_DIR cuda.h HINTS ${ptxas_dir}/.. ${cuda_roots} PATH_SUFFIXES include)
+find_file(BQUANT_LIBDEVICE libdevice.10.bc HINTS ${ptxas_dir}/.. ${cuda_roots}
+          PATH_SUFFIXES nvvm/libdevice)
 
 include(FindPackageHandleStandardArgs)
 find_package_handle_standard_args(CUDAParts
-  REQUIRED_VARS BQUANT_PTXAS BQUANT_CUDA_INCLUDE_DIR
+  REQUIRED_VARS BQUANT_PTXAS BQUANT_CUDA_INCLUDE_DIR BQUANT_LIBDEVICE
   REASON_FAILURE_MESSAGE "run scripts/setup, or set CUDAToolkit_ROOT")

@@ -20,7 +20,7 @@ install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE
         PATTERN "abi.h.inc" EXCLUDE)
 install(DIRECTORY docs examples tuning DESTINATION ${CMAKE_INSTALL_DATADIR}/bquant
         USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
-install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/bquant)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/bquant)
 
 configure_package_config_file(cmake/BQuantConfig.cmake.in package/BQuantConfig.cmake
                               INSTALL_DESTINATION ${package_dir})

@@ -73,7 +73,8 @@ def BQuant_QuantizeOp : BQuant_Op<"quantize", [Pure]> {
 
     - for e8m0, `2^(floor(log2(amax / t)) - floor(log2(largest code)))`, the
       OCP microscaling rule;
-    - otherwise `amax / largest code / t`, rounded to nearest even, saturating.
+    - otherwise `amax / (largest * t)` in f32, where `largest` is the largest
+      code, rounded to nearest even, saturating.
 
     A code is `x / (stored scale * t)`, by f32 division, rounded to nearest
     even, saturating. It is zero if that divisor is.

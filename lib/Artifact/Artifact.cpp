@@ -3,9 +3,9 @@
 #include "Header.h"
 #include "Source.h"
 
+#include "bquant/Support/Output.h"
 #include "bquant/Target/ScratchFolder.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileOutputBuffer.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
@@ -20,20 +20,24 @@ namespace bquant {
 static Error resolveOptions(ArtifactOptions &options) {
   if (options.output.empty() || options.output == "-")
     return createStringError("an object file or a library needs -o FILE");
+  if (options.header.empty() && isStream(options.output))
+    return createStringError("'" + options.output +
+                             "' is no file that a header could go beside; "
+                             "name one with --header");
   if (options.header.empty()) {
     SmallString<128> header(options.output);
     sys::path::replace_extension(header, "h");
     options.header = header.str();
   }
-  if (options.header == options.output)
-    return createStringError("'" + options.output +
-                             "' cannot be both the code and its header");
-  if (auto old = MemoryBuffer::getFile(options.header);
-      old && (*old)->getBufferSize() &&
-      !(*old)->getBuffer().starts_with(kHeaderBanner))
-    return createStringError("'" + options.header +
-                             "' is not a generated header, and would be "
-                             "overwritten; choose another with --header");
+  if (Error error = checkOutputs({options.output, options.header}))
+    return error;
+  if (!isStream(options.header))
+    if (auto old = MemoryBuffer::getFile(options.header);
+        old && (*old)->getBufferSize() &&
+        !(*old)->getBuffer().starts_with(kHeaderBanner))
+      return createStringError("'" + options.header +
+                               "' is not a generated header, and would be "
+                               "overwritten; choose another with --header");
 
   if (options.prefix.empty()) {
     StringRef stem = sys::path::stem(options.output);
@@ -64,10 +68,10 @@ compileSource(StringRef folder, StringRef compiler, const Contents &contents,
               const ArtifactOptions &options) {
   std::string source = (folder + "/kernels.c").str();
   std::string code = (folder + "/kernels").str();
-  if (Error error = writeToOutput(source, [&](raw_ostream &os) {
-        printSource(contents, options.isShared, os);
-        return Error::success();
-      }))
+  std::string text;
+  raw_string_ostream os(text);
+  printSource(contents, options.isShared, os);
+  if (Error error = writeOutput(source, text))
     return error;
 
   // The GNU dialect has no trigraphs, which the kernels' bytes may spell.
@@ -86,58 +90,33 @@ compileSource(StringRef folder, StringRef compiler, const Contents &contents,
   return errorOrToExpected(MemoryBuffer::getFile(code));
 }
 
-/// A file that appears only when it is committed.
-static Expected<std::unique_ptr<FileOutputBuffer>>
-stageFile(StringRef path, StringRef bytes, unsigned flags = 0) {
-  auto file = FileOutputBuffer::create(path, bytes.size(), flags);
-  if (!file)
-    return createFileError(path, file.takeError());
-  copy(bytes, (*file)->getBufferStart());
-  return file;
-}
-
 static Error writeFiles(StringRef folder, StringRef compiler,
                         const Contents &contents,
                         const ArtifactOptions &options) {
   auto bytes = compileSource(folder, compiler, contents, options);
   if (!bytes)
     return bytes.takeError();
-  auto code = stageFile(options.output, (*bytes)->getBuffer(),
-                        options.isShared ? FileOutputBuffer::F_executable : 0);
-  if (!code)
-    return code.takeError();
-  auto header = stageFile(options.header, printHeader(contents));
-  if (!header)
-    return header.takeError();
-  if (Error error = (*code)->commit())
-    return createFileError(options.output, std::move(error));
-  if (Error error = (*header)->commit())
-    return createFileError(options.header, std::move(error));
-  return Error::success();
+  return writeOutputs(
+      {{options.output, (*bytes)->getBuffer(), options.isShared},
+       {options.header, printHeader(contents)}});
 }
 
-LogicalResult writeArtifact(mlir::ModuleOp module,
-                            const CompileOptions &compile,
-                            const ArtifactOptions &given) {
-  auto report = [&](Error error) -> LogicalResult {
-    if (!error)
-      return success();
-    return mlir::emitError(mlir::UnknownLoc::get(module.getContext()),
-                           toString(std::move(error)));
-  };
+Error writeArtifact(mlir::ModuleOp module, const CompileOptions &compile,
+                    const ArtifactOptions &given) {
   ArtifactOptions options = given;
   std::string compiler;
-  if (failed(report(resolveOptions(options))) ||
-      failed(report(findCompiler().moveInto(compiler))))
-    return failure();
+  if (Error error = resolveOptions(options))
+    return error;
+  if (Error error = findCompiler().moveInto(compiler))
+    return error;
   FailureOr<Contents> contents = compileContents(module, compile, options);
   if (failed(contents))
-    return failure();
+    return createStringError("cannot compile '" + options.output + "'");
   contents->prefix = options.prefix;
   nameEntries(*contents);
-  return report(withScratchFolder([&](StringRef folder) {
+  return withScratchFolder([&](StringRef folder) {
     return writeFiles(folder, compiler, *contents, options);
-  }));
+  });
 }
 
 } // namespace bquant

@@ -5,20 +5,19 @@
 #include "bquant/IR/Types.h"
 #include "bquant/Kernels/Launcher.h"
 #include "bquant/Runtime/Plan.h"
+#include "bquant/Target/Target.h"
+#include "bquant/Transforms/Passes.h"
 
 #include "mlir/IR/Threading.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 #include <mutex>
 
 using namespace mlir;
 
 namespace bquant {
-
-/// Its PTX runs on every card that has no code of its own.
-static constexpr llvm::StringLiteral kPortableTarget = "compute_80";
-static constexpr llvm::StringLiteral kServesAttrName = "bquant.serves";
 
 /// A copy without the choices that were made for one target. Null if its
 /// kernels are built already.
@@ -35,11 +34,7 @@ static OwningOpRef<ModuleOp> makePortable(ModuleOp module) {
 
 static void sortByCapability(std::vector<Program> &programs) {
   llvm::sort(programs, [](const Program &lhs, const Program &rhs) {
-    auto getRank = [](const Program &program) {
-      return std::pair(getCapabilities(program.target, /*isCubin=*/false).min,
-                       program.target);
-    };
-    return getRank(lhs) > getRank(rhs);
+    return isMoreCapable(lhs.target, rhs.target);
   });
 }
 
@@ -78,7 +73,8 @@ FailureOr<Contents> compileContents(ModuleOp module,
   if (portable)
     targets.insert(kPortableTarget);
 
-  Contents contents{.shape = compile.shape};
+  Contents contents{.shape = compile.shape,
+                    .batchInvariant = compile.batchInvariant};
   contents.entries.assign(names.size(), {std::vector<Program>(targets.size())});
   size_t steps = names.size() * targets.size(), done = 0;
   std::mutex progressLock;
@@ -110,6 +106,14 @@ FailureOr<Contents> compileContents(ModuleOp module,
   for (auto [entry, name] : llvm::zip_equal(contents.entries, names)) {
     sortByCapability(entry.programs);
     readSource(entry, module.lookupSymbol<func::FuncOp>(name));
+  }
+  if (!compile.tuning.empty()) {
+    if (llvm::none_of(contents.entries, [](const Entry &entry) {
+          return llvm::any_of(entry.programs, std::mem_fn(&Program::isTuned));
+        }))
+      warnOfUnusedTuning(module.getContext(), compile.tuning);
+    if (auto file = llvm::MemoryBuffer::getFile(compile.tuning))
+      contents.tuning = (*file)->getBuffer();
   }
   llvm::raw_string_ostream source(contents.source);
   module.print(source);

@@ -30,6 +30,9 @@ struct Contents {
   /// The IR, and the sizes that were fixed in it.
   std::string source;
   std::vector<std::string> shape;
+  /// What else decided the schedules: the flag, and the tuning file's text.
+  bool batchInvariant = false;
+  std::string tuning;
 };
 
 /// Leaves the C names empty.

@@ -65,6 +65,8 @@ std::string describeContents(const Contents &contents) {
   json::Value description = json::Object{
       {"targets", std::move(targets)},
       {"shape", describeTexts(contents.shape)},
+      {"batch_invariant", contents.batchInvariant},
+      {"tuning", describeText(contents.tuning)},
       {"functions", json::Array(map_range(contents.entries, describeEntry))}};
   return formatv("{0}", description);
 }

@@ -116,8 +116,10 @@ static void printEntry(const Entry &entry, raw_ostream &os) {
     os << formatv(", byte strides [{0}], aligned to {1}\n",
                   printSizes(buffer.strides), buffer.alignment);
   }
+  StringSet<> stated;
   for (const Requirement &requirement : function.requirements)
-    os << "   Rule: " << makeComment(requirement.message) << '\n';
+    if (stated.insert(requirement.message).second)
+      os << "   Rule: " << makeComment(requirement.message) << '\n';
   if (!entry.tensors.empty())
     os << "   Takes the tensor " << makeComment(entry.tensors.front())
        << (entry.tensors.size() > 1 ? ", and others like it\n" : "\n");

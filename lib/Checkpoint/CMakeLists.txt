@@ -1,1 +1,1 @@
-bquant_add_library(BQuantCheckpoint bquant_mlir)
+bquant_add_library(BQuantCheckpoint BQuantSupport)

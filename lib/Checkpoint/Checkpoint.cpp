@@ -5,15 +5,30 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 
 using namespace llvm;
 
 namespace bquant {
 
-bool Checkpoint::hasFile(StringRef file) const {
-  return any_of(files, [&](const std::unique_ptr<MemoryBuffer> &mapped) {
-    return sys::fs::equivalent(mapped->getBufferIdentifier(), file);
-  });
+std::vector<std::string> Checkpoint::getFiles() const {
+  std::vector<std::string> paths = getConfigFiles();
+  for (const std::unique_ptr<MemoryBuffer> &file : files)
+    paths.emplace_back(file->getBufferIdentifier());
+  return paths;
+}
+
+std::vector<std::string> Checkpoint::getConfigFiles() const {
+  std::vector<std::string> paths;
+  for (StringRef name :
+       {"config.json", "hf_quant_config.json", "quantize_config.json",
+        "quantization_config.json", "quant_config.json"}) {
+    SmallString<128> file = sys::path::parent_path(path);
+    sys::path::append(file, name);
+    if (container == Container::Safetensors && sys::fs::is_regular_file(file))
+      paths.emplace_back(file);
+  }
+  return paths;
 }
 
 const StoredTensor *Checkpoint::lookup(StringRef name) const {

@@ -137,6 +137,8 @@ private:
                  make_range(std::make_move_iterator(header->tensors.begin()),
                             std::make_move_iterator(header->tensors.end())));
     header->tensors.clear();
+    for (auto &[key, texts] : header->metadata)
+      append_range(model.metadata[key], texts);
     return header;
   }
 

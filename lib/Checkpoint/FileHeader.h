@@ -24,6 +24,7 @@ inline constexpr unsigned kMaxNesting = 8;
 struct FileHeader {
   /// In the file's order, without `StoredTensor::file`.
   std::vector<StoredTensor> tensors;
+  Metadata metadata;
   /// For a part of a split GGUF model: its position from zero, the number of
   /// parts, and the number of tensors in all of them.
   uint64_t part = 0;

@@ -143,7 +143,9 @@ private:
     return 0;
   }
 
-  void skipValues(uint32_t type, uint64_t count, unsigned depth) {
+  /// Keeps only strings, and those only if there are `texts` to take them.
+  void readValues(uint32_t type, uint64_t count, unsigned depth,
+                  std::vector<std::string> *texts) {
     if (type != kStringValue && type != kArrayValue) {
       take(count * kValueBytes[type]);
       return;
@@ -154,14 +156,16 @@ private:
     requireAtMost("the nesting of metadata arrays", depth, kMaxNesting);
     for (uint64_t i = 0; i < count && fault.empty(); ++i) {
       if (type == kStringValue) {
-        take(readInteger(8));
+        StringRef text = take(readInteger(8));
+        if (texts)
+          texts->emplace_back(text);
         continue;
       }
       uint32_t element = readValueType();
-      skipValues(element,
+      readValues(element,
                  readCount("the length of a metadata array",
                            kValueBytes[element], kMaxHeaderBytes),
-                 depth + 1);
+                 depth + 1, texts);
     }
   }
 
@@ -185,7 +189,9 @@ private:
     } else if (key == "split.tensors.count") {
       header.modelTensors = readSetting();
     } else {
-      skipValues(type, 1, 0);
+      readValues(type, 1, 0,
+                 key.starts_with("tokenizer.") ? nullptr
+                                               : &header.metadata[key.str()]);
     }
   }
 

@@ -67,6 +67,20 @@ static Expected<StoredTensor> parseTensor(StringRef name, StringRef entry,
   return tensor;
 }
 
+static Error parseMetadata(StringRef text, Metadata &metadata) {
+  if (!text.ltrim().starts_with("{"))
+    return Error::success();
+  return forEachJsonMember(text, [&](StringRef key, StringRef member) {
+    std::vector<std::string> &texts = metadata[key.str()];
+    std::optional<json::Value> value;
+    if (member.ltrim().starts_with("\""))
+      value = expectedToOptional(json::parse(member));
+    if (value)
+      texts.emplace_back(*value->getAsString());
+    return Error::success();
+  });
+}
+
 /// The JSON text that follows the file's first eight bytes.
 static Expected<StringRef> getHeaderText(StringRef bytes) {
   if (bytes.size() < 8)
@@ -94,7 +108,7 @@ Expected<FileHeader> parseSafetensorsHeader(StringRef bytes) {
   FileHeader header;
   auto addTensor = [&](StringRef name, StringRef entry) -> Error {
     if (name == "__metadata__")
-      return Error::success();
+      return parseMetadata(entry, header.metadata);
     return parseTensor(name, entry, section)
         .moveInto(header.tensors.emplace_back());
   };

@@ -11,6 +11,46 @@ using namespace llvm;
 
 namespace bquant {
 
+/// Moves the signs of the scales to the codes. Nearly all checkpoints have
+/// none, and pay only for the vote.
+static void moveSigns(Emitter &e, Val lane,
+                      MutableArrayRef<ScaledFragment> rows) {
+  Val signs = 0;
+  Vals words;
+  for (const ScaledFragment &row : rows) {
+    if (row.thread == 0)
+      signs = signs | row.scales;
+    words.append(row.words);
+    words.push_back(row.scales);
+  }
+  auto flip = [&] {
+    Vals flipped;
+    for (const ScaledFragment &row : rows) {
+      // Words alternate between two rows, 8 apart, and each is half a group.
+      std::array<Val, 2> scales;
+      for (int64_t half : seq(2))
+        scales[half] =
+            shuffleFrom(e, row.scales, (lane & -4) + (2 * row.thread + half));
+      for (auto [i, word] : enumerate(row.words))
+        flipped.push_back(
+            word ^
+            ScaledSlice::getFlips(
+                scales[i % 2], lane % 4 / 2 + static_cast<int64_t>(i / 2 * 2)));
+      flipped.push_back(row.scales & ~ScaledSlice::kScaleSigns);
+    }
+    return flipped;
+  };
+  Vals moved =
+      e.choose(ne(ballot(e, ne(signs & ScaledSlice::kScaleSigns, 0)), 0), flip,
+               [&] { return words; });
+  ArrayRef<Val> rest = moved;
+  for (ScaledFragment &row : rows) {
+    for (Val &word : row.words)
+      word = rest.consume_front();
+    row.scales = rest.consume_front();
+  }
+}
+
 void multiplyBlockScaled(Emitter &e, const ScaledSlice &slice, Val lane,
                          Val firstRow, Vals &sums) {
   constexpr int64_t kPiece = PlaneTile::kPieceBytes;
@@ -42,6 +82,8 @@ void multiplyBlockScaled(Emitter &e, const ScaledSlice &slice, Val lane,
                                          codes.getOffset(16 * tile, 0),
                                      4),
                         rowScales[rows.size() / 2], tile % 2});
+    if (slice.hasSignedScales())
+      moveSigns(e, lane, rows);
     for (int64_t tile : seq(columns / 8)) {
       Ptr own = slice.getOperands(step) +
                 (lane / 8 % 2 * columns + lane % 8) * kPiece +

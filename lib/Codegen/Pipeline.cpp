@@ -15,11 +15,12 @@ Pipeline::Pipeline(Jobs &jobs)
       shared(jobs.kernel.getSharedMemory()),
       weights(e, geometry.schedule.stages,
               shared + geometry.shared.weightBarriers,
-              shared + geometry.shared.weights, geometry.stageBytes),
+              shared + geometry.shared.weights, geometry.stageBytes,
+              WeightCopier::usesBulkCopies(geometry)),
       activations(e, geometry.activationStages,
                   shared + geometry.shared.activationBarriers,
                   shared + geometry.shared.activations,
-                  geometry.activationBytes) {}
+                  geometry.activationBytes, geometry.target.hasBulkCopy) {}
 
 Vals Pipeline::forEachAssignment(
     ArrayRef<Val> state,
@@ -207,7 +208,7 @@ static void emitMainKernel(Jobs &jobs) {
       e.when(eq(own, schedule.copyWarps),
              [&] { copyActivations(pipeline, lane); });
     if (tensorEngine)
-      e.when(own > schedule.copyWarps, [&] { tensorEngine->issue(); });
+      e.when(own > schedule.copyWarps, [&] { tensorEngine->issue(lane); });
     return Vals();
   };
   e.choose(warp >= schedule.warps, copying, multiplying);

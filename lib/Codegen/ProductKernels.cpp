@@ -17,7 +17,7 @@ static void addKernels(ProductPlan plan, LaunchSequence &launches) {
   const Geometry &geometry = plan.geometry;
   Size passes = plan.getJobs() * geometry.schedule.splitDepth * plan.isChosen;
   launches.require(atMost(passes, INT32_MAX),
-                   "a product has more than 2^31 - 1 tiles of columns");
+                   "a product must have at most 2^31 - 1 tiles of columns");
   if (geometry.groupsByExpert())
     addGroupingKernels(plan, launches);
   if (geometry.schedule.packing != Packing::Fused)
@@ -42,8 +42,8 @@ mlir::LogicalResult emitProduct(const Product &product,
   const Size &columns = getScheduledColumns(product);
   if (int64_t most = schedules.back().maxColumns)
     launches.require(atMost(columns, most),
-                     "the product was compiled for at most " + Twine(most) +
-                         " columns");
+                     "a product must have at most " + Twine(most) +
+                         " columns, which it was compiled for");
 
   GeometryCache cache(product, target);
   int64_t served = 0;

@@ -44,6 +44,11 @@ Ptr Ring::getEmptyBarrier(Val position) const {
 Ptr Ring::acquireToFill(Val position) const {
   // In the first lap this names the phase before the first, which is complete.
   waitForPhase(e, getEmptyBarrier(position), e.toI32(position < stages));
+  // The readers' loads may still be in flight, and a bulk copy, which goes
+  // through another proxy, could overtake them. The fence may stand anywhere
+  // between the two, and here it delays no reader.
+  if (isFilledInBulk)
+    fenceAsyncProxy(e);
   return data + getStage(position) * stageBytes;
 }
 

@@ -11,9 +11,10 @@ namespace bquant {
 /// A position counts stages through two laps, and so includes their parity.
 class Ring {
 public:
-  Ring(Emitter &e, int64_t stages, Ptr barriers, Ptr data, int64_t stageBytes)
+  Ring(Emitter &e, int64_t stages, Ptr barriers, Ptr data, int64_t stageBytes,
+       bool isFilledInBulk = false)
       : e(e), stages(stages), barriers(barriers), data(data),
-        stageBytes(stageBytes) {}
+        stageBytes(stageBytes), isFilledInBulk(isFilledInBulk) {}
 
   /// One lane of each of `warps` warps calls this before the block's first
   /// barrier.
@@ -38,6 +39,7 @@ private:
   int64_t stages;
   Ptr barriers, data;
   int64_t stageBytes;
+  bool isFilledInBulk;
 };
 
 } // namespace bquant

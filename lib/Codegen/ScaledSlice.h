@@ -12,6 +12,15 @@ namespace bquant {
 /// That is one step of the instructions, or two.
 struct ScaledSlice {
   static constexpr int64_t kStepDepth = 64;
+  /// The instructions take e4m3 scales without a sign, so a negative scale's
+  /// sign moves to its codes. These are the sign bits in a word of each.
+  static constexpr uint32_t kScaleSigns = 0x80808080, kCodeSigns = 0x88888888;
+
+  bool hasSignedScales() const { return !getScaleChoice(0).isE8M0; }
+  /// What to XOR into the words of codes under one `byte` of `scales`.
+  static Val getFlips(Val scales, Val byte) {
+    return ((scales >> (byte * 8 + 7)) & 1) * kCodeSigns;
+  }
 
   BlockScaledPlanes getPlanes() const {
     return BlockScaledPlanes(geometry.getFormat());

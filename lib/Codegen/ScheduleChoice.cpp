@@ -48,6 +48,11 @@ static Schedules coverColumns(GeometryCache &cache, Schedules given,
   return given;
 }
 
+Schedules getDefaultRanges(const Product &product, const Target &target) {
+  GeometryCache cache(product, target);
+  return coverColumns(cache, {}, {});
+}
+
 mlir::FailureOr<Schedules> chooseSchedules(const Product &product,
                                            const Target &target,
                                            const Schedules &given,

@@ -2,13 +2,14 @@
 
 #include "TensorMemoryEngine.h"
 
-#include "ScaledSlice.h"
 #include "TileSums.h"
 #include "bquant/Emit/Gpu.h"
 
 using namespace llvm;
 
 namespace bquant {
+
+static constexpr int64_t kDrainedBarrier = 1, kAllocatedBarrier = 2;
 
 TensorMemoryEngine::TensorMemoryEngine(Pipeline &pipeline)
     : pipeline(pipeline), e(pipeline.e), geometry(pipeline.geometry),
@@ -17,18 +18,15 @@ TensorMemoryEngine::TensorMemoryEngine(Pipeline &pipeline)
            /*stageBytes=*/0) {}
 
 void TensorMemoryEngine::prepare(Val warp, Val lane) {
-  e.when(eq(warp, 0), [&] {
-    allocateTensorMemory(e, pipeline.shared + geometry.shared.tensorAddress,
-                         geometry.tensor.columns);
-  });
   e.when(eq(lane, 0), [&] {
     sums.initialize(warp, geometry.threads / kWarpSize, 1,
                     geometry.schedule.warps * kWarpSize);
   });
-  fenceTensorBeforeSync(e);
 }
 
 Val TensorMemoryEngine::loadBase() {
+  fenceTensorBeforeSync(e);
+  syncThreads(e, kAllocatedBarrier, (geometry.schedule.warps + 1) * kWarpSize);
   fenceTensorAfterSync(e);
   return loadWords(e, pipeline.shared + geometry.shared.tensorAddress, 1)
       .front();
@@ -39,67 +37,122 @@ Val TensorMemoryEngine::getSums(Val base, Val position, int64_t stream) const {
                     geometry.tensor.streamColumns;
 }
 
-void TensorMemoryEngine::issueChunk(Val base, Val position, Val sumPosition,
-                                    Val chunk, Val isFirst) {
-  constexpr int64_t kAtom = TensorMap::kAtomColumns;
-  int64_t streams = geometry.getStreams(),
-          columns = geometry.schedule.tileColumns;
-  Ptr stage = pipeline.weights.acquireToRead(position),
-      units = pipeline.activations.acquireToRead(position);
-  // The tensor core reads through another proxy than `cp.async` writes.
-  fenceAsyncProxy(e);
-  fenceTensorAfterSync(e);
-  Val stageScales =
-      base + geometry.tensor.scales +
-      pipeline.weights.getStage(position) * geometry.tensor.stageColumns;
-  e.loop(0, pipeline.countSlices(chunk), 1, [&](Val index) {
-    ScaledSlice slice{geometry, stage, index,
-                      units + index * geometry.packed.getUnitBytes()};
-    Val columnScales = stageScales + index * ((streams + 1) * kAtom);
-    copyScaleAtom(e, columnScales,
-                  slice.unit + geometry.packed.getScalesOffset(0));
-    for (int64_t stream : seq(streams)) {
-      Val rowScales = columnScales + (stream + 1) * kAtom;
-      copyScaleAtom(e, rowScales, slice.getScales(stream));
-      for (int64_t step : seq(slice.getSteps()))
-        multiplyScaledAsync(
-            e, slice.getScaleChoice(step),
-            {describeTile(e, slice.getCodes(stream, step), ScaleAtom::kRows),
-             rowScales},
-            {describeTile(e, slice.getOperands(step), columns), columnScales},
-            columns, getSums(base, sumPosition, stream),
-            (isFirst ^ 1) | (index + step > 0));
+void TensorMemoryEngine::moveSigns(Ptr stage, Val slices, Val lane) {
+  constexpr int64_t kLaneRows = ScaleAtom::kRows / kWarpSize;
+  constexpr int64_t kGroupBytes = 8;
+  auto getSlice = [&](Val index) {
+    return ScaledSlice{geometry, stage, index};
+  };
+  if (!getSlice(0).hasSignedScales())
+    return;
+  auto gather = [&](Val index, ArrayRef<Val> state) {
+    Val signs = state.front();
+    for (int64_t stream : seq(geometry.getStreams()))
+      for (Val word : loadWords(e,
+                                getSlice(index).getScales(stream) +
+                                    ScaleAtom::getOffset(lane),
+                                kLaneRows))
+        signs = signs | word;
+    return Vals{signs};
+  };
+  auto flip = [&](Val item) {
+    ScaledSlice slice = getSlice(item / kLaneRows);
+    const PlaneTile &tile = geometry.planes[slice.getPlanes().codes];
+    Val row = item % kLaneRows * kWarpSize + lane;
+    for (int64_t stream : seq(geometry.getStreams())) {
+      Ptr place = slice.getScales(stream) + ScaleAtom::getOffset(row);
+      Val scales = loadWords(e, place, 1).front();
+      e.when(ne(scales & ScaledSlice::kScaleSigns, 0), [&] {
+        storeWords(e, scales & ~ScaledSlice::kScaleSigns, place);
+        for (int64_t group : seq(ScaleAtom::kScales)) {
+          Ptr codes = slice.getCodes(stream, 0) +
+                      tile.getOffset(row, group * kGroupBytes);
+          Vals words = loadWords(e, codes, kGroupBytes / 4);
+          for (Val &word : words)
+            word = word ^ ScaledSlice::getFlips(scales, group);
+          storeWords(e, words, codes);
+        }
+      });
     }
-  });
-  commitTensorWork(e, pipeline.weights.getEmptyBarrier(position));
-  commitTensorWork(e, pipeline.activations.getEmptyBarrier(position));
+  };
+  Val signs = e.loop(0, slices, 1, e.i32(0), gather).front();
+  e.when(ne(ballot(e, ne(signs & ScaledSlice::kScaleSigns, 0)), 0),
+         [&] { e.loop(0, slices * kLaneRows, 1, flip); });
 }
 
-void TensorMemoryEngine::issue() {
+void TensorMemoryEngine::issueProducts(const ScaledSlice &slice, Val scales,
+                                       Val base, Val sumPosition, Val isFirst) {
+  int64_t columns = geometry.schedule.tileColumns;
+  copyScaleAtom(e, scales, slice.unit + geometry.packed.getScalesOffset(0));
+  for (int64_t stream : seq(geometry.getStreams())) {
+    Val rowScales = scales + (stream + 1) * TensorMap::kAtomColumns;
+    copyScaleAtom(e, rowScales, slice.getScales(stream));
+    for (int64_t step : seq(slice.getSteps()))
+      multiplyScaledAsync(
+          e, slice.getScaleChoice(step),
+          {describeTile(e, slice.getCodes(stream, step), ScaleAtom::kRows),
+           rowScales},
+          {describeTile(e, slice.getOperands(step), columns), scales}, columns,
+          getSums(base, sumPosition, stream),
+          (isFirst ^ 1) | (slice.index + step > 0));
+  }
+}
+
+void TensorMemoryEngine::issueChunk(Val base, Val position, Val sumPosition,
+                                    Val chunk, Val isFirst, Val lane) {
+  Val slices = pipeline.countSlices(chunk);
+  Ptr stage = pipeline.weights.acquireToRead(position);
+  moveSigns(stage, slices, lane);
+  Ptr units = pipeline.activations.acquireToRead(position);
+  // The tensor core reads through another proxy than `cp.async` and this warp
+  // write.
+  fenceAsyncProxy(e);
+  syncWarp(e);
   e.when(electLane(e), [&] {
-    Val base = loadBase();
-    if (geometry.product.experts)
-      pipeline.waitForPredecessor();
-    pipeline.forEachAssignment(
-        {e.i32(0), e.i32(0)},
-        [&](const Assignment &assignment, ArrayRef<Val> state) {
-          return pipeline.forEachTile(
-              assignment, state, [&](Val, ArrayRef<Val> state) {
-                Val sumPosition = state.back();
-                sums.acquireToFill(sumPosition);
-                Vals next = pipeline.forEachChunk(
-                    assignment, state.front(),
-                    [&](Val chunk, ArrayRef<Val> position) {
-                      issueChunk(base, position.front(), sumPosition, chunk,
-                                 eq(chunk, assignment.firstChunk));
-                      return Vals{pipeline.weights.advance(position.front())};
-                    });
-                commitTensorWork(e, sums.getFullBarrier(sumPosition));
-                next.push_back(sums.advance(sumPosition));
-                return next;
-              });
-        });
+    fenceTensorAfterSync(e);
+    Val scales =
+        base + geometry.tensor.scales +
+        pipeline.weights.getStage(position) * geometry.tensor.stageColumns;
+    int64_t sliceColumns =
+        (geometry.getStreams() + 1) * TensorMap::kAtomColumns;
+    e.loop(0, slices, 1, [&](Val index) {
+      issueProducts({geometry, stage, index,
+                     units + index * geometry.packed.getUnitBytes()},
+                    scales + index * sliceColumns, base, sumPosition, isFirst);
+    });
+    commitTensorWork(e, pipeline.weights.getEmptyBarrier(position));
+    commitTensorWork(e, pipeline.activations.getEmptyBarrier(position));
   });
+}
+
+void TensorMemoryEngine::issue(Val lane) {
+  Val base = loadBase();
+  if (geometry.product.experts)
+    pipeline.waitForPredecessor();
+  pipeline.forEachAssignment(
+      {e.i32(0), e.i32(0)},
+      [&](const Assignment &assignment, ArrayRef<Val> state) {
+        return pipeline.forEachTile(
+            assignment, state, [&](Val, ArrayRef<Val> state) {
+              Val sumPosition = state.back();
+              sums.acquireToFill(sumPosition);
+              Vals next = pipeline.forEachChunk(
+                  assignment, state.front(),
+                  [&](Val chunk, ArrayRef<Val> position) {
+                    issueChunk(base, position.front(), sumPosition, chunk,
+                               eq(chunk, assignment.firstChunk), lane);
+                    return Vals{pipeline.weights.advance(position.front())};
+                  });
+              // The same lane is elected each time, and a commit covers its
+              // thread's work.
+              syncWarp(e);
+              e.when(electLane(e), [&] {
+                commitTensorWork(e, sums.getFullBarrier(sumPosition));
+              });
+              next.push_back(sums.advance(sumPosition));
+              return next;
+            });
+      });
 }
 
 void TensorMemoryEngine::drainTile(const Assignment &assignment, Val place,
@@ -125,9 +178,13 @@ void TensorMemoryEngine::drainTile(const Assignment &assignment, Val place,
 }
 
 void TensorMemoryEngine::drain(Val warp, Val lane) {
-  constexpr int64_t kDrainedBarrier = 1;
-  Val base = loadBase();
+  // Tensor memory taken earlier could be what the predecessor still waits for.
   pipeline.waitForPredecessor();
+  e.when(eq(warp, 0), [&] {
+    allocateTensorMemory(e, pipeline.shared + geometry.shared.tensorAddress,
+                         geometry.tensor.columns);
+  });
+  Val base = loadBase();
   releaseSuccessor(e);
   // A warp reaches only its own quarter of the lanes.
   Val quarter = base + (warp * kWarpSize << 16);

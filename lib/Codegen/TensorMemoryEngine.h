@@ -10,6 +10,7 @@
 #define BQUANT_LIB_CODEGEN_TENSORMEMORYENGINE_H
 
 #include "Pipeline.h"
+#include "ScaledSlice.h"
 
 namespace bquant {
 
@@ -20,16 +21,21 @@ public:
   /// All threads call this before the block's first barrier.
   void prepare(Val warp, Val lane);
   /// The role of one warp.
-  void issue();
-  /// The role of the first four warps. It ends by freeing the tensor memory.
+  void issue(Val lane);
+  /// The role of the first four warps, which also hold the tensor memory.
   void drain(Val warp, Val lane);
 
 private:
+  /// Waits for the allocation, and gives its address.
   Val loadBase();
   /// The address of the sums at a position of their ring.
   Val getSums(Val base, Val position, int64_t stream) const;
+  /// Moves the signs of a stage's scales to its codes, if it has any.
+  void moveSigns(Ptr stage, Val slices, Val lane);
+  void issueProducts(const ScaledSlice &slice, Val scales, Val base,
+                     Val sumPosition, Val isFirst);
   void issueChunk(Val base, Val position, Val sumPosition, Val chunk,
-                  Val isFirst);
+                  Val isFirst, Val lane);
   void drainTile(const Assignment &assignment, Val place, Val base,
                  Val position);
 

@@ -44,11 +44,15 @@ bool WeightCopier::copiesAsynchronously(const Geometry &geometry) {
   });
 }
 
+bool WeightCopier::usesBulkCopies(const Geometry &geometry) {
+  return any_of(geometry.planes, copiesInBulk);
+}
+
 int64_t WeightCopier::getArrivals(const Geometry &geometry) {
   int64_t eachLane =
       any_of(geometry.planes, copiesDirectly) + copiesAsynchronously(geometry);
   return geometry.schedule.copyWarps *
-         (kWarpSize * eachLane + any_of(geometry.planes, copiesInBulk));
+         (kWarpSize * eachLane + usesBulkCopies(geometry));
 }
 
 WeightCopier::WeightCopier(Jobs &jobs, Val matrix)
@@ -107,8 +111,6 @@ Val WeightCopier::copyRowsInBulk(const Transfer &transfer, Ptr barrier) {
       e.when(excess > 0, [&] {
         copyBytes(e, target + bytes, source + (first + bytes),
                   kPiece - e.toI32(excess));
-        // A later bulk copy may go to the same place.
-        fenceAsyncProxy(e);
       });
     }
     e.when(tile.hasRaggedEnd ? bytes > 0 : Val(1), [&] {
@@ -343,7 +345,7 @@ void WeightCopier::fill(const StageExtent &extent, Val warp, Val lane,
            stage + (tile.offset +
                     stream * geometry.schedule.tileRows * tile.pitch)});
     }
-  if (any_of(geometry.planes, copiesInBulk))
+  if (usesBulkCopies(geometry))
     e.when(electLane(e), [&] {
       Val bytes = 0;
       for (const Transfer &transfer : transfers)

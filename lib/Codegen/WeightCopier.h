@@ -20,6 +20,7 @@ public:
   /// The arrivals that make a stage full.
   static int64_t getArrivals(const Geometry &geometry);
   static bool copiesAsynchronously(const Geometry &geometry);
+  static bool usesBulkCopies(const Geometry &geometry);
 
   /// Has the copying warps, of which this is one, fill `stage`.
   void fill(const StageExtent &extent, Val warp, Val lane, Ptr stage,

@@ -112,9 +112,10 @@ void syncWarp(Emitter &e) { create<NVVM::SyncWarpOp>(e, allLanes(e)); }
 void syncBlock(Emitter &e) { create<gpu::BarrierOp>(e); }
 
 void syncThreads(Emitter &e, Val id, int64_t threads) {
-  Value barrier = word(e, id);
-  create<NVVM::BarrierOp>(e, Type(), barrier, word(e, threads),
-                          NVVM::BarrierReductionAttr(), Value());
+  // NVVM's barrier is the aligned one, which all threads of a block must run.
+  SmallVector<Value> operands = {word(e, id), word(e, threads)};
+  create<LLVM::CallIntrinsicOp>(
+      e, e.builder.getStringAttr("llvm.nvvm.barrier.cta.sync.count"), operands);
 }
 
 void setRegisterLimit(Emitter &e, int64_t registers, bool raises) {

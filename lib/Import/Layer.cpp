@@ -7,6 +7,9 @@ using namespace llvm;
 namespace bquant {
 
 constexpr StringLiteral kCodeSuffixes[] = {"weight", "weight_packed", "blocks"};
+/// The codes of GPTQ and AWQ, HQQ, AQLM, EXL2, EXL3, QuIP# and quanto.
+constexpr StringLiteral kForeignCodeNames[] = {
+    "qweight", "W_q", "codes", "q_weight", "trellis", "Qidxs", "weight._data"};
 
 /// Companions that a product may use. Of two that end alike, the longer leads.
 constexpr StringLiteral kOperandSuffixes[] = {"weight_scale",
@@ -15,6 +18,7 @@ constexpr StringLiteral kOperandSuffixes[] = {"weight_scale",
                                               "weight_global_scale",
                                               "input_scale",
                                               "input_global_scale",
+                                              "activation_scale",
                                               "scale_inv",
                                               "scales",
                                               "scale",
@@ -29,9 +33,15 @@ constexpr StringLiteral kInertSuffixes[] = {
     "kv_scale",     "k_bias",
     "v_bias"};
 
-/// Words that mark a companion of plain floats as part of a quantization.
-constexpr StringLiteral kQuantizationWords[] = {"scale", "zero", "quant",
-                                                "g_idx", "offset"};
+/// Words that mark the last part of a name as a companion's.
+constexpr StringLiteral kCompanionWords[] = {
+    "absmax", "bias",  "codebook", "g_idx",  "hadamard", "offset",
+    "quant",  "rotat", "scale",    "smooth", "zero"};
+
+static bool hasCompanionWord(StringRef text) {
+  return any_of(kCompanionWords,
+                [&](StringRef word) { return text.contains(word); });
+}
 
 /// `name` without `suffix`, if that is a whole word at its end.
 static std::optional<StringRef> getStem(StringRef name, StringRef suffix) {
@@ -70,7 +80,22 @@ const StoredTensor *Layer::findOwner(const Checkpoint &checkpoint,
           owner && getStemOfCodes(checkpoint, owner->name) == *stem)
         return owner;
   }
+  StringRef name = tensor.name;
+  for (size_t dot = name.find('.'); dot != StringRef::npos;
+       dot = name.find('.', dot + 1))
+    for (StringRef codes :
+         concat<const StringLiteral>(kCodeSuffixes, kForeignCodeNames))
+      if (const StoredTensor *owner =
+              checkpoint.lookup((name.take_front(dot + 1) + codes).str());
+          owner && owner->shape.size() > 1)
+        return owner == &tensor ? nullptr : owner;
   return nullptr;
+}
+
+bool Layer::isNamedAsCompanion(const StoredTensor &tensor) {
+  StringRef name = tensor.name;
+  return hasCompanionWord(name.substr(name.rfind('.') + 1)) ||
+         name.contains("hadamard") || name.contains("rotation");
 }
 
 std::string Layer::getName(StringRef suffix) const {
@@ -90,25 +115,19 @@ const StoredTensor *Layer::take(std::initializer_list<StringRef> suffixes) {
   return nullptr;
 }
 
-const StoredTensor *Layer::findUnknownCompanion(bool isQuantized) const {
-  // Beside a bare name there may be unrelated tensors, such as "w" and "w_2".
-  bool isBare = stem.size() > taken.front()->name.size();
+const StoredTensor *Layer::findUnknownCompanion() const {
   ArrayRef<StoredTensor> tensors = checkpoint.getTensors();
   const StoredTensor *other = partition_point(
       tensors, [&](const StoredTensor &tensor) { return tensor.name < stem; });
   for (; other != tensors.end() && other->name.starts_with(stem); ++other) {
     StringRef suffix = StringRef(other->name).drop_front(stem.size());
-    bool isInSublayer = suffix.contains('.') &&
-                        !suffix.starts_with("weight.") &&
-                        !suffix.contains("quantizer.");
-    if (isInSublayer || is_contained(taken, other) ||
-        is_contained(kInertSuffixes, suffix) || suffix.ends_with("amax"))
+    if (is_contained(taken, other) || is_contained(kInertSuffixes, suffix) ||
+        suffix.ends_with("amax"))
       continue;
-    if (const StoredTensor *owner = findOwner(checkpoint, *other);
-        owner && owner != taken.front())
-      continue;
-    auto isInSuffix = [&](StringRef word) { return suffix.contains(word); };
-    if ((isQuantized && !isBare) || any_of(kQuantizationWords, isInSuffix))
+    // Beside a bare name there may be unrelated tensors, such as "w" and "w_2".
+    const StoredTensor *owner = findOwner(checkpoint, *other);
+    if (owner ? owner == taken.front()
+              : isNamedAsCompanion(*other) && !suffix.contains('.'))
       return other;
   }
   return nullptr;

@@ -17,9 +17,13 @@ public:
   /// The layer whose codes are in `codes`.
   Layer(const Checkpoint &checkpoint, const StoredTensor &codes);
 
-  /// The codes that `tensor` is a known companion of, or null.
+  /// The codes that `tensor` is a companion of, or null. All that lies in the
+  /// module of some codes is, whatever its name.
   static const StoredTensor *findOwner(const Checkpoint &checkpoint,
                                        const StoredTensor &tensor);
+
+  /// Whether its name alone says that `tensor` holds no weights.
+  static bool isNamedAsCompanion(const StoredTensor &tensor);
 
   /// The full name of a companion.
   std::string getName(llvm::StringRef suffix) const;
@@ -28,7 +32,7 @@ public:
   const StoredTensor *take(std::initializer_list<llvm::StringRef> suffixes);
 
   /// A companion that was not taken and may change what the codes mean.
-  const StoredTensor *findUnknownCompanion(bool isQuantized) const;
+  const StoredTensor *findUnknownCompanion() const;
 
 private:
   const Checkpoint &checkpoint;

@@ -210,7 +210,7 @@ void ModuleWriter::print(raw_ostream &os) const {
          << weights.formatDefinition << '\n';
     os << blankLine;
     if (weights.bias && !function.options.addsBias)
-      os << "// The layer's bias is left out; quant-import --bias adds it.\n";
+      os << "// The layer's bias is left out, as --bias=false asked.\n";
     ProductText text(weights, function.options, /*bindsTensors=*/true);
     os << "func.func @" << function.name << text.getSignature()
        << "\n    attributes {bquant.serves = [";

@@ -3,6 +3,7 @@
 #include "bquant/Import/Weights.h"
 
 #include "Layer.h"
+#include "Orientation.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MathExtras.h"
@@ -24,11 +25,17 @@ static bool isPlainNumber(StringRef type) {
 
 static bool isE8m0(StringRef type) { return type == "u8" || type == "f8_e8m0"; }
 
-/// Sizes of one say nothing of a layout, and writers differ in them.
-static bool hasShape(const StoredTensor &tensor, ArrayRef<int64_t> shape) {
-  auto matters = [](int64_t size) { return size != 1; };
-  return equal(make_filter_range(tensor.shape, matters),
-               make_filter_range(shape, matters));
+/// Whether `tensor` has one value for each index of the first `count`
+/// dimensions of `weights`. Sizes of one may follow, but none is skipped:
+/// [1, n] lies along K, and [n, 1] along M.
+static bool followsDimensions(const StoredTensor &tensor,
+                              const Weights &weights, size_t count) {
+  auto trim = [](ArrayRef<int64_t> shape) {
+    while (!shape.empty() && shape.back() == 1)
+      shape.consume_back();
+    return shape;
+  };
+  return trim(tensor.shape) == trim(ArrayRef(weights.shape).take_front(count));
 }
 
 static Error misfit(const StoredTensor &companion, const Twine &expected) {
@@ -43,21 +50,28 @@ namespace {
 /// Works out the format of one layer from its companions.
 class WeightsMatcher {
 public:
-  WeightsMatcher(const Checkpoint &checkpoint, const StoredTensor &codes)
+  WeightsMatcher(const Checkpoint &checkpoint, const ModelConfig &config,
+                 const StoredTensor &codes)
       : isGguf(checkpoint.getContainer() == Checkpoint::Container::GGUF),
-        codes(codes), layer(checkpoint, codes) {
+        checkpoint(checkpoint), config(config), codes(codes),
+        layer(checkpoint, codes) {
     weights.codes = &codes;
     weights.shape.assign(codes.shape.begin(), codes.shape.end());
   }
 
   Expected<Weights> match() {
+    if (Error error = config.checkTransforms(codes))
+      return error;
+    if (Error error = checkKnownLayout(config, checkpoint, codes))
+      return error;
     if (Error error = isGguf ? matchGguf() : matchSafetensors())
       return error;
     weights.bias = layer.take({"bias"});
-    if (const StoredTensor *unknown =
-            layer.findUnknownCompanion(weights.isQuantized()))
+    if (const StoredTensor *unknown = layer.findUnknownCompanion())
       return createStringError("has an unknown companion, " +
                                quoteName(unknown->name));
+    if (Error error = checkDepthIsLast(config, checkpoint, weights))
+      return error;
     return std::move(weights);
   }
 
@@ -89,8 +103,12 @@ private:
 
   bool hasBlockShape(const StoredTensor &scales, int64_t rows,
                      int64_t columns) const {
+    Shape shape = getScaleShape(rows, columns), padded = shape;
+    // ModelOpt gives a block's two sizes dimensions of their own.
+    padded.insert(padded.end() - 1, 1);
+    padded.push_back(1);
     return weights.shape.back() % columns == 0 &&
-           hasShape(scales, getScaleShape(rows, columns));
+           (scales.shape == shape || scales.shape == padded);
   }
 
   /// `tensor` may be null, or have one float per tensor, expert or row.
@@ -100,7 +118,7 @@ private:
       return Error::success();
     for (size_t rank = 0; rank < weights.shape.size(); ++rank) {
       ArrayRef<int64_t> shape = ArrayRef(weights.shape).take_front(rank);
-      if (isFloat(tensor->type) && hasShape(*tensor, shape)) {
+      if (isFloat(tensor->type) && followsDimensions(*tensor, weights, rank)) {
         scale = {tensor, {shape.begin(), shape.end()}, divides};
         return Error::success();
       }
@@ -108,10 +126,25 @@ private:
     return misfit(*tensor, "one float for the tensor, each expert or each row");
   }
 
+  /// A bare list as long as both a row and a column could scale either. The
+  /// schemes that we know mean the rows.
+  Error checkScaleAxis() const {
+    const StoredScale &scale = weights.scale;
+    size_t rank = weights.shape.size() - 1;
+    if (isGguf || config.namesScheme() || scale.shape.size() != rank ||
+        scale.tensor->shape.size() != rank ||
+        weights.shape[rank - 1] != weights.shape[rank])
+      return Error::success();
+    return createStringError(
+        "is square, so " + quoteName(scale.tensor->name) +
+        " may scale its rows or its columns, and no config names the scheme");
+  }
+
   Error matchInputScale() {
     if (const StoredTensor *global = layer.take({"input_global_scale"}))
       return setScale(weights.inputScale, global, /*divides=*/true);
-    return setScale(weights.inputScale, layer.take({"input_scale"}));
+    return setScale(weights.inputScale,
+                    layer.take({"input_scale", "activation_scale"}));
   }
 
   Error matchGguf() {
@@ -139,9 +172,13 @@ private:
       weights.format = codes.type;
       return Error::success();
     }
+    if (Error error = config.checkScheme(codes))
+      return error;
     if (!isFp4 && codes.type != "f8_e4m3")
       return unsupportedType();
     if (Error error = isFp4 ? matchFp4() : matchFp8())
+      return error;
+    if (Error error = checkScaleAxis())
       return error;
     return matchInputScale();
   }
@@ -198,6 +235,8 @@ private:
         !hasBlockShape(*scales, 128, 128))
       return misfit(*scales, "a scale for the tensor, each row or each whole "
                              "128x128 block, or an e8m0 scale for each 32");
+    if (Error error = config.checkScaleBlock(128, 128))
+      return error;
     weights.format = "fp8_block";
     weights.sharesScales = true;
     if (scales->type != "f32")
@@ -217,6 +256,8 @@ private:
   }
 
   bool isGguf;
+  const Checkpoint &checkpoint;
+  const ModelConfig &config;
   const StoredTensor &codes;
   Layer layer;
   Weights weights;
@@ -228,7 +269,7 @@ bool Weights::isQuantized() const { return !isFloat(format); }
 
 Error checkBias(const Weights &weights) {
   if (isFloat(weights.bias->type) &&
-      hasShape(*weights.bias, ArrayRef(weights.shape).drop_back()))
+      followsDimensions(*weights.bias, weights, weights.shape.size() - 1))
     return Error::success();
   return misfit(*weights.bias, "one float for each row");
 }
@@ -248,6 +289,7 @@ static bool isQuantizedRow(const Checkpoint &checkpoint,
 }
 
 TensorRole classifyTensor(const Checkpoint &checkpoint,
+                          const ModelConfig &config,
                           const StoredTensor &tensor) {
   using enum TensorRole::Kind;
   if (const StoredTensor *owner = Layer::findOwner(checkpoint, tensor))
@@ -258,7 +300,11 @@ TensorRole classifyTensor(const Checkpoint &checkpoint,
     return {.kind = Other, .reason = "is empty"};
   if (tensor.shape.size() < 2 && !isQuantizedRow(checkpoint, tensor))
     return {.kind = Other, .reason = "is not a matrix"};
-  Expected<Weights> weights = WeightsMatcher(checkpoint, tensor).match();
+  if (Layer::isNamedAsCompanion(tensor))
+    return {.kind = Unsupported,
+            .reason = "is named as a companion, but its weights are missing"};
+  Expected<Weights> weights =
+      WeightsMatcher(checkpoint, config, tensor).match();
   if (!weights)
     return {.kind = Unsupported, .reason = toString(weights.takeError())};
   return {.kind = Codes, .weights = std::move(*weights)};

@@ -14,6 +14,8 @@ namespace bquant {
 
 /// Bounds the depth to which a function's dataflow is followed.
 static constexpr size_t kMaxOps = 2048;
+/// These bound the time that it takes to compile.
+static constexpr size_t kMaxNestedOps = 16384, kMaxOperands = 2048;
 
 static bool isNumber(Type type) {
   return type.isF16() || type.isBF16() || type.isF32() || type.isF64() ||
@@ -71,7 +73,19 @@ static LogicalResult checkLinalg(linalg::LinalgOp op) {
   return success();
 }
 
+static LogicalResult checkLimit(Operation *op, size_t count, StringRef what,
+                                size_t limit) {
+  if (count <= limit)
+    return success();
+  // Not `emitOpError`, whose note would print all of the op.
+  return emitError(op->getLoc())
+         << "'" << op->getName() << "' op has " << count << ' ' << what
+         << ", but the limit is " << limit;
+}
+
 static LogicalResult checkOp(Operation *op) {
+  if (failed(checkLimit(op, op->getNumOperands(), "operands", kMaxOperands)))
+    return failure();
   for (Type type : op->getResultTypes())
     if (!isSupportedInside(type))
       return op->emitOpError() << "gives " << type << ", which kernels lack";
@@ -84,7 +98,7 @@ static LogicalResult checkOp(Operation *op) {
   } else if (isScalarOp(op) || isView(op) ||
              isa_and_present<BQuantDialect>(op->getDialect()) ||
              isa<tensor::EmptyOp, tensor::SplatOp, tensor::ConcatOp,
-                 func::ReturnOp>(op)) {
+                 linalg::SoftmaxOp, func::ReturnOp>(op)) {
     return success();
   }
   return op->emitOpError("cannot be compiled into a kernel");
@@ -99,9 +113,15 @@ LogicalResult checkSupported(func::FuncOp function) {
       return failure();
   if (!function.getBody().hasOneBlock())
     return function.emitOpError("must be a single block to become kernels");
-  if (size_t ops = function.front().getOperations().size(); ops > kMaxOps)
-    return function.emitOpError()
-           << "has " << ops << " ops, but the limit is " << kMaxOps;
+  size_t nested = 0;
+  function.getBody().walk([&](Operation *) { ++nested; });
+  if (failed(checkLimit(function, function.getNumArguments(), "arguments",
+                        kMaxOperands)) ||
+      failed(checkLimit(function, function.front().getOperations().size(),
+                        "ops", kMaxOps)) ||
+      failed(checkLimit(function, nested, "ops with those in regions",
+                        kMaxNestedOps)))
+    return failure();
   return failure(function.getBody()
                      .walk<WalkOrder::PreOrder>(
                          [](Operation *op) { return WalkResult(checkOp(op)); })

@@ -3,6 +3,7 @@
 #include "Evaluator.h"
 
 #include "Dataflow.h"
+#include "TotalOps.h"
 #include "bquant/IR/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -176,13 +177,11 @@ Val Evaluator::computeScalar(OpResult value, Operands getOperand) {
   if (mode != HostMode::Plain && isa<arith::ExtFOp, arith::TruncFOp>(op))
     return getOperand(op->getOperand(0));
 
-  IRMapping operands;
-  for (Value operand : op->getOperands())
-    operands.map(operand, getOperand(operand).get());
-  Operation *copy = e.builder.clone(*op, operands);
-  for (Value result : copy->getResults())
-    result.setType(getScalarType(result.getType()));
-  return e.wrap(copy->getResult(value.getResultNumber()));
+  Vals operands = llvm::map_to_vector(op->getOperands(), getOperand);
+  SmallVector<Type, 2> types;
+  for (Type result : op->getResultTypes())
+    types.push_back(getScalarType(result));
+  return emitTotalOp(e, op, operands, types)[value.getResultNumber()];
 }
 
 Val Evaluator::computeConstant(OpResult value, ArrayRef<Val> indices) {
@@ -208,18 +207,23 @@ Val Evaluator::computeConstant(OpResult value, ArrayRef<Val> indices) {
 
 Val Evaluator::computeConcat(mlir::ValueRange inputs, unsigned dim,
                              Vals indices) {
-  auto readFirst = [&] { return Vals{get(inputs.front(), indices)}; };
   if (inputs.size() == 1)
-    return readFirst().front();
-  Val size = kernel.getSize(shapes.get(inputs.front())[dim]);
-  auto readOthers = [&] {
+    return get(inputs.front(), indices);
+  // Halving keeps the branches shallow, however many inputs there are.
+  mlir::ValueRange front = inputs.take_front(inputs.size() / 2);
+  Size length = 0;
+  for (Value input : front)
+    length = length + shapes.get(input)[dim];
+  Val size = kernel.getSize(length);
+  auto readFront = [&] { return Vals{computeConcat(front, dim, indices)}; };
+  auto readBack = [&] {
     indices[dim] = indices[dim] - size;
-    return Vals{computeConcat(inputs.drop_front(), dim, indices)};
+    return Vals{computeConcat(inputs.drop_front(front.size()), dim, indices)};
   };
   return e
       .choose(
-          indices[dim] < size, [&] { return inScope(readFirst); },
-          [&] { return inScope(readOthers); })
+          indices[dim] < size, [&] { return inScope(readFront); },
+          [&] { return inScope(readBack); })
       .front();
 }
 

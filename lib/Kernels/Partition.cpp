@@ -12,6 +12,8 @@
 #include "Signature.h"
 #include "bquant/IR/Ops.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
 using namespace mlir;
 
 namespace bquant {
@@ -40,6 +42,8 @@ public:
   /// Asks for `value` to go straight to `arrays` when it is computed.
   void planResult(Value value, ArrayRef<GlobalArray> arrays);
   void writeResult(Value value, ArrayRef<GlobalArray> arrays);
+  /// Computes a result anew, though other values read it from memory.
+  void recomputeResult(Value value, ArrayRef<GlobalArray> arrays);
 
   bool isValid = true;
 
@@ -264,6 +268,34 @@ void Partitioner::writeResult(Value value, ArrayRef<GlobalArray> arrays) {
                    first.memory.value.getValue());
 }
 
+void Partitioner::recomputeResult(Value value, ArrayRef<GlobalArray> arrays) {
+  if (!value.getDefiningOp() || !storage.dense.contains(value))
+    return writeResult(value, arrays);
+  GlobalArray given = storage.dense.at(value);
+  storage.dense.erase(value);
+  writeResult(value, arrays);
+  storage.dense[value] = given;
+}
+
+/// Adds a buffer for each dense result, laid out as a device writes it.
+static void
+addGivenResults(func::FuncOp function, Shapes shapes,
+                std::vector<Buffer> &buffers,
+                function_ref<void(Value, const GlobalArray &)> add) {
+  Signature narrow = *getSignature(function, shapes, /*widensResults=*/false);
+  for (auto [value, arrays] : llvm::zip(
+           function.front().getTerminator()->getOperands(), narrow.results)) {
+    if (isa<QuantizedTensorType>(value.getType()))
+      continue;
+    GlobalArray array = arrays.front();
+    buffers.push_back(narrow.buffers[array.memory.value.getValue()]);
+    buffers.back().isResult = false;
+    array.memory.value = std::ssize(buffers) - 1;
+    if (value.getDefiningOp())
+      add(value, array);
+  }
+}
+
 /// Marks the weights, and states the limit on batches.
 static LogicalResult noteProduct(const ProductGroup &group, Shapes &shapes,
                                  Signature &signature) {
@@ -285,8 +317,9 @@ static LogicalResult noteProduct(const ProductGroup &group, Shapes &shapes,
 }
 
 static LogicalResult checkLowered(func::FuncOp function) {
-  for (MatmulOp op : function.getOps<MatmulOp>())
-    return op.emitOpError("must first go through convert-bquant-to-linalg");
+  for (Operation &op : function.front())
+    if (isa<MatmulOp, linalg::SoftmaxOp>(op))
+      return op.emitOpError("must first go through convert-bquant-to-linalg");
   for (Type result : function.getResultTypes())
     if (auto type = dyn_cast<QuantizedTensorType>(result))
       for (auto [i, plane] : llvm::enumerate(type.getFormat().planes))
@@ -324,8 +357,18 @@ LogicalResult partition(func::FuncOp function, const PartitionOptions &options,
                            signature->results);
   for (auto [value, arrays] : results)
     plain.planResult(value, arrays);
+  if (options.mode != HostMode::Stepwise) {
+    for (auto [value, arrays] : results)
+      (isWide ? wide : plain).writeResult(value, arrays);
+    return success(plain.isValid);
+  }
+  addGivenResults(function, *Shapes::infer(function), kernels.function.buffers,
+                  [&](Value value, const GlobalArray &array) {
+                    plain.addArgument(value, array);
+                    wide.addArgument(value, array);
+                  });
   for (auto [value, arrays] : results)
-    (isWide ? wide : plain).writeResult(value, arrays);
+    wide.recomputeResult(value, arrays);
   return success(plain.isValid);
 }
 

@@ -68,8 +68,27 @@ void OperandBuffers::applyStrides(GlobalArray &array, Attribute strides,
           array.getElementBytes();
 }
 
+/// Whether each step along a dimension clears all that the dimensions with
+/// smaller steps reach.
+static Size isFreeOfOverlap(const GlobalArray &array) {
+  Size isFree = 1;
+  for (auto [dim, stride] : llvm::enumerate(array.strides)) {
+    Size reach = array.getElementBytes();
+    for (auto [other, step] : llvm::enumerate(array.strides))
+      if (other != dim)
+        reach = reach + atMost(step, stride) * (array.shape[other] - 1) * step;
+    isFree = isFree * max(atMost(array.shape[dim], 1), atMost(reach, stride));
+  }
+  return max(isFree, equal(getVolume(array.shape), 0));
+}
+
 LogicalResult OperandBuffers::add(GlobalArray array, Buffer buffer,
                                   Attribute tensor) {
+  if (buffer.isResult && getAttribute(kStridesAttrName) &&
+      failed(shapes.require(loc, isFreeOfOverlap(array),
+                            "the strides of '" + buffer.name +
+                                "' must keep its elements from overlapping")))
+    return failure();
   array.memory = {MemoryRef::Kind::Buffer, std::ssize(buffers)};
   buffer.shape.assign(array.shape.begin(), array.shape.end());
   buffer.strides.assign(array.strides.begin(), array.strides.end());

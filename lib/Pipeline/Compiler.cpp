@@ -23,8 +23,9 @@ static void addLinalgStages(OpPassManager &passes,
 }
 
 static void addGpuStages(OpPassManager &passes,
-                         const SelectSchedulePassOptions &options) {
-  passes.addPass(createSelectSchedulePass(options));
+                         const SelectSchedulePassOptions &options,
+                         bool *usesTuning = nullptr) {
+  passes.addPass(createSelectSchedulePass(options, usesTuning));
   passes.addPass(createBuildKernelsPass());
   passes.addPass(createConvertBQuantToNVVMPass());
 }
@@ -126,12 +127,12 @@ FailureOr<Program> compileForGpu(ModuleOp module,
     return failure();
   OwningOpRef<ModuleOp> copy = lowerToLinalg(module, options);
   PassManager passes(module.getContext());
-  addGpuStages(passes,
-               {options.target, options.batchInvariant, options.tuning});
+  Program program{(*target)->name.str()};
+  addGpuStages(passes, {options.target, options.batchInvariant, options.tuning},
+               &program.isTuned);
   if (!copy || failed(passes.run(*copy)))
     return failure();
 
-  Program program{(*target)->name.str()};
   for (auto launcher : copy->getOps<func::FuncOp>()) {
     if (!isLauncher(launcher))
       continue;

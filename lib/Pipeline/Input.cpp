@@ -1,7 +1,9 @@
 //===- Input.cpp - The IR that the compiler reads -------------------------===//
 
+#include "Nesting.h"
 #include "bquant/IR/Dialect.h"
 #include "bquant/Pipeline/Compiler.h"
+#include "bquant/Support/FileKind.h"
 #include "bquant/Target/Lowering.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -9,6 +11,7 @@
 #include "mlir/Parser/Parser.h"
 #include "mlir/Support/FileUtilities.h"
 #include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
@@ -21,8 +24,8 @@ void registerDialects(DialectRegistry &registry) {
   registerKernelDialects(registry);
 }
 
-std::unique_ptr<llvm::MemoryBuffer> openSource(StringRef path,
-                                               std::string &error) {
+static std::unique_ptr<llvm::MemoryBuffer> openAsUtf8(StringRef path,
+                                                      std::string &error) {
   std::unique_ptr<llvm::MemoryBuffer> file = openInputFile(path, &error);
   if (!file)
     return nullptr;
@@ -40,6 +43,29 @@ std::unique_ptr<llvm::MemoryBuffer> openSource(StringRef path,
   }
   return llvm::MemoryBuffer::getMemBufferCopy(text,
                                               file->getBufferIdentifier());
+}
+
+std::unique_ptr<llvm::MemoryBuffer> openSource(StringRef path,
+                                               std::string &error) {
+  std::unique_ptr<llvm::MemoryBuffer> file = openAsUtf8(path, error);
+  if (llvm::sys::fs::is_directory(path))
+    error = ("'" + path +
+             "' is a folder, not a .mlir file; if it holds a checkpoint, "
+             "quant-import writes its functions")
+                .str();
+  else if (!file)
+    return nullptr;
+  else if (startsLikeCheckpoint(file->getBuffer()) ||
+           path.ends_with(".safetensors.index.json"))
+    error = ("'" + path +
+             "' is a checkpoint, not a .mlir file; quant-import writes its "
+             "functions")
+                .str();
+  else if (llvm::Error tooDeep = checkNesting(file->getBuffer()))
+    error = (path + ":" + toString(std::move(tooDeep))).str();
+  else
+    return file;
+  return nullptr;
 }
 
 OwningOpRef<ModuleOp> parseFile(StringRef path, llvm::SourceMgr &sources,

@@ -103,17 +103,17 @@ private:
 
 /// The most capable target that runs on the card.
 static Expected<std::string> chooseTarget(int capability) {
-  const Target *best = nullptr;
-  for (const Target &target : getTargets()) {
-    CapabilityRange range = getCapabilities(target.name, /*isCubin=*/true);
-    if (target.name.starts_with("sm_") && range.min <= capability &&
-        capability <= range.max && (!best || target.name > best->name))
-      best = &target;
-  }
-  if (!best)
+  if (!runsOn(kPortableTarget, capability))
     return createStringError(
         formatv("no target runs on this sm_{0} card", capability));
-  return best->name.str();
+  StringRef best = kPortableTarget;
+  for (const Target &target : getTargets()) {
+    CapabilityRange range = getCapabilities(target.name, /*isCubin=*/true);
+    if (range.min <= capability && capability <= range.max &&
+        isMoreCapable(target.name, best))
+      best = target.name;
+  }
+  return best.str();
 }
 
 Error CudaCard::start() {
@@ -133,7 +133,8 @@ Error CudaCard::start() {
   properties.name = name.data();
   properties.ceiling = kReachableShare * 2e-6 * kilohertz * busBits / 8;
   cacheBytes = cache;
-  TRY(chooseTarget(10 * major + minor).moveInto(properties.target));
+  properties.capability = 10 * major + minor;
+  TRY(chooseTarget(properties.capability).moveInto(properties.target));
 
   TRY(DRIVER(cuDevicePrimaryCtxRetain, &context, device));
   TRY(DRIVER(cuCtxSetCurrent, context));

@@ -71,6 +71,10 @@ Expected<Operands> runOnHost(const HostProgram &host, const Operands &operands,
                              int64_t samples, uint8_t fill) {
   const Function &function = host.program.functions.front();
   Operands call = operands;
+  if (function.buffers.size() > operands.buffers.size())
+    for (Operand given : operands.buffers)
+      if (std::exchange(given.buffer.isResult, false) && !given.quantized)
+        call.buffers.push_back(given);
   for (auto [operand, buffer] : zip_equal(call.buffers, function.buffers)) {
     if (!buffer.isResult)
       continue;

@@ -34,7 +34,6 @@ struct Bound {
   double floor = 0, ceiling = 0;
   /// Whether only whole numbers from zero up will do.
   bool wantsCounts = false;
-  bool allowsSign = true;
 };
 
 class BlockDrawer {
@@ -112,7 +111,6 @@ bool BlockDrawer::enforce(const Bound &bound) {
   const Term &term = *bound.term;
   auto isAllowed = [&](double value) {
     return std::abs(value) <= bound.ceiling &&
-           (bound.allowsSign || !std::signbit(value)) &&
            (!bound.wantsCounts ||
             (!std::signbit(value) && value == std::floor(value)));
   };
@@ -181,9 +179,6 @@ Expected<BlockPool> drawBlocks(const Format &format, int64_t blocks,
   } else if (format.scale) {
     bounds.push_back(surveyor.survey(*format.scale, groups,
                                      kCeiling / std::max(largestCode, 1e-30)));
-    // Block-scaled instructions take no sign in a scale.
-    bounds.back().allowsSign = format.code.encoding != Encoding::E2M1 ||
-                               format.scale->encoding != Encoding::E4M3;
   }
   if (format.offset)
     bounds.push_back(surveyor.survey(*format.offset, groups, kCeiling / 2));

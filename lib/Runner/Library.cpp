@@ -48,7 +48,10 @@ static Expected<Library> load(StringRef path) {
     return description.takeError();
   json::Path::Root root("description");
   json::ObjectMapper fields(*description, root);
-  if (!fields || !fields.map("shape", library.shape))
+  if (!fields || !fields.map("shape", library.shape) ||
+      !fields.map("targets", library.targets) ||
+      !fields.mapOptional("batch_invariant", library.batchInvariant) ||
+      !fields.mapOptional("tuning", library.tuning))
     return root.getError();
   return library;
 }

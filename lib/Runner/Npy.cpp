@@ -159,7 +159,7 @@ Expected<Array> readNpy(StringRef path) {
   return array;
 }
 
-Error writeNpy(StringRef path, const Array &array) {
+Expected<std::string> encodeNpy(const Array &array) {
   Array dense = Array::describe(
       array.type == ElementType::BF16 ? ElementType::F32 : array.type,
       array.shape);
@@ -177,12 +177,12 @@ Error writeNpy(StringRef path, const Array &array) {
   // The elements start on 64 bytes; 10 come before the header.
   header.resize(alignTo(10 + header.size() + 1, 64) - 11, ' ');
   header += '\n';
-  return writeToOutput(path, [&](raw_ostream &os) {
-    os << kMagic << '\1' << '\0';
-    support::endian::write<uint16_t>(os, header.size(), endianness::little);
-    os << header << toStringRef(ArrayRef(dense.data.get(), dense.bytes));
-    return Error::success();
-  });
+  std::string bytes;
+  raw_string_ostream os(bytes);
+  os << kMagic << '\1' << '\0';
+  support::endian::write<uint16_t>(os, header.size(), endianness::little);
+  os << header << toStringRef(ArrayRef(dense.data.get(), dense.bytes));
+  return bytes;
 }
 
 } // namespace bquant

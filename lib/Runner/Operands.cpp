@@ -213,8 +213,11 @@ Expected<Operands> bindOperands(mlir::ModuleOp module, const Function &function,
                                 const Operands *previous) {
   auto source = module.lookupSymbol<mlir::FunctionOpInterface>(function.name);
   Operands operands;
-  for (const Buffer &buffer : function.buffers)
+  for (Buffer buffer : function.buffers) {
+    if (sources.renames.contains(buffer.tensor))
+      buffer.tensor = sources.renames.at(buffer.tensor);
     operands.buffers.push_back(describeOperand(buffer, source));
+  }
   Expected<std::map<size_t, Given>> given = collectGiven(operands, sources);
   if (!given)
     return given.takeError();

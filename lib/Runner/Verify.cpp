@@ -11,6 +11,7 @@
 #include "llvm/Support/FormatVariadic.h"
 
 #include <bit>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
@@ -66,6 +67,15 @@ static bool isPoison(double value) {
   return std::bit_cast<int64_t>(value) == -1;
 }
 
+/// Whether `got` is the infinity that `want` is, or overflows to in `type`.
+static bool isRightInfinity(double got, double want, ElementType type) {
+  double largest = type == ElementType::F16    ? 65504
+                   : type == ElementType::BF16 ? 0x1.fep127
+                   : type == ElementType::F32  ? FLT_MAX
+                                               : DBL_MAX;
+  return std::isinf(got) && (got > 0 ? want : -want) > largest;
+}
+
 static Comparison compareFloats(const Array &actual, const Array &expected,
                                 bool isSampled, const Tolerance &tolerance) {
   int64_t count = actual.getElementCount();
@@ -79,6 +89,8 @@ static Comparison compareFloats(const Array &actual, const Array &expected,
     expected.read(begin, want);
     for (int64_t i = 0; i < end - begin; ++i) {
       bool isSkipped = isSampled && isPoison(want[i]);
+      if (isRightInfinity(got[i], want[i], actual.type))
+        got[i] = want[i] = 0;
       if (!std::isfinite(got[i]) || (!isSkipped && !std::isfinite(want[i]))) {
         piece.broken = begin + i;
         return;
@@ -127,11 +139,13 @@ static Verdict judgeFloats(const Operand &actual, const Array &expected,
   double error = total.error ? total.error / norm.value_or(total.norm) : 0;
   Verdict verdict{
       error <= tolerance.squaredError,
-      formatv("error {0:e1} (limit {1:e1})", error, tolerance.squaredError)};
+      formatv("error {0:e1} (limit {1:e1})", error, tolerance.squaredError),
+      error};
   if (tolerance.relative || tolerance.absolute)
     verdict = {total.outside == 0,
                formatv("{0} outside the tolerance (error {1:e1})",
-                       total.outside, error)};
+                       total.outside, error),
+               error};
   verdict.summary +=
       formatv(" on {0} of {1} elements; worst {2}", total.compared, count,
               describeElement(actual, expected, total.worst));
@@ -160,8 +174,14 @@ static Verdict judgeExactly(const Operand &actual, const Array &expected,
 
 Verdict Reference::check(const Operands &results,
                          const Tolerance &tolerance) const {
-  bool passed = true;
-  SmallVector<std::string> parts;
+  SmallVector<Verdict> parts = checkEach(results, tolerance);
+  return {all_of(parts, std::mem_fn(&Verdict::passed)),
+          join(map_range(parts, std::mem_fn(&Verdict::summary)), "; ")};
+}
+
+SmallVector<Verdict> Reference::checkEach(const Operands &results,
+                                          const Tolerance &tolerance) const {
+  SmallVector<Verdict> parts;
   for (const Expectation &expected : expectations) {
     const Operand &actual = results.buffers[expected.buffer];
     Verdict part =
@@ -169,10 +189,19 @@ Verdict Reference::check(const Operands &results,
             ? judgeFloats(actual, expected.values, expected.isSampled,
                           expected.norm, tolerance)
             : judgeExactly(actual, expected.values, expected.valuesOverZeros);
-    passed &= part.passed;
-    parts.push_back(part.summary);
+    parts.push_back(part);
   }
-  return {passed, join(parts, "; ")};
+  return parts;
+}
+
+bool hasInfinity(const Operands &results) {
+  return any_of(results.buffers, [](const Operand &result) {
+    if (!result.buffer.isResult || !isFloat(result.type))
+      return false;
+    std::vector<double> values(result.getElementCount());
+    result.read(0, values);
+    return any_of(values, [](double value) { return std::isinf(value); });
+  });
 }
 
 static double sumSquares(const Array &array) {

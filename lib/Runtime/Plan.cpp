@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
+#include <tuple>
 
 namespace bquant {
 
@@ -63,7 +64,25 @@ CapabilityRange getCapabilities(std::string_view target, bool isCubin) {
     return {capability, capability};
   if (isCubin || target.ends_with('f'))
     return {capability, capability / 10 * 10 + 9};
+  // Hopper's PTX cannot say that a bulk copy stays in its block, and from
+  // sm_120 on such a copy is a call into the driver.
+  if (capability == 90)
+    return {capability, 119};
   return {capability, std::numeric_limits<int32_t>::max()};
+}
+
+bool isMoreCapable(std::string_view lhs, std::string_view rhs) {
+  auto getRank = [](std::string_view target) {
+    return std::tuple(getCapabilities(target, /*isCubin=*/true).min,
+                      target.ends_with('a'), target.ends_with('f'),
+                      target.starts_with("sm_"));
+  };
+  return getRank(lhs) > getRank(rhs);
+}
+
+bool runsOn(std::string_view target, int32_t capability) {
+  CapabilityRange range = getCapabilities(target, /*isCubin=*/false);
+  return range.min <= capability && capability <= range.max;
 }
 
 } // namespace bquant

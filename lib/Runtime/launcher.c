@@ -31,6 +31,7 @@ enum {
   ERROR_NO_CONTEXT = 201,
   ERROR_NO_BINARY = 209,
   ERROR_PTX_VERSION = 222,
+  ERROR_INVALID_SOURCE = 300,
   MAX_PARAMETERS = 4096 / 8
 };
 
@@ -350,6 +351,7 @@ static bquant_status load_best(const bquant_function *function, int handle,
                                bquant_loaded **result) {
   const bquant_state *state = function->internal;
   device_info device;
+  int error = 0;
   TRY(describe_device(handle, &device));
   for (uint32_t i = 0; i < state->variant_count; ++i) {
     if (!suits(&state->variants[i], &device))
@@ -357,11 +359,16 @@ static bquant_status load_best(const bquant_function *function, int handle,
     bquant_status status =
         load_variant(function, &state->variants[i], &device, result);
     /* A driver that is older than the assembler may yet take the PTX. */
-    int error = status - BQUANT_DRIVER_ERROR;
+    error = status - BQUANT_DRIVER_ERROR;
     if (error != ERROR_INVALID_IMAGE && error != ERROR_NO_BINARY &&
-        error != ERROR_PTX_VERSION)
+        error != ERROR_PTX_VERSION && error != ERROR_INVALID_SOURCE)
       return status;
   }
+  if (error)
+    return fail(BQUANT_UNSUPPORTED_DEVICE,
+                "none of the compiled code runs on this sm_%d card: its driver "
+                "is too old for it (CUDA error %d)",
+                device.capability, error);
   return refuse_device(&device);
 }
 

@@ -2,6 +2,8 @@
 
 #include "bquant/Target/Lowering.h"
 
+#include "Conversion.h"
+#include "bquant/Support/Output.h"
 #include "bquant/Target/ScratchFolder.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -13,7 +15,7 @@ using namespace llvm;
 
 namespace bquant {
 
-static Expected<std::string> findPtxas() {
+Expected<std::string> findPtxas() {
   if (std::optional<std::string> home = sys::Process::GetEnv("CUDA_HOME"))
     if (auto path = sys::findProgramByName("ptxas", {*home + "/bin"}))
       return *path;
@@ -61,10 +63,7 @@ static Expected<Cubin> assembleIn(StringRef folder, StringRef ptx,
   std::string input = (folder + "/kernels.ptx").str();
   std::string output = (folder + "/kernels.cubin").str();
   std::string logPath = (folder + "/ptxas.log").str();
-  if (Error error = writeToOutput(input, [&](raw_ostream &stream) {
-        stream << ptx;
-        return Error::success();
-      }))
+  if (Error error = writeOutput(input, ptx))
     return error;
 
   std::string problem;

@@ -10,11 +10,9 @@
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
-#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/DialectConversion.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 
@@ -22,27 +20,6 @@ namespace bquant {
 
 static StringRef getDialectName(Operation *op) {
   return op->getName().getDialectNamespace();
-}
-
-void expandMath(Operation *root) {
-  SmallVector<Operation *> ops;
-  root->walk([&](Operation *op) {
-    if (getDialectName(op) == "math" && op->getName().stripDialect() != "fma")
-      ops.push_back(op);
-  });
-  if (ops.empty())
-    return;
-  RewritePatternSet patterns(root->getContext());
-  populateMathAlgebraicSimplificationPatterns(patterns);
-  populateMathPolynomialApproximationPatterns(patterns);
-  math::populateExpansionPatterns(patterns, {"sinh", "cosh", "tan", "asinh",
-                                             "acosh", "atanh", "exp2", "powf",
-                                             "fpowi", "rsqrt", "clampf"});
-  // What is left over is reported later, by name.
-  (void)applyOpPatternsGreedily(
-      ops, std::move(patterns),
-      GreedyRewriteConfig().setStrictness(
-          GreedyRewriteStrictness::ExistingAndNewOps));
 }
 
 /// Converts the ops inside `root` until `isLegal` holds for all.

@@ -21,9 +21,17 @@ namespace bquant {
 
 enum class Machine : uint8_t { Gpu, Host };
 
-/// Rewrites transcendental functions of up to 32 bits as polynomials, so that
-/// they need no library and give the same bits on every device.
-void expandMath(mlir::Operation *root);
+/// Turns `arith.remf` and the math ops that no instruction computes into calls:
+/// of libm on the host, and of libdevice on a GPU.
+void callMathLibrary(mlir::Operation *root, Machine machine);
+
+/// Inlines the functions of libdevice that `module` calls. The tables that come
+/// with them get names that start with `prefix`.
+llvm::Error inlineLibdevice(llvm::Module &module, llvm::TargetMachine &machine,
+                            const Target &target, llvm::StringRef prefix);
+
+/// That of $CUDA_HOME, else the first on $PATH, else the build's.
+llvm::Expected<std::string> findPtxas();
 
 /// Lowers everything inside `root` to the llvm dialect. `addPatterns` supplies
 /// the patterns for what only that machine has.

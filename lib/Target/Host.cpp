@@ -5,7 +5,6 @@
 
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
-#include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Export.h"
@@ -31,8 +30,6 @@ struct KernelLowering : OpConversionPattern<func::FuncOp> {
   LogicalResult
   matchAndRewrite(func::FuncOp kernel, OpAdaptor,
                   ConversionPatternRewriter &rewriter) const override {
-    if (kernel.isExternal())
-      return rewriter.notifyMatchFailure(kernel, "is a library function");
     Location loc = kernel.getLoc();
     Type pointer = LLVM::LLVMPointerType::get(getContext());
     Type i64 = rewriter.getI64Type();
@@ -70,8 +67,6 @@ static void addHostPatterns(LLVMTypeConverter &converter,
                             RewritePatternSet &patterns) {
   patterns.add<KernelLowering>(converter, patterns.getContext(), /*benefit=*/2);
   populateFuncToLLVMConversionPatterns(converter, patterns);
-  // For the functions of f64 that LLVM has no intrinsic for, such as erf.
-  populateMathToLibmConversionPatterns(patterns, /*benefit=*/0);
 }
 
 /// Code that rounds to bf16 calls `name`, which older C runtimes lack.
@@ -142,7 +137,7 @@ FailureOr<HostCode> compileHostKernels(ModuleOp module) {
   std::vector<std::string> names;
   for (auto kernel : module.getOps<func::FuncOp>())
     names.push_back(kernel.getName().str());
-  expandMath(module);
+  callMathLibrary(module, Machine::Host);
   if (failed(convertToLlvm(module, Machine::Host, addHostPatterns)))
     return failure();
   auto context = std::make_unique<llvm::LLVMContext>();

@@ -144,7 +144,7 @@ static void addGpuPatterns(LLVMTypeConverter &converter,
                            RewritePatternSet &patterns) {
   patterns.add<KernelLowering>(converter, patterns.getContext());
   populateNVGPUToNVVMConversionPatterns(converter, patterns);
-  // These come last because they would turn math into calls of libdevice.
+  // These come last because they would call libdevice even for `fma`.
   populateGpuToNVVMConversionPatterns(converter, patterns, /*benefit=*/0);
 }
 
@@ -153,7 +153,7 @@ static LogicalResult lowerKernels(gpu::GPUModuleOp module,
   for (auto kernel : module.getOps<gpu::GPUFuncOp>())
     if (failed(checkLaunchBounds(kernel, target)))
       return failure();
-  expandMath(module);
+  callMathLibrary(module, Machine::Gpu);
   module.walk([&](WaitPhaseOp op) { lowerWait(op, target); });
   lowerScaledProducts(module);
   if (failed(checkCapabilities(module, target)) ||

@@ -109,6 +109,10 @@ FailureOr<std::string> emitPtx(mlir::Operation *gpuModule,
   module->setTargetTriple(machine->getTargetTriple());
   module->setDataLayout(machine->createDataLayout());
 
+  if (Error error =
+          inlineLibdevice(*module, *machine, target,
+                          mlir::SymbolTable::getSymbolName(gpuModule)))
+    return mlir::emitError(gpuModule->getLoc(), toString(std::move(error)));
   for (Function &function : *module)
     describeInlinePtx(function);
   optimize(*module, *machine, kPipeline);

@@ -13,7 +13,8 @@ namespace bquant {
 static Target describe(StringRef name, unsigned capability, unsigned ptxVersion,
                        int64_t sharedKibPerSm, int64_t threadsPerSm,
                        int64_t typicalSmCount) {
-  bool isSpecific = name.ends_with("a");
+  // A family's target has all the special instructions that we use.
+  bool isSpecific = name.ends_with("a") || name.ends_with("f");
   BlockScaledMma blockScaledMma = BlockScaledMma::None;
   if (isSpecific && capability >= 100)
     blockScaledMma =
@@ -45,9 +46,11 @@ ArrayRef<Target> getTargets() {
       // What every card has, for PTX that the driver compiles.
       describe("compute_80", 80, 80, 100, 1536, 108),
       describe("sm_100a", 100, 88, 228, 2048, 148),
+      describe("sm_100f", 100, 88, 228, 2048, 148),
       describe("sm_103a", 103, 88, 228, 2048, 148),
       describe("sm_120", 120, 88, 100, 1536, 170),
       describe("sm_120a", 120, 88, 100, 1536, 170),
+      describe("sm_120f", 120, 88, 100, 1536, 170),
       describe("sm_121a", 121, 88, 100, 1536, 48),
   };
   return targets;

@@ -45,17 +45,50 @@ static ScheduleOptions getOptions(const Product &product) {
           most ? most.getInt() : 0};
 }
 
+void warnOfUnusedTuning(MLIRContext *context, StringRef path) {
+  emitWarning(UnknownLoc::get(context))
+      << "no entry of the tuning file '" << path
+      << "' applies; one must match a product's target, formats, sizes and "
+         "columns";
+}
+
+/// `chosen` with the tuned schedules in it. Empty if none serves a column count
+/// that the product can have.
+static Schedules applyTuning(const TuningFile &tuning, const Product &product,
+                             const Target &target, Schedules chosen) {
+  Schedules tuned = findTuned(tuning, target.name, product);
+  int64_t most = chosen.back().maxColumns;
+  if (!tuned.empty() && most != 0) {
+    // The last schedule is cut short, and what serves its columns may be tuned
+    // at more.
+    Schedules ranges = mergeTuned(getDefaultRanges(product, target), tuned);
+    Schedule last = *findServing(ranges, most);
+    bool isLastTuned = llvm::is_contained(tuned, last);
+    bool isFixed = getScheduledColumns(product).getConstant().has_value();
+    llvm::erase_if(tuned, [&](const Schedule &schedule) {
+      return isFixed || schedule.maxColumns >= most;
+    });
+    last.maxColumns = most;
+    if (isLastTuned)
+      tuned.push_back(last);
+  }
+  return tuned.empty() ? tuned : mergeTuned(std::move(chosen), tuned);
+}
+
 static LogicalResult selectSchedule(const Product &product,
                                     const Target &target, bool batchInvariant,
-                                    const TuningFile &tuning) {
+                                    const TuningFile &tuning,
+                                    std::atomic<bool> &isTuned) {
   ScheduleOptions options = getOptions(product);
   options.batchInvariant |= batchInvariant;
   Schedules given = getSchedules(product.contraction);
   FailureOr<Schedules> schedules =
       chooseSchedules(product, target, given, options);
   if (succeeded(schedules) && given.empty() && !options.batchInvariant) {
-    Schedules tuned = applyTuning(tuning, target.name, product, *schedules);
-    if (tuned != *schedules &&
+    Schedules tuned = applyTuning(tuning, product, target, *schedules);
+    if (!tuned.empty())
+      isTuned = true;
+    if (!tuned.empty() &&
         failed(schedules = chooseSchedules(product, target, tuned, options)))
       return emitError(product.contraction->getLoc())
              << "the tuning file's schedule for '" << describeProduct(product)
@@ -88,6 +121,9 @@ namespace {
 struct SelectSchedule : impl::SelectSchedulePassBase<SelectSchedule> {
   using Base::Base;
 
+  /// Takes the place of the warning, if it is set.
+  bool *usesTuning = nullptr;
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
     FailureOr<const Target *> found = findTarget(module, target);
@@ -101,14 +137,20 @@ struct SelectSchedule : impl::SelectSchedulePassBase<SelectSchedule> {
       emitError(UnknownLoc::get(&getContext()), toString(tuned.takeError()));
       return signalPassFailure();
     }
+    std::atomic<bool> isTuned = false;
     auto schedule = [&](func::FuncOp function) {
       return forEachProduct(function, [&](const Product &product) {
-        return selectSchedule(product, **found, batchInvariant, *tuned);
+        return selectSchedule(product, **found, batchInvariant, *tuned,
+                              isTuned);
       });
     };
     if (failed(failableParallelForEach(&getContext(),
                                        getSourceFunctions(module), schedule)))
       signalPassFailure();
+    else if (usesTuning)
+      *usesTuning = isTuned;
+    else if (!tuning.empty() && !isTuned)
+      warnOfUnusedTuning(&getContext(), tuning);
   }
 };
 
@@ -148,5 +190,13 @@ struct ConvertToNvvm : impl::ConvertBQuantToNVVMPassBase<ConvertToNvvm> {
 };
 
 } // namespace
+
+std::unique_ptr<Pass>
+createSelectSchedulePass(const SelectSchedulePassOptions &options,
+                         bool *usesTuning) {
+  auto pass = std::make_unique<SelectSchedule>(options);
+  pass->usesTuning = usesTuning;
+  return pass;
+}
 
 } // namespace bquant

@@ -4,7 +4,7 @@
 
 #include "Candidates.h"
 #include "bquant/Codegen/ProductKernels.h"
-#include "bquant/Runner/Verify.h"
+#include "bquant/Runner/Steps.h"
 #include "bquant/Runtime/Executable.h"
 #include "bquant/Schedule/Fields.h"
 
@@ -36,7 +36,10 @@ private:
   Expected<Schedule> getDefault();
   /// Times the default, and sets up what candidates are checked against.
   Error start(const HostProgram &host);
-  Expected<double> measure(const Candidate &candidate);
+  Error verify(const Schedule &schedule, const Function &function,
+               const Operands &results);
+  Expected<double> measure(const Schedule &schedule,
+                           const Candidate &candidate);
   /// Gives those of `schedules` that beat the best before them, fastest first.
   Expected<Schedules> tryAll(Schedules schedules);
   Error accept(const Schedule &schedule, double time);
@@ -87,7 +90,31 @@ Expected<Schedule> Search::getDefault() {
   return schedule;
 }
 
-Expected<double> Search::measure(const Candidate &candidate) {
+Error Search::verify(const Schedule &schedule, const Function &function,
+                     const Operands &results) {
+  auto runProbe = [&](ModuleOp probe,
+                      const Operands &all) -> Expected<Operands> {
+    Candidate candidate = compiler.start({probe, task.product}, schedule).get();
+    if (!candidate.program)
+      return createStringError(candidate.diagnostics);
+    return card.run(
+        Executable(*candidate.program, candidate.program->functions.front())
+            .get(),
+        all);
+  };
+  Verdict verdict = reference->check(results, tolerance);
+  if (!verdict.passed)
+    if (Error error = verifySteps(task.module, {.function = function.name},
+                                  results, verdict, tolerance, runProbe)
+                          .moveInto(verdict))
+      return error;
+  if (!verdict.passed)
+    return createStringError("its result is wrong: " + verdict.summary);
+  return Error::success();
+}
+
+Expected<double> Search::measure(const Schedule &schedule,
+                                 const Candidate &candidate) {
   if (!candidate.program)
     return createStringError("it does not compile: " + candidate.diagnostics);
   Executable executable(*candidate.program,
@@ -95,8 +122,9 @@ Expected<double> Search::measure(const Candidate &candidate) {
   Expected<Operands> results = card.run(executable.get(), operands);
   if (!results)
     return results.takeError();
-  if (Verdict verdict = reference->check(*results, tolerance); !verdict.passed)
-    return createStringError("its result is wrong: " + verdict.summary);
+  if (Error error =
+          verify(schedule, candidate.program->functions.front(), *results))
+    return error;
   Expected<Timing> timing =
       card.time(executable.get(), operands, options.timing);
   if (!timing)
@@ -126,15 +154,20 @@ Error Search::start(const HostProgram &host) {
   if (!bound)
     return bound.takeError();
   operands = std::move(*bound);
+  Expected<Operands> results =
+      card.run(Executable(*candidate.program, function).get(), operands);
+  if (!results)
+    return createStringError("the default schedule fails: " +
+                             toString(results.takeError()));
   Expected<Reference> expected =
       Reference::compute(task.module, {.function = function.name}, host,
-                         operands, kDefaultSamples);
+                         operands, hasInfinity(*results) ? 0 : kDefaultSamples);
   if (!expected)
     return expected.takeError();
   reference = std::move(*expected);
   tolerance = getDefaultTolerance(task.module, function.name);
 
-  Expected<double> time = measure(candidate);
+  Expected<double> time = measure(*schedule, candidate);
   if (!time)
     return createStringError("the default schedule fails: " +
                              toString(time.takeError()));
@@ -156,7 +189,7 @@ Expected<Schedules> Search::tryAll(Schedules schedules) {
   double before = best.time;
   std::multimap<double, Schedule> gains;
   for (const auto &[schedule, future] : started) {
-    Expected<double> time = measure(future.get());
+    Expected<double> time = measure(schedule, future.get());
     Trial trial{key, schedule, time ? *time : 0, toString(time.takeError())};
     options.onTrial(trial);
     if (card.isLost())

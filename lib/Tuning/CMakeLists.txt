@@ -1,1 +1,1 @@
-bquant_add_library(BQuantTuning BQuantKernels BQuantSchedule)
+bquant_add_library(BQuantTuning BQuantKernels BQuantSchedule BQuantSupport)

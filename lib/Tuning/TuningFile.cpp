@@ -3,6 +3,8 @@
 #include "bquant/Tuning/TuningFile.h"
 
 #include "bquant/Schedule/Fields.h"
+#include "bquant/Support/Json.h"
+#include "bquant/Support/Output.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
@@ -14,25 +16,6 @@ namespace bquant {
 
 static constexpr StringLiteral kVersionKey = "bquant_tuning";
 static constexpr int64_t kVersion = 1;
-/// Some 50,000 entries.
-static constexpr size_t kMaxBytes = 16 << 20;
-/// The JSON parser recurses once for each open bracket.
-static constexpr int64_t kMaxNesting = 64;
-
-static bool nestsTooDeeply(StringRef text) {
-  int64_t depth = 0;
-  bool isQuoted = false;
-  for (size_t i = 0; i < text.size() && depth <= kMaxNesting; ++i) {
-    char c = text[i];
-    if (c == '"')
-      isQuoted = !isQuoted;
-    else if (isQuoted)
-      i += c == '\\' ? 1 : 0;
-    else
-      depth += StringRef("[{").count(c) - StringRef("]}").count(c);
-  }
-  return depth > kMaxNesting;
-}
 
 static Error readEntry(const json::Value &value, TuningFile &file) {
   TuningKey key;
@@ -60,12 +43,7 @@ static Error readEntry(const json::Value &value, TuningFile &file) {
 }
 
 static Expected<TuningFile> parse(StringRef text) {
-  text.consume_front("\xEF\xBB\xBF");
-  if (text.size() > kMaxBytes || nestsTooDeeply(text))
-    return createStringError(formatv(
-        "a tuning file has at most {0} bytes and {1} levels of brackets",
-        kMaxBytes, kMaxNesting));
-  Expected<json::Value> value = json::parse(text);
+  Expected<json::Value> value = parseJson(text);
   if (!value)
     return createStringError("not a tuning file: " +
                              toString(value.takeError()));
@@ -99,32 +77,31 @@ Expected<TuningFile> readTuningFile(StringRef path) {
 }
 
 Error writeTuningFile(StringRef path, const TuningFile &file) {
-  return writeToOutput(path, [&](raw_ostream &os) {
-    json::OStream out(os, /*IndentSize=*/2);
-    auto writeTime = [&](StringRef name, double time) {
-      out.attributeBegin(name);
-      out.rawValue(formatv("{0:f2}", time).str());
-      out.attributeEnd();
-    };
-    out.object([&] {
-      out.attribute(kVersionKey, kVersion);
-      out.attributeArray("entries", [&] {
-        for (const auto &[key, result] : file)
-          out.object([&] {
-            out.attribute("target", key.target);
-            out.attribute("product", key.product);
-            out.attribute("columns", key.columns);
-            out.attribute("schedule", formatSchedule(result.schedule));
-            if (result.time > 0)
-              writeTime("us", result.time);
-            if (result.defaultTime > 0)
-              writeTime("default_us", result.defaultTime);
-          });
-      });
+  std::string text;
+  raw_string_ostream os(text);
+  json::OStream out(os, /*IndentSize=*/2);
+  auto writeTime = [&](StringRef name, double time) {
+    out.attributeBegin(name);
+    out.rawValue(formatv("{0:f2}", time).str());
+    out.attributeEnd();
+  };
+  out.object([&] {
+    out.attribute(kVersionKey, kVersion);
+    out.attributeArray("entries", [&] {
+      for (const auto &[key, result] : file)
+        out.object([&] {
+          out.attribute("target", key.target);
+          out.attribute("product", key.product);
+          out.attribute("columns", key.columns);
+          out.attribute("schedule", formatSchedule(result.schedule));
+          if (result.time > 0)
+            writeTime("us", result.time);
+          if (result.defaultTime > 0)
+            writeTime("default_us", result.defaultTime);
+        });
     });
-    os << '\n';
-    return Error::success();
   });
+  return writeOutput(path, text + '\n');
 }
 
 } // namespace bquant

@@ -37,7 +37,11 @@ def test_block_scaled_instructions():
         for problem, flags in [*cases, ("gemm", [])]:
             text = (examples / f"nvfp4_{problem}.mlir").read_text()
             Path("k.mlir").write_text(text.replace(", nvfp4", f", {name}"))
-            for target in ["sm_120a", "sm_100a", *["sm_121a", "sm_103a"] * bool(flags)]:
+            for target in [
+                "sm_120a",
+                "sm_100a",
+                *["sm_121a", "sm_103a", "sm_120f", "sm_100f"] * bool(flags),
+            ]:
                 ptx, sass = compile_code(target, *flags)
                 if target.startswith("sm_12"):
                     assert (

@@ -39,7 +39,7 @@ def run_scaled(source, inputs, *flags):
 
 def draw(name, shape, swizzled=True):
     """All codes and many scales. The padding of swizzled scales is NaN."""
-    (codes, scales), values = oracle.random_tensor(rng, name, shape, signed=False)
+    (codes, scales), values = oracle.random_tensor(rng, name, shape)
     return [codes, oracle.swizzle_128x4(scales) if swizzled else scales], values.astype(np.float64)
 
 
@@ -93,20 +93,26 @@ def test_rings_wrap_and_parts_of_k_may_be_empty():
 
 
 def test_signs_of_scales():
-    # An activation's sign counts. A weight's needs another engine.
-    (w, weights), (x, values) = (
-        oracle.random_tensor(rng, "nvfp4", (rows, 128)) for rows in (20, 3)
-    )
+    (w, _), (x, values) = (oracle.random_tensor(rng, "nvfp4", (rows, 512)) for rows in (300, 3))
     text = ir.matmul(
-        ir.quantized((20, 128), "nvfp4"), ir.quantized((3, 128), "nvfp4"), ir.dense((3, 20))
+        ir.quantized((300, 512), "nvfp4"), ir.quantized((3, 512), "nvfp4"), ir.dense((3, 300))
     )
-    positive = [w[0], w[1] & 0x7F]
-    assert_close(run_scaled(text, positive + x), values @ oracle.decode("nvfp4", *positive).T)
-    for engine in ("mma_half", "dp4a"):
-        y = run_kernel(
-            text, w + x, "--device=sim", f"--target={target}", f"--schedule=engine = {engine}"
-        )
-        assert_close(y, values @ weights.T)
+    for share in (0, 0.001, 0.5):
+        scales = w[1] & 0x7F | (rng.random(w[1].shape) < share) * np.uint8(0x80)
+        y = run_scaled(text, [w[0], scales, *x], "--sm-count=1")
+        assert_close(y, values @ oracle.decode("nvfp4", w[0], scales).T.astype(np.float64))
+
+
+def test_signs_in_two_streams():
+    (gate, gates), (up, ups), (x, values) = (draw("nvfp4", (n, 256), False) for n in (130, 130, 9))
+    w, q, y = ir.quantized((130, 256), "nvfp4"), ir.quantized((9, 256), "nvfp4"), ir.dense((9, 130))
+    text = f"""func.func @f(%gate: {w}, %up: {w}, %x: {q}) -> {y} {{
+      %g = bquant.matmul %gate, %x : {w}, {q} -> {y}
+      %u = bquant.matmul %up, %x : {w}, {q} -> {y}
+      %y = arith.mulf %g, %u : {y}
+      return %y : {y}
+    }}"""
+    assert_close(run_scaled(text, gate + up + x), (values @ gates.T) * (values @ ups.T))
 
 
 def test_modelopt_layer():

@@ -102,7 +102,7 @@ def test_safetensors_schemes():
         **nvfp4("plain"),
         "plain.k_scale": one,
         "plain.bias": np.ones(4, np.float32),
-        "plain.child.weight": np.ones((2, 3), np.float32),
+        "plain_child.weight": np.ones((2, 3), np.float32),
         **nvfp4("awq"),
         "awq.pre_quant_scale": np.ones(32, np.float32),
         **nvfp4("misfit"),
@@ -123,7 +123,7 @@ def test_safetensors_schemes():
     rows = listing("schemes.safetensors")
     assert {name: row for name, row in rows.items() if len(row) == 2} == {
         "plain.weight": ("nvfp4", "4x32"),
-        "plain.child.weight": ("f32", "2x3"),
+        "plain_child.weight": ("f32", "2x3"),
         "mx.weight_packed": ("mxfp4", "4x32"),
         "mlp1_weight.blocks": ("mxfp4", "2x4x96"),
         "rows.weight": ("fp8", "200x256"),

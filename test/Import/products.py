@@ -105,8 +105,9 @@ def test_microscaling():
             "down_bias": bias.astype(BF16),
         }
     )
-    check(path, "down_blocks", values)
+    check(path, "down_blocks", values, bias=bias)
     check(path, "down_blocks", values, "--bias", bias=bias)
+    check(path, "down_blocks", values, "--bias=false")
 
     (codes, scales), values = random_tensor(rng, "mxfp8", (6, 96))
     check(saved({"l.weight": codes.view(E4M3), "l.weight_scale": scales}), "l.weight", values)
@@ -125,6 +126,13 @@ def test_fp8():
         grid = scales.astype(np.float64).reshape(-1, 256 // repeats[1])
         weights = codes.astype(np.float64) * np.kron(grid, np.ones(repeats))[:130]
         check(saved({"l.weight": codes, f"l.{suffix}": scales}), "l.weight", weights)
+
+
+def test_one_row_of_block_scales():
+    # There are as many blocks along K as there are rows.
+    codes, scales = random_floats(rng, (4, 512)).astype(E4M3), np.float32([[1, 2, 4, 8]])
+    path = saved({"l.weight": codes, "l.weight_scale_inv": scales})
+    check(path, "l.weight", codes.astype(np.float64) * scales.repeat(128))
 
 
 def test_default_and_output_types():

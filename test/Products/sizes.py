@@ -3,6 +3,7 @@
 
 import sys
 from pathlib import Path
+from unittest import TestCase
 
 import numpy as np
 
@@ -145,6 +146,35 @@ def test_sizes_past_the_limit():
         )
     )
     expect_refusal("quant-run", path, "--device=sim", f"--size=N={1 << 40}", saying="N")
+
+
+def test_results_may_not_overlap():
+    def copy(strides):
+        y = f"tensor<2x3xf32> {{bquant.strides = strided<{strides}>}}"
+        return f"func.func @f(%x: tensor<2x3xf32>) -> ({y}) {{ return %x : tensor<2x3xf32> }}"
+
+    x = np.arange(6, dtype=np.float32).reshape(2, 3)
+    for strides in ("[3, 1]", "[1, 2]", "[5, 2]"):
+        assert (run_kernel(copy(strides), [x], "--device=sim") == x).all()
+    assert (run_kernel(copy("[?, 1]"), [x], "--device=sim", "--size=result0_stride0=3") == x).all()
+    for strides, flags in [
+        ("[2, 1]", []),
+        ("[1, 1]", []),
+        ("[?, 1]", ["--size=result0_stride0=2"]),
+    ]:
+        with TestCase().assertRaisesRegex(AssertionError, "from overlapping"):
+            run_kernel(copy(strides), [x], "--device=sim", *flags)
+
+
+def test_softmax_at_a_fixed_size():
+    text = """func.func @f(%x: tensor<?x8xf32> {bquant.dims = ["N", ""]}) -> tensor<?x8xf32> {
+      %y = linalg.softmax dimension(1) ins(%x : tensor<?x8xf32>) outs(%x : tensor<?x8xf32>)
+          -> tensor<?x8xf32>
+      return %y : tensor<?x8xf32>
+    }"""
+    x = np.linspace(-3, 3, 8, dtype=np.float32)[None]
+    y = run_kernel(text, [x], "--device=sim", "--shape=N=1")
+    assert_close(y, np.exp(x) / np.exp(x).sum())
 
 
 run_tests(globals())

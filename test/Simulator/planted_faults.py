@@ -65,6 +65,15 @@ def test_missing_waits():
     )
 
 
+def test_missing_fence_before_a_stage_is_refilled():
+    for target in ("sm_90", "sm_120a"):
+        text = lower(target, ", copy = bulk")
+        # Only the fences go that follow a wait for an empty stage.
+        unfenced = replace(text, r"(bquant_gpu.wait_phase .*\n) *nvvm.fence.proxy .*", r"\1")
+        assert "nvvm.fence.proxy" in unfenced
+        expect_fault(unfenced, w + x, "--sm-count=1", saying="fence.proxy.async between the read")
+
+
 def test_tensor_memory_protocol():
     text = lower("sm_100a")
     for pattern, saying in [
@@ -76,6 +85,12 @@ def test_tensor_memory_protocol():
         (r"nvvm.fence.proxy .*", "proxy"),
     ]:
         expect_fault(replace(text, pattern), w + x, "--sm-count=1", saying=saying)
+
+
+def test_early_allocation():
+    text = lower("sm_100a")
+    early = replace(text, r"nvvm.griddepcontrol +wait(?=(\n.*){1,12}nvvm.tcgen05.alloc)")
+    expect_fault(early, w + x, saying="allocated before griddepcontrol.wait")
 
 
 def test_swapped_scale_selectors():

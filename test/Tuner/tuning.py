@@ -65,6 +65,57 @@ def test_entries_serve_their_columns_and_target():
     )
 
 
+def test_entries_serve_static_columns_in_their_range():
+    save([KEY | {"columns": 8, "schedule": "engine = fma, warps = 2"}])
+    for columns, is_tuned in [(1, False), (5, True), (8, True), (9, False)]:
+        (schedule,) = get_schedules("--target=sm_90a", f"--shape=N={columns}")
+        assert ("fma" in schedule) == is_tuned, columns
+
+
+def test_formats_match_by_definition():
+    definition = run("quant-format", "q4_0", "--definition").stdout
+    other = definition.replace("- 8", "- 7")
+    assert other != definition
+
+    def is_tuned(text, name):
+        source = Path("k.mlir").read_text().replace(", q4_0", ", #q4_0").replace("?", "1")
+        Path("own.mlir").write_text(text.replace('"q4_0"', f'"{name}"') + source)
+        result = run("quant-compile", "own.mlir", "--target=sm_90a", "--tuning=t.json", "--report")
+        assert ("fma" in result.stdout) != ("no entry of the tuning file" in result.stderr)
+        return "fma" in result.stdout
+
+    entry = KEY | {"columns": 1, "schedule": "engine = fma"}
+    save([entry])
+    assert is_tuned(definition, "renamed") and not is_tuned(other, "q4_0")
+
+    save([])
+    run("quant-tune", "own.mlir", "--budget=0", "-o", "t.json")
+    save([json.loads(Path("t.json").read_text())["entries"][0] | {"schedule": "engine = fma"}])
+    assert is_tuned(other, "renamed") and not is_tuned(definition, "q4_0")
+
+    # As release 0.1 wrote an entry for a user's format.
+    save([entry | {"product": "mine 32x256 by f32 as q8"}])
+    assert is_tuned(other, "mine") and not is_tuned(other, "yours")
+
+
+def test_an_unused_file_says_so_once():
+    for target, warnings in [("sm_90a", 0), ("sm_80", 1)]:
+        save([KEY | {"target": target, "columns": 1, "schedule": "warps = 2"}])
+        flags = ["k.mlir", "--target=sm_90a", "--tuning=t.json", "--shape=N=1"]
+        for command in [
+            ["quant-compile", *flags, "-o", "libk.so", "--report"],
+            ["quant-run", *flags],
+            ["quant-opt", "k.mlir", "--bquant-pipeline=target=sm_90a tuning=t.json shape=N=1"],
+        ]:
+            assert run(*command).stderr.count("no entry of the tuning file") == warnings, command
+
+
+def test_chains_are_tuned():
+    chains = Path(__file__).parents[1] / "Tools/Inputs/chains.mlir"
+    run("quant-tune", chains, "--function=halves", "--budget=0", "-o", "chain.json")
+    assert json.loads(Path("chain.json").read_text())["entries"]
+
+
 def test_shipped_schedules_apply():
     root = Path(__file__).parents[2]
     tuning = root / "tuning/h100.json"

@@ -14,14 +14,17 @@ using namespace llvm;
 using namespace bquant;
 
 static void importAll(const Checkpoint &checkpoint) {
-  ModuleWriter plain(checkpoint.getContainer(), {});
-  ModuleWriter full(checkpoint.getContainer(),
-                    {.quantization = "nvfp4", .addsBias = true});
+  std::optional<ModelConfig> config =
+      expectedToOptional(ModelConfig::read(checkpoint));
+  if (!config)
+    return;
+  ModuleWriter plain(checkpoint.getContainer(), {.addsBias = false});
+  ModuleWriter full(checkpoint.getContainer(), {.quantization = "nvfp4"});
   for (const StoredTensor &tensor : checkpoint.getTensors()) {
     // Lets the sanitizer see a tensor that reaches outside its file.
     if (!tensor.data.empty())
       nulls() << tensor.data.front() << tensor.data.back();
-    TensorRole role = classifyTensor(checkpoint, tensor);
+    TensorRole role = classifyTensor(checkpoint, *config, tensor);
     if (role.kind != TensorRole::Kind::Codes)
       continue;
     consumeError(plain.add(role.weights));

@@ -49,7 +49,9 @@ CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *,
   std::string text = static_cast<const char *>(code), error;
   if (text.starts_with("\177ELF")) {
     log("refuse a cubin");
-    return CUDA_ERROR_INVALID_IMAGE;
+    const char *number = std::getenv("BQUANT_MOCK_CUBIN_ERROR");
+    return number ? static_cast<CUresult>(std::atoi(number))
+                  : CUDA_ERROR_INVALID_IMAGE;
   }
   std::unique_ptr<sim::Module> module = sim::Module::load(text, error);
   if (!module)

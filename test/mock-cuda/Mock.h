@@ -6,7 +6,8 @@
 //
 //   BQUANT_MOCK_CARDS  the cards' compute capabilities (default: "90")
 //   BQUANT_MOCK_LOG    if set, loads and launches are printed
-//   BQUANT_MOCK_HANG   if set, no kernel ever ends
+//   BQUANT_MOCK_CUBIN_ERROR  the code that it refuses cubins with (default:
+//   200) BQUANT_MOCK_HANG   if set, no kernel ever ends
 //
 //===----------------------------------------------------------------------===//
 

@@ -3,11 +3,13 @@
 #include "Report.h"
 #include "bquant/Artifact/Artifact.h"
 #include "bquant/Pipeline/ToolContext.h"
+#include "bquant/Support/Output.h"
+#include "bquant/Support/Tool.h"
 #include "bquant/Target/Target.h"
+#include "bquant/Transforms/Passes.h"
 
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace llvm;
@@ -25,9 +27,10 @@ struct Flags {
       "o", cl::init("-"), cl::value_desc("file"), cl::cat(category),
       cl::desc("Where to write (default: PTX goes to standard output)")};
   cl::opt<Emit> emit{
-      "emit", cl::cat(category), cl::desc("What to write"),
+      "emit", cl::cat(category),
+      cl::desc("What to write (default: by the name of -o, else PTX)"),
       cl::values(
-          clEnumValN(Emit::Ptx, "ptx", "PTX for one target (default)"),
+          clEnumValN(Emit::Ptx, "ptx", "PTX for one target"),
           clEnumValN(Emit::Cubin, "cubin", "A cubin for one target"),
           clEnumValN(Emit::Object, "obj", "An object file and its C header"),
           clEnumValN(Emit::Shared, "shared",
@@ -77,6 +80,16 @@ struct Flags {
 
 } // namespace
 
+static Emit getEmitByName(StringRef path) {
+  std::string name = sys::path::filename(path).lower();
+  // A library's version follows its extension, as in "libk.so.1.2".
+  if (StringRef(name).rtrim(".0123456789").ends_with(".so"))
+    return Emit::Shared;
+  if (name.ends_with(".o"))
+    return Emit::Object;
+  return name.ends_with(".cubin") ? Emit::Cubin : Emit::Ptx;
+}
+
 static Error checkFlags(const Flags &flags) {
   for (const std::string &target : flags.targets)
     if (Error error = lookupTarget(target).takeError())
@@ -91,12 +104,8 @@ static Error checkFlags(const Flags &flags) {
   if (writesCode && flags.emit != Emit::Ptx &&
       !flags.output.getNumOccurrences())
     return createStringError("machine code needs -o");
-  for (StringRef read : {flags.input.getValue().c_str(), flags.tuning.c_str()})
-    if (sys::fs::equivalent(read, flags.output) ||
-        sys::fs::equivalent(read, flags.header))
-      return createStringError("'" + read +
-                               "' is read, and would be overwritten");
-  return Error::success();
+  return checkOutputs({flags.output, flags.header},
+                      {flags.input, flags.tuning});
 }
 
 /// One program for each target.
@@ -113,23 +122,38 @@ static Expected<std::vector<Program>> compile(const Flags &flags,
       return createStringError("cannot compile '" + flags.input + "'");
     programs.push_back(std::move(*program));
   }
+  if (!flags.tuning.empty() &&
+      !(flags.wantsArtifact() && flags.output.getNumOccurrences()) &&
+      none_of(programs, std::mem_fn(&Program::isTuned)))
+    warnOfUnusedTuning(module.getContext(), flags.tuning);
   return programs;
+}
+
+/// Says which cards a library will serve with plain code, though a target of
+/// their family would have served them with the same instructions.
+static void noteFamilies(const Flags &flags) {
+  for (auto [target, family, sibling] :
+       {std::tuple("sm_100a", "sm_100f", "sm_103a"),
+        {"sm_120a", "sm_120f", "sm_121a"}})
+    if (is_contained(flags.targets, target) &&
+        !is_contained(flags.targets, family) &&
+        !is_contained(flags.targets, sibling))
+      WithColor::note(errs(), "quant-compile")
+          << "code for " << target << " does not run on "
+          << StringRef(sibling).drop_back() << "; " << family
+          << " serves both\n";
 }
 
 static Error write(const Flags &flags, mlir::ModuleOp module,
                    ArrayRef<Program> programs) {
   if (!flags.wantsArtifact())
-    return writeToOutput(flags.output, [&](raw_ostream &os) {
-      os << (flags.emit == Emit::Ptx ? programs.front().ptx
-                                     : programs.front().cubin);
-      return Error::success();
-    });
-  if (failed(
-          writeArtifact(module, flags.getOptions(),
-                        {flags.getTargets(), flags.emit == Emit::Shared,
-                         flags.output, flags.header, flags.prefix, &errs()})))
-    return createStringError("cannot compile '" + flags.input + "'");
-  return Error::success();
+    return writeOutput(flags.output, flags.emit == Emit::Ptx
+                                         ? programs.front().ptx
+                                         : programs.front().cubin);
+  noteFamilies(flags);
+  return writeArtifact(module, flags.getOptions(),
+                       {flags.getTargets(), flags.emit == Emit::Shared,
+                        flags.output, flags.header, flags.prefix, &errs()});
 }
 
 static Error run(const Flags &flags) {
@@ -158,15 +182,12 @@ static Error run(const Flags &flags) {
 }
 
 int main(int argc, char **argv) {
-  InitLLVM init(argc, argv);
+  Tool program("quant-compile", argc, argv);
   Flags flags;
   cl::HideUnrelatedOptions(flags.category);
   cl::ParseCommandLineOptions(argc, argv,
                               "Compiles the functions of a module for GPUs\n");
-  if (Error error = run(flags)) {
-    WithColor::error(errs(), "quant-compile")
-        << toString(std::move(error)) << '\n';
-    return 1;
-  }
-  return 0;
+  if (!flags.emit.getNumOccurrences())
+    flags.emit = getEmitByName(flags.output);
+  return program.finish(run(flags));
 }

@@ -4,12 +4,12 @@
 #include "bquant/IR/Attributes.h"
 #include "bquant/Pipeline/Compiler.h"
 #include "bquant/Planner/Describe.h"
+#include "bquant/Support/Tool.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/WithColor.h"
 
@@ -95,10 +95,12 @@ static FailureOr<NamedAttrs> readAliases(MLIRContext &context) {
 }
 
 static FailureOr<NamedAttrs> findSubjects(MLIRContext &context) {
-  if (FormatAttr format = lookupBuiltinFormat(&context, subject))
-    return NamedAttrs{{subject, format}};
-  if (LayoutAttr layout = lookupBuiltinLayout(&context, subject))
-    return NamedAttrs{{subject, layout}};
+  for (StringRef name : getBuiltinFormatNames())
+    if (name.equals_insensitive(subject))
+      return NamedAttrs{{name.str(), lookupBuiltinFormat(&context, name)}};
+  for (StringRef name : getBuiltinLayoutNames())
+    if (name.equals_insensitive(subject))
+      return NamedAttrs{{name.str(), lookupBuiltinLayout(&context, name)}};
   if (subject == "-" || StringRef(subject).contains('.'))
     return readAliases(context);
   llvm::WithColor::error() << "'" << subject
@@ -108,7 +110,7 @@ static FailureOr<NamedAttrs> findSubjects(MLIRContext &context) {
 }
 
 int main(int argc, char **argv) {
-  llvm::InitLLVM init(argc, argv);
+  Tool program("quant-format", argc, argv);
   cl::HideUnrelatedOptions(category);
   cl::ParseCommandLineOptions(
       argc, argv,
@@ -120,7 +122,7 @@ int main(int argc, char **argv) {
   context.printOpOnDiagnostic(false);
   if (subject.empty() && !wantsDefinition) {
     listBuiltins(context);
-    return 0;
+    return program.finish(llvm::Error::success());
   }
 
   FailureOr<NamedAttrs> subjects = findSubjects(context);
@@ -136,5 +138,5 @@ int main(int argc, char **argv) {
     else
       describe(name, cast<LayoutAttr>(attribute).getLayout());
   }
-  return 0;
+  return program.finish(llvm::Error::success());
 }

@@ -1,11 +1,13 @@
 //===- quant-import.cpp - Writes the products of a checkpoint's weights ---===//
 
 #include "bquant/Import/ModuleWriter.h"
+#include "bquant/Support/Output.h"
+#include "bquant/Support/Tool.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FormatAdapters.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace llvm;
@@ -20,9 +22,10 @@ struct Flags {
       cl::desc("<GGUF file, safetensors file or index, or model folder>")};
   cl::opt<std::string> output{"o", cl::init("-"), cl::value_desc("file"),
                               cl::desc("Where to write"), cl::cat(category)};
-  cl::opt<std::string> tensor{
-      "tensor", cl::value_desc("name"), cl::cat(category),
-      cl::desc("Import only the weights whose codes are in this tensor")};
+  cl::list<std::string> tensors{"tensor", cl::value_desc("name"),
+                                cl::cat(category),
+                                cl::desc("Import only the weights whose codes "
+                                         "are in this tensor; may repeat")};
   cl::opt<bool> list{"list", cl::cat(category),
                      cl::desc("List the tensors, their formats and shapes")};
   cl::opt<std::string> activations{
@@ -36,14 +39,17 @@ struct Flags {
   cl::opt<std::string> outputType{
       "output-type", cl::value_desc("f32|f16|bf16"), cl::cat(category),
       cl::desc("The type of y (default: that of x)")};
-  cl::opt<bool> bias{"bias", cl::cat(category),
-                     cl::desc("Add the bias of each layer that has one")};
+  cl::opt<bool> bias{
+      "bias", cl::init(true), cl::cat(category),
+      cl::desc("Add the bias of each layer that has one (default); "
+               "--bias=false gives the bare product")};
 };
 
 } // namespace
 
-/// Checks a flag against the choices that its help shows.
-static Error checkChoice(const cl::opt<std::string> &flag) {
+/// Checks a flag against the choices that its help shows, in any case.
+static Error checkChoice(cl::opt<std::string> &flag) {
+  flag = StringRef(flag).lower();
   SmallVector<StringRef, 4> choices;
   flag.ValueStr.split(choices, '|');
   if (flag.getNumOccurrences() == 0 || is_contained(choices, flag.getValue()))
@@ -52,10 +58,11 @@ static Error checkChoice(const cl::opt<std::string> &flag) {
                            ", not " + quoteName(flag));
 }
 
-static void listTensors(const Checkpoint &checkpoint,
-                        ArrayRef<StoredTensor> tensors, raw_ostream &os) {
+static void listTensors(const Checkpoint &checkpoint, const ModelConfig &config,
+                        ArrayRef<const StoredTensor *> tensors,
+                        raw_ostream &os) {
   size_t width = 6;
-  for (const StoredTensor &tensor : tensors)
+  for (const StoredTensor &tensor : make_pointee_range(tensors))
     width = std::max(width, tensor.name.size());
   auto printRow = [&](StringRef name, StringRef format, StringRef shape,
                       StringRef note) {
@@ -65,8 +72,8 @@ static void listTensors(const Checkpoint &checkpoint,
     os << StringRef(row).rtrim() << '\n';
   };
   printRow("tensor", "format", "shape", "note");
-  for (const StoredTensor &tensor : tensors) {
-    TensorRole role = classifyTensor(checkpoint, tensor);
+  for (const StoredTensor &tensor : make_pointee_range(tensors)) {
+    TensorRole role = classifyTensor(checkpoint, config, tensor);
     std::string name = makePrintable(tensor.name);
     if (role.kind == TensorRole::Kind::Codes)
       printRow(name, role.weights.format, formatShape(role.weights.shape), "");
@@ -79,10 +86,11 @@ static void listTensors(const Checkpoint &checkpoint,
 
 /// A tensor that cannot be imported is an error only if it was asked for.
 static Error importTensors(const Checkpoint &checkpoint,
-                           ArrayRef<StoredTensor> tensors, bool areNamed,
-                           ModuleWriter &writer) {
-  for (const StoredTensor &tensor : tensors) {
-    TensorRole role = classifyTensor(checkpoint, tensor);
+                           const ModelConfig &config,
+                           ArrayRef<const StoredTensor *> tensors,
+                           bool areNamed, ModuleWriter &writer) {
+  for (const StoredTensor &tensor : make_pointee_range(tensors)) {
+    TensorRole role = classifyTensor(checkpoint, config, tensor);
     if (role.kind == TensorRole::Kind::Codes)
       role.reason = toString(writer.add(role.weights));
     else if (role.kind != TensorRole::Kind::Unsupported && !areNamed)
@@ -101,52 +109,52 @@ static Error importTensors(const Checkpoint &checkpoint,
   return Error::success();
 }
 
-static Error run(const Flags &flags) {
-  for (const auto *flag :
+static Error run(Flags &flags) {
+  for (auto *flag :
        {&flags.activations, &flags.quantization, &flags.outputType})
     if (Error error = checkChoice(*flag))
       return error;
   Expected<Checkpoint> checkpoint = Checkpoint::open(flags.input);
   if (!checkpoint)
     return checkpoint.takeError();
-  if (checkpoint->hasFile(flags.output))
-    return createStringError("-o " + quoteName(flags.output) +
-                             " would overwrite the checkpoint");
+  if (Error error =
+          checkOutputs(flags.output.getValue(), checkpoint->getFiles()))
+    return error;
+  Expected<ModelConfig> config = ModelConfig::read(*checkpoint);
+  if (!config)
+    return config.takeError();
 
-  ArrayRef<StoredTensor> tensors = checkpoint->getTensors();
-  bool isNamed = flags.tensor.getNumOccurrences() > 0;
-  if (isNamed) {
-    Expected<const StoredTensor &> tensor = checkpoint->get(flags.tensor);
+  SetVector<const StoredTensor *> tensors;
+  for (const std::string &name : flags.tensors) {
+    Expected<const StoredTensor &> tensor = checkpoint->get(name);
     if (!tensor)
       return tensor.takeError();
-    tensors = *tensor;
+    tensors.insert(&*tensor);
   }
+  if (flags.tensors.empty())
+    tensors.insert_range(make_pointer_range(checkpoint->getTensors()));
 
+  std::string text;
+  raw_string_ostream os(text);
+  if (flags.list) {
+    listTensors(*checkpoint, *config, tensors.getArrayRef(), os);
+    return writeOutput(flags.output, text);
+  }
   ModuleWriter writer(
       checkpoint->getContainer(),
       {flags.activations, flags.quantization, flags.outputType, flags.bias});
-  if (!flags.list)
-    if (Error error = importTensors(*checkpoint, tensors, isNamed, writer))
-      return error;
-  return writeToOutput(flags.output, [&](raw_ostream &os) {
-    if (flags.list)
-      listTensors(*checkpoint, tensors, os);
-    else
-      writer.print(os);
-    return Error::success();
-  });
+  if (Error error = importTensors(*checkpoint, *config, tensors.getArrayRef(),
+                                  !flags.tensors.empty(), writer))
+    return error;
+  writer.print(os);
+  return writeOutput(flags.output, text);
 }
 
 int main(int argc, char **argv) {
-  InitLLVM init(argc, argv);
+  Tool program("quant-import", argc, argv);
   Flags flags;
   cl::HideUnrelatedOptions(flags.category);
   cl::ParseCommandLineOptions(
       argc, argv, "Writes a function for each kind of weights in a model\n");
-  if (Error error = run(flags)) {
-    WithColor::error(errs(), "quant-import")
-        << toString(std::move(error)) << '\n';
-    return 1;
-  }
-  return 0;
+  return program.finish(run(flags));
 }

@@ -1,17 +1,35 @@
 //===- quant-opt.cpp - Runs passes on IR ----------------------------------===//
 
 #include "bquant/Pipeline/Compiler.h"
+#include "bquant/Support/Output.h"
+#include "bquant/Support/Tool.h"
 
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/Error.h"
-#include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/WithColor.h"
 
 using namespace llvm;
 
+/// Upstream's own handling of files takes no byte-order mark, and empties the
+/// output before the passes have succeeded.
+static Error run(StringRef input, StringRef output,
+                 mlir::DialectRegistry &registry,
+                 const mlir::MlirOptMainConfig &config) {
+  std::string problem, text;
+  std::unique_ptr<MemoryBuffer> source = bquant::openSource(input, problem);
+  if (!source)
+    return createStringError(problem);
+  raw_string_ostream os(text);
+  // With split input, the pieces that passed are of use in spite of the others.
+  if (failed(mlir::MlirOptMain(output == "-" ? outs()
+                                             : static_cast<raw_ostream &>(os),
+                               std::move(source), registry, config)))
+    return createStringError("");
+  return bquant::writeOutput(output, text);
+}
+
 int main(int argc, char **argv) {
-  InitLLVM init(argc, argv);
+  bquant::Tool tool("quant-opt", argc, argv);
   mlir::DialectRegistry registry;
   bquant::registerDialects(registry);
   bquant::registerPasses();
@@ -21,20 +39,5 @@ int main(int argc, char **argv) {
   if (config.shouldShowDialects() || config.shouldListPasses())
     return mlir::asMainReturnCode(
         mlir::MlirOptMain(argc, argv, input, output, registry));
-
-  // Upstream's own handling of files takes no byte-order mark, and empties the
-  // output before the passes have succeeded.
-  std::string problem;
-  std::unique_ptr<MemoryBuffer> source = bquant::openSource(input, problem);
-  bool hasPassed = false;
-  if (source)
-    problem = toString(writeToOutput(output, [&](raw_ostream &os) {
-      hasPassed =
-          succeeded(mlir::MlirOptMain(os, std::move(source), registry, config));
-      return hasPassed ? Error::success() : createStringError("");
-    }));
-  if (problem.empty())
-    return hasPassed ? 0 : 1;
-  WithColor::error(errs(), "quant-opt") << problem << '\n';
-  return 1;
+  return tool.finish(run(input, output, registry, config));
 }

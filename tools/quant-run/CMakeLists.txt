@@ -1,1 +1,1 @@
-bquant_add_tool(quant-run BQuantRunner)
+bquant_add_tool(quant-run BQuantImport BQuantRunner)

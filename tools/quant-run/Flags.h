@@ -24,7 +24,8 @@ struct Flags {
       cl::desc("The functions to run (default: all)")};
   cl::opt<Device> device{
       "device", cl::cat(what),
-      cl::desc("Where to run (default: cuda if there is a card, else host)"),
+      cl::desc("Where to run (default: cuda if a card can run the code; else "
+               "sim if a flag concerns GPU code; else host)"),
       cl::values(clEnumValN(Device::Cuda, "cuda", "The first CUDA card"),
                  clEnumValN(Device::Sim, "sim", "The GPU code, simulated"),
                  clEnumValN(Device::Host, "host", "Code for this CPU"))};
@@ -58,6 +59,9 @@ struct Flags {
   cl::opt<std::string> weights{
       "weights", cl::value_desc("checkpoint"), cl::cat(data),
       cl::desc("Gives the arguments that name one of its tensors")};
+  cl::opt<bool> allTensors{"all-tensors", cl::cat(data),
+                           cl::desc("Run each function on every tensor that it "
+                                    "serves, and not only on the first")};
   cl::list<std::string> inputs{"input", cl::value_desc("x.npy"), cl::cat(data),
                                cl::desc("The next other argument, or plane")};
   cl::list<std::string> outputs{"output", cl::value_desc("y.npy"),
@@ -101,6 +105,13 @@ struct Flags {
                            cl::desc("Takes the times; - is standard output")};
 
   bool needsReference() const { return verify || bench; }
+  /// A given flag that would mean nothing on the host, or null.
+  const cl::Option *findGpuFlag() const {
+    for (const cl::Option *flag : {&target, &schedule, &tuning})
+      if (flag->getNumOccurrences())
+        return flag;
+    return nullptr;
+  }
 };
 
 } // namespace bquant::run

@@ -1,6 +1,7 @@
 //===- Session.h - Runs, checks and times each case -------------*- C++ -*-===//
 //
-// A case is one function at one shape and one set of run-time sizes.
+// A case is one function at one shape and one set of run-time sizes, on one
+// layer of a checkpoint.
 //
 //===----------------------------------------------------------------------===//
 
@@ -10,6 +11,10 @@
 #include "Builds.h"
 #include "Flags.h"
 #include "bquant/Runner/Card.h"
+#include "bquant/Runner/Library.h"
+#include "bquant/Support/Output.h"
+
+#include "llvm/ADT/StringSet.h"
 
 namespace bquant::run {
 
@@ -20,7 +25,7 @@ public:
     Device device = Device::Host;
     /// For `Device::Cuda`; without a library, the builds have the GPU's code.
     Card *card = nullptr;
-    const bquant_library *library = nullptr;
+    const Library *library = nullptr;
     const Checkpoint *checkpoint = nullptr;
     std::vector<NamedSizes> sweep;
   };
@@ -34,11 +39,22 @@ public:
 private:
   using Runner = llvm::function_ref<llvm::Expected<Operands>(const Operands &)>;
 
-  void runBuild(const Build &build);
-  void runSweep(const Build &build, Runner run,
-                const bquant_function *onCard = nullptr);
+  /// Loads a build's own code, or the function of `library`, for `use`.
+  llvm::Error withRunner(
+      const Build &build, const Library *library,
+      llvm::function_ref<llvm::Error(Runner, const bquant_function *onCard)>
+          use);
+  llvm::Error runBuild(const Build &build);
+  void runSweep(const Build &build, const TensorRenames &layer, Runner run,
+                const bquant_function *onCard);
   llvm::Error runCase(const Build &build, const Operands &operands, Runner run,
                       const bquant_function *onCard, llvm::StringRef label);
+  llvm::Expected<Verdict> verify(const Build &build, const Operands &results);
+  llvm::Expected<Operands> runProbe(mlir::ModuleOp probe,
+                                    CompileOptions options,
+                                    const Operands &operands);
+  void reportTensors(const Operands &operands, llvm::StringRef label);
+  void reportCoverage(const Builds &builds) const;
   Tolerance getTolerance(const Build &build) const;
   llvm::Error time(const bquant_function &function, const Operands &operands,
                    llvm::StringRef label);
@@ -49,8 +65,11 @@ private:
 
   const Flags &flags;
   Setup setup;
-  std::string csv =
-      "format,m,k,n,weight_bytes,us,weight_GBps,lone_us,function\n";
+  OutputLog csv{flags.csv,
+                "format,m,k,n,weight_bytes,us,weight_GBps,lone_us,function\n"};
+  /// Those of the checkpoint that some case has read.
+  llvm::StringSet<> tensorsRead;
+  bool isProbing = false;
   unsigned passed = 0, failed = 0;
 };
 

@@ -7,12 +7,13 @@
 #include "bquant/Target/Target.h"
 
 #include "bquant/Pipeline/ToolContext.h"
+#include "bquant/Runtime/Plan.h"
+#include "bquant/Support/Output.h"
+#include "bquant/Support/Tool.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace llvm;
@@ -33,6 +34,13 @@ static Error checkFlags(const Flags &flags, bool isLibrary) {
     return createStringError("--count-instructions needs --device=sim");
   if (flags.bench && flags.device != Device::Cuda)
     return createStringError("--bench needs --device=cuda");
+  if (const cl::Option *flag = flags.findGpuFlag();
+      flag && flags.device == Device::Host)
+    return createStringError("--" + flag->ArgStr +
+                             " needs --device=cuda or --device=sim");
+  if (flags.allTensors && (flags.weights.empty() || !flags.outputs.empty()))
+    return createStringError(
+        "--all-tensors needs --weights, and takes no --output");
   if (!isLibrary)
     return Error::success();
   if (flags.device != Device::Cuda)
@@ -46,18 +54,14 @@ static Error checkFlags(const Flags &flags, bool isLibrary) {
   return Error::success();
 }
 
-static Error checkOutputs(const Flags &flags, const Checkpoint *checkpoint) {
+static Error checkFiles(const Flags &flags, const Checkpoint *checkpoint) {
   auto written = to_vector(flags.outputs), read = to_vector(flags.inputs);
   written.push_back(flags.csv);
   append_range(read, flags.expected);
   append_values(read, flags.file, flags.tuning);
-  for (const std::string &path : written)
-    if ((checkpoint && checkpoint->hasFile(path)) ||
-        any_of(read,
-               [&](StringRef it) { return sys::fs::equivalent(it, path); }))
-      return createStringError(quoteName(path) +
-                               " is read, and would be overwritten");
-  return Error::success();
+  if (checkpoint)
+    append_range(read, checkpoint->getFiles());
+  return checkOutputs(written, read);
 }
 
 static Error overrideSchedules(mlir::ModuleOp module, StringRef text) {
@@ -101,7 +105,8 @@ selectFunctions(const Flags &flags, mlir::ModuleOp module,
 static Expected<std::vector<CompileOptions>>
 listBuilds(const Flags &flags, const Session::Setup &setup,
            ArrayRef<std::string> libraryShape) {
-  auto functions = selectFunctions(flags, setup.module, setup.library);
+  auto functions = selectFunctions(
+      flags, setup.module, setup.library ? setup.library->kernels : nullptr);
   if (!functions)
     return functions.takeError();
   auto shapes = parseSizeSweep(flags.shapes);
@@ -130,23 +135,32 @@ listBuilds(const Flags &flags, const Session::Setup &setup,
   return builds;
 }
 
-/// Null if the device is not, or by default cannot be, a card.
-static Expected<std::unique_ptr<Card>> openCard(const Flags &flags,
-                                                bool isLibrary) {
+/// Opens the card, if that is the device. By default it is, where there is one
+/// that runs the target.
+static Expected<Device> chooseDevice(const Flags &flags, bool isLibrary,
+                                     std::unique_ptr<Card> &card) {
   if (flags.device != Device::Cuda)
-    return nullptr;
-  Expected<std::unique_ptr<Card>> card = Card::open(flags.timeout);
-  if (card) {
-    const Card::Properties &properties = (*card)->getProperties();
+    return flags.device.getValue();
+  Error problem = Card::open(flags.timeout).moveInto(card);
+  if (!problem && !flags.target.empty() &&
+      !runsOn(flags.target.getValue(), card->getProperties().capability))
+    problem = createStringError(
+        "code for " + flags.target + " does not run on this sm_" +
+        Twine(card->getProperties().capability) + " card");
+  if (!problem) {
     WithColor::note(errs(), "quant-run")
-        << "running on cuda: " << properties.name << " (" << properties.target
-        << ")\n";
+        << "running on cuda: " << card->getProperties().name << " ("
+        << card->getProperties().target << ")\n";
+    return Device::Cuda;
   }
-  if (card || flags.device.getNumOccurrences() || flags.bench || isLibrary)
-    return card;
+  card.reset();
+  if (flags.device.getNumOccurrences() || flags.bench || isLibrary)
+    return problem;
+  bool simulates = flags.findGpuFlag() != nullptr;
   WithColor::note(errs(), "quant-run")
-      << "running on host (" << toString(card.takeError()) << ")\n";
-  return nullptr;
+      << (simulates ? "running in the simulator (" : "running on host (")
+      << toString(std::move(problem)) << ")\n";
+  return simulates ? Device::Sim : Device::Host;
 }
 
 static Error runFile(const Flags &flags) {
@@ -165,13 +179,13 @@ static Error runFile(const Flags &flags) {
       return error;
     setup.checkpoint = &*checkpoint;
   }
-  if (Error error = checkOutputs(flags, setup.checkpoint))
+  if (Error error = checkFiles(flags, setup.checkpoint))
     return error;
   Library library;
   if (isLibrary)
     if (Error error = openLibrary(flags.file).moveInto(library))
       return error;
-  setup.library = library.kernels;
+  setup.library = isLibrary ? &library : nullptr;
 
   ToolContext tool;
   mlir::OwningOpRef<mlir::ModuleOp> module =
@@ -185,12 +199,10 @@ static Error runFile(const Flags &flags) {
     if (Error error = overrideSchedules(*module, flags.schedule))
       return error;
 
-  Expected<std::unique_ptr<Card>> card = openCard(flags, isLibrary);
-  if (!card)
-    return card.takeError();
-  setup.card = card->get();
-  setup.device =
-      flags.device == Device::Cuda && !setup.card ? Device::Host : flags.device;
+  std::unique_ptr<Card> card;
+  if (Error error = chooseDevice(flags, isLibrary, card).moveInto(setup.device))
+    return error;
+  setup.card = card.get();
   auto options = listBuilds(flags, setup, library.shape);
   if (!options)
     return options.takeError();
@@ -202,16 +214,11 @@ static Error runFile(const Flags &flags) {
 }
 
 int main(int argc, char **argv) {
-  InitLLVM init(argc, argv);
+  Tool program("quant-run", argc, argv);
   Flags flags;
   cl::HideUnrelatedOptions(
       {&flags.what, &flags.data, &flags.checks, &flags.timing});
   cl::ParseCommandLineOptions(
       argc, argv, "Runs, verifies and times the functions of a module\n");
-  if (Error error = runFile(flags)) {
-    outs().flush();
-    WithColor::error(errs(), "quant-run") << toString(std::move(error)) << '\n';
-    return 1;
-  }
-  return 0;
+  return program.finish(runFile(flags));
 }

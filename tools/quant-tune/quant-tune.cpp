@@ -4,12 +4,13 @@
 #include "bquant/Kernels/Builders.h"
 #include "bquant/Pipeline/ToolContext.h"
 #include "bquant/Schedule/Fields.h"
+#include "bquant/Support/Output.h"
+#include "bquant/Support/Tool.h"
 #include "bquant/Tuner/Tuner.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
 #include <set>
@@ -60,6 +61,8 @@ private:
   Error listTasks(mlir::ModuleOp module);
   Error search(size_t position, Clock::time_point deadline);
   void record(const Trial &trial);
+  /// Writes what has been found so far.
+  Error save(bool isFinal);
 
   const Flags &flags;
   std::unique_ptr<Card> card;
@@ -67,7 +70,9 @@ private:
   std::vector<TuningTask> tasks;
   std::set<TuningKey> searched;
   TuningFile file;
-  std::optional<raw_fd_ostream> log;
+  std::optional<OutputLog> log;
+  /// The rows that `log` lacks.
+  std::string unlogged;
 };
 
 } // namespace
@@ -77,24 +82,26 @@ static constexpr double kTimingSeconds = 0.005;
 static constexpr double kLongestBudget = 1e7;
 
 Error Session::openFiles() {
-  for (const std::string &path :
-       {flags.output.getValue(), flags.input.getValue()})
-    if (flags.log == path || sys::fs::equivalent(flags.log, path))
-      return createStringError("--log would overwrite '" + path + "'");
-  if (sys::fs::exists(flags.output))
+  if (Error error = checkOutputs({flags.output, flags.log}, {flags.input}))
+    return error;
+  if (sys::fs::exists(flags.output) && !isStream(flags.output))
     if (Error error = readTuningFile(flags.output).moveInto(file))
       return error;
   if (flags.log.empty())
     return Error::success();
-  std::error_code error;
-  log.emplace(flags.log, error);
-  if (error)
-    return createFileError(flags.log, error);
-  *log << "product,columns,us";
+  std::string heading = "product,columns,us";
   for (const ScheduleField &field : getScheduleFields())
-    *log << ',' << field.name;
-  *log << '\n';
+    heading += "," + field.name.str();
+  log.emplace(flags.log, heading + '\n');
   return Error::success();
+}
+
+Error Session::save(bool isFinal) {
+  // A stream cannot take back an earlier version.
+  if (isFinal == isStream(flags.output))
+    if (Error error = writeTuningFile(flags.output, file))
+      return error;
+  return log ? log->append(std::exchange(unlogged, "")) : Error::success();
 }
 
 Error Session::addTasks(mlir::ModuleOp module, const CompileOptions &options,
@@ -149,12 +156,11 @@ void Session::record(const Trial &trial) {
   if (!log || !trial.problem.empty())
     return;
   // A product's description has its quotes escaped already.
-  *log << formatv("\"{0}\",{1},{2:f2}", trial.key.product, trial.key.columns,
-                  trial.time);
+  unlogged += formatv("\"{0}\",{1},{2:f2}", trial.key.product,
+                      trial.key.columns, trial.time);
   for (const ScheduleField &field : getScheduleFields())
-    *log << ',' << field.format(trial.schedule);
-  *log << '\n';
-  log->flush();
+    unlogged += "," + field.format(trial.schedule);
+  unlogged += '\n';
 }
 
 Error Session::search(size_t position, Clock::time_point deadline) {
@@ -180,7 +186,7 @@ Error Session::search(size_t position, Clock::time_point deadline) {
   };
   auto onGain = [&](const TuningKey &key, const TuningResult &result) {
     file[key] = result;
-    return writeTuningFile(flags.output, file);
+    return save(/*isFinal=*/false);
   };
   if (Error error =
           tune(tasks[position], *card,
@@ -215,13 +221,13 @@ Error Session::run(mlir::ModuleOp module) {
     Clock::time_point now = Clock::now();
     auto remaining = static_cast<int64_t>(tasks.size() - position);
     if (Error error = search(position, now + (end - now) / remaining))
-      return error;
+      return joinErrors(std::move(error), save(/*isFinal=*/true));
   }
-  return Error::success();
+  return save(/*isFinal=*/true);
 }
 
 int main(int argc, char **argv) {
-  InitLLVM init(argc, argv);
+  Tool program("quant-tune", argc, argv);
   Flags flags;
   cl::HideUnrelatedOptions(flags.category);
   cl::ParseCommandLineOptions(
@@ -230,10 +236,5 @@ int main(int argc, char **argv) {
   mlir::OwningOpRef<mlir::ModuleOp> module = tool.parse(flags.input);
   if (!module)
     return 1;
-  if (Error error = Session(flags).run(*module)) {
-    WithColor::error(errs(), "quant-tune")
-        << toString(std::move(error)) << '\n';
-    return 1;
-  }
-  return 0;
+  return program.finish(Session(flags).run(*module));
 }

@@ -23,10 +23,9 @@ struct ArtifactOptions {
 
 /// Compiles `module` on all cores, and writes the code and its header, or
 /// neither. The target of `compile` is not used. It runs the C compiler that
-/// $CC names, or else cc. Errors are reported as diagnostics.
-mlir::LogicalResult writeArtifact(mlir::ModuleOp module,
-                                  const CompileOptions &compile,
-                                  const ArtifactOptions &options);
+/// $CC names, or else cc. Faults in the module are reported as diagnostics too.
+llvm::Error writeArtifact(mlir::ModuleOp module, const CompileOptions &compile,
+                          const ArtifactOptions &options);
 
 } // namespace bquant
 

@@ -8,6 +8,7 @@
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBuffer.h"
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -29,6 +30,10 @@ struct StoredTensor {
   llvm::StringRef file;
 };
 
+/// The keys of a model's headers, each with its text or its list of texts.
+/// Numbers and a GGUF file's vocabulary are left out.
+using Metadata = std::map<std::string, std::vector<std::string>, std::less<>>;
+
 /// The mapped files of one model. Opening reads only their headers.
 class Checkpoint {
 public:
@@ -41,8 +46,11 @@ public:
   Container getContainer() const { return container; }
   llvm::StringRef getPath() const { return path; }
 
-  /// Whether `file` is one of the model's, under whatever name.
-  bool hasFile(llvm::StringRef file) const;
+  /// The paths of the files that it maps, and of `getConfigFiles`.
+  std::vector<std::string> getFiles() const;
+  /// The JSON files beside a safetensors model that say how it is stored.
+  std::vector<std::string> getConfigFiles() const;
+  const Metadata &getMetadata() const { return metadata; }
 
   /// All tensors, sorted by name.
   llvm::ArrayRef<StoredTensor> getTensors() const { return tensors; }
@@ -61,6 +69,7 @@ private:
   Container container = Container::GGUF;
   std::vector<std::unique_ptr<llvm::MemoryBuffer>> files;
   std::vector<StoredTensor> tensors;
+  Metadata metadata;
 };
 
 /// A name from a file with its control characters escaped, fit for a terminal.

@@ -27,6 +27,10 @@ mlir::FailureOr<Schedules> chooseSchedules(const Product &product,
                                            const Schedules &given,
                                            const ScheduleOptions &options);
 
+/// The column ranges that get a schedule each by default: only `maxColumns` is
+/// set, and the last has no limit.
+Schedules getDefaultRanges(const Product &product, const Target &target);
+
 /// Complete schedules worth timing at `columns`: all that differ from `base` by
 /// one step in one respect, and can run.
 Schedules getNeighbours(const Product &product, const Target &target,

@@ -17,6 +17,9 @@ inline constexpr llvm::StringLiteral kDimsAttrName = "bquant.dims";
 inline constexpr llvm::StringLiteral kTensorAttrName = "bquant.tensor";
 inline constexpr llvm::StringLiteral kStridesAttrName = "bquant.strides";
 
+/// On a function: the checkpoint's tensors that it can take as its weights.
+inline constexpr llvm::StringLiteral kServesAttrName = "bquant.serves";
+
 /// On a matmul or its contraction.
 inline constexpr llvm::StringLiteral kScheduleAttrName = "bquant.schedule";
 /// On a module: the target's name, such as "sm_90".

@@ -18,7 +18,7 @@ struct ImportOptions {
   /// f32, f16 or bf16. The default is the type of the activations.
   std::string output;
   /// Whether to add a layer's bias, where it has one.
-  bool addsBias = false;
+  bool addsBias = true;
 };
 
 /// Collects one function for each distinct format and shape. The result is

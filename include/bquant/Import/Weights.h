@@ -3,7 +3,7 @@
 #ifndef BQUANT_IMPORT_WEIGHTS_H
 #define BQUANT_IMPORT_WEIGHTS_H
 
-#include "bquant/Checkpoint/Checkpoint.h"
+#include "bquant/Import/ModelConfig.h"
 
 namespace bquant {
 
@@ -59,8 +59,9 @@ struct TensorRole {
 };
 
 /// Reads the naming schemes of llama.cpp, ModelOpt, compressed-tensors and
-/// gpt-oss. It looks at names, types and shapes only.
+/// gpt-oss. It reads no tensor's data.
 TensorRole classifyTensor(const Checkpoint &checkpoint,
+                          const ModelConfig &config,
                           const StoredTensor &tensor);
 
 /// Such as "8x4096x4096", and "scalar" for rank 0.

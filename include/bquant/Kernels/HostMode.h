@@ -16,6 +16,10 @@ enum class HostMode : uint8_t {
   /// As the reference, but a product gives the root of the sum of its squared
   /// terms.
   TermNorm,
+  /// As the reference, but each dense result has a second buffer, after all
+  /// others, with the values that a device gave it. What depends on a result
+  /// reads those.
+  Stepwise,
 };
 
 } // namespace bquant

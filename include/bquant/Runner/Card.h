@@ -47,6 +47,8 @@ public:
 
   struct Properties {
     std::string name;
+    /// 90 for sm_90.
+    int capability = 0;
     /// The target that makes the most of it, such as "sm_90a".
     std::string target;
     /// The read rate that a kernel can reach, in GB/s.

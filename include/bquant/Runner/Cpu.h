@@ -17,6 +17,7 @@ namespace bquant {
 /// Runs the first function of `host`, whose buffers decide the results' types.
 /// If `samples` is not zero, it computes about that many evenly spread items of
 /// each dense float result. `fill` is what the bytes of other results start as.
+/// A stepwise program reads the results that `operands` has.
 llvm::Expected<Operands> runOnHost(const HostProgram &host,
                                    const Operands &operands,
                                    int64_t samples = 0, uint8_t fill = kPoison);

@@ -12,8 +12,11 @@ namespace bquant {
 struct Library {
   /// Valid until the process ends.
   const bquant_library *kernels = nullptr;
-  /// The `CompileOptions::shape` that its source was compiled with.
-  std::vector<std::string> shape;
+  /// What its source was compiled with: see `CompileOptions`. The most capable
+  /// target comes first, and `tuning` is the file's text.
+  std::vector<std::string> shape, targets;
+  bool batchInvariant = false;
+  std::string tuning;
 };
 
 /// Whether the file is machine code rather than IR.

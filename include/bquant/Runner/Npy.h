@@ -13,8 +13,8 @@ llvm::Expected<Array> parseNpy(llvm::StringRef bytes);
 /// As above; errors name the file.
 llvm::Expected<Array> readNpy(llvm::StringRef path);
 
-/// Writes atomically. NumPy has no bf16, so that is widened to f32.
-llvm::Error writeNpy(llvm::StringRef path, const Array &array);
+/// The bytes of a file. NumPy has no bf16, so that is widened to f32.
+llvm::Expected<std::string> encodeNpy(const Array &array);
 
 } // namespace bquant
 

@@ -59,6 +59,9 @@ enum class Distribution : uint8_t {
   Contest,
 };
 
+/// Names of a checkpoint's tensors, and the tensors to read in their place.
+using TensorRenames = std::map<std::string, std::string>;
+
 /// Where arguments come from: the checkpoint if they name one of its tensors,
 /// else the next input, else the seed.
 struct OperandSources {
@@ -70,6 +73,7 @@ struct OperandSources {
   std::vector<std::string> inputs;
   uint64_t seed = 0;
   Distribution distribution = Distribution::General;
+  TensorRenames renames;
 };
 
 /// Makes the arguments of `function`, which was compiled from `module`.

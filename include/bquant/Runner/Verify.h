@@ -23,6 +23,8 @@ struct Verdict {
   bool passed = true;
   /// One line: the error, the limit and the worst element.
   std::string summary;
+  /// Of one float result: its squared error over the sum of squares.
+  double error = 0;
 };
 
 /// What the results of one call should be. It can check any number of runs.
@@ -39,9 +41,12 @@ public:
   static llvm::Expected<Reference> read(llvm::ArrayRef<std::string> paths,
                                         const Operands &operands);
 
-  /// Floats must be finite everywhere and within `tolerance` where sampled.
-  /// Planes and integers must be equal.
+  /// Floats must be within `tolerance` where sampled, and finite unless the
+  /// reference has the same infinity. Planes and integers must be equal.
   Verdict check(const Operands &results, const Tolerance &tolerance) const;
+  /// The same, result by result.
+  llvm::SmallVector<Verdict> checkEach(const Operands &results,
+                                       const Tolerance &tolerance) const;
 
 private:
   struct Expectation {
@@ -58,6 +63,9 @@ private:
 
   std::vector<Expectation> expectations;
 };
+
+/// If so, only a reference without samples can tell whether it is right.
+bool hasInfinity(const Operands &results);
 
 inline constexpr int64_t kDefaultSamples = 4096;
 

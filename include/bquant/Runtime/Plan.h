@@ -26,6 +26,10 @@ struct CapabilityRange {
 
 /// `target` is a name such as "sm_90a".
 CapabilityRange getCapabilities(std::string_view target, bool isCubin);
+/// Whether a card that runs both targets should take `lhs`.
+bool isMoreCapable(std::string_view lhs, std::string_view rhs);
+/// Whether the target's cubin or PTX does.
+bool runsOn(std::string_view target, int32_t capability);
 
 } // namespace bquant
 

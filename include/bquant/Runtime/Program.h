@@ -34,7 +34,8 @@ struct Buffer {
   std::string tensor;
 };
 
-/// A condition on the dynamic sizes, and what to say if it fails.
+/// A condition on the dynamic sizes, and the rule in words: headers list it,
+/// and a call that breaks it says it.
 struct Requirement {
   Size holds;
   std::string message;
@@ -88,6 +89,8 @@ struct Program {
   std::string ptx;
   /// Empty unless asked for.
   std::string cubin;
+  /// Whether a schedule came from a tuning file.
+  bool isTuned = false;
 };
 
 } // namespace bquant

@@ -35,6 +35,9 @@ struct Target {
   BlockScaledMma blockScaledMma = BlockScaledMma::None;
 };
 
+/// Its PTX runs on every card that has no code of its own.
+inline constexpr llvm::StringLiteral kPortableTarget = "compute_80";
+
 llvm::ArrayRef<Target> getTargets();
 /// The name that LLVM and ptxas know the target's instructions by.
 std::string getChip(const Target &target);

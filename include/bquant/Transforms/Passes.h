@@ -18,6 +18,13 @@ mlir::FailureOr<const Target *> findTarget(mlir::ModuleOp module,
 #define GEN_PASS_REGISTRATION
 #include "bquant/Transforms/Passes.h.inc"
 
+/// Given `usesTuning`, the pass sets it and does not warn of a tuning file that
+/// matches nothing. That is for a caller which compiles a module in pieces.
+std::unique_ptr<mlir::Pass>
+createSelectSchedulePass(const SelectSchedulePassOptions &options,
+                         bool *usesTuning);
+void warnOfUnusedTuning(mlir::MLIRContext *context, llvm::StringRef path);
+
 } // namespace bquant
 
 #endif // BQUANT_TRANSFORMS_PASSES_H

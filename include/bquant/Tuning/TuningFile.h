@@ -40,13 +40,17 @@ llvm::Expected<TuningFile> readTuningFile(llvm::StringRef path);
 llvm::Error writeTuningFile(llvm::StringRef path, const TuningFile &file);
 
 /// Names what matters to a product's speed, such as "q4_K 4096x4096 by f32 as
-/// q8". Tuning files store it, so it must not change.
+/// q8". A format that equals no built-in one goes by a digest of its
+/// definition. Tuning files store the text, so it must not change.
 std::string describeProduct(const Product &product);
 
-/// `defaults` with the schedules that `file` has for `product` put in. Each
-/// serves up to the columns it was tuned at, from where the one before it ends.
-Schedules applyTuning(const TuningFile &file, llvm::StringRef target,
-                      const Product &product, Schedules defaults);
+/// What `file` has for `product`, by rising `maxColumns`.
+Schedules findTuned(const TuningFile &file, llvm::StringRef target,
+                    const Product &product);
+
+/// `defaults`, which cover all column counts, with `tuned` put in. Each serves
+/// up to the columns it was tuned at, from where the one before it ends.
+Schedules mergeTuned(Schedules defaults, const Schedules &tuned);
 
 } // namespace bquant
 

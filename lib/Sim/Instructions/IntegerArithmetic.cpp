@@ -17,13 +17,45 @@ using Twice = std::conditional_t<
         std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>,
         std::conditional_t<std::is_signed_v<T>, int32_t, uint32_t>>>;
 
+/// `add`, `sub` and `mad` of extended precision: `.cc` sets the carry flag, and
+/// a name that ends in "c" reads it.
+static Action decodeWithCarry(Decoder &d, bool setsCarry) {
+  bool readsCarry = d.getName().ends_with('c');
+  bool subtracts = d.getName().starts_with("sub");
+  bool multiplies = d.getName().starts_with("mad");
+  unsigned shift = multiplies ? 32 * d.takeOne({"lo", "hi"}) : 0;
+  d.takeOne({"u32"});
+  Register to = d.result(), first = d.source();
+  Register factor = multiplies ? d.source() : first, second = d.source();
+  return [=](Warp &warp) {
+    for (unsigned lane : EachLane(warp.active)) {
+      uint64_t a = warp.get(first, lane), b = warp.get(second, lane);
+      if (multiplies)
+        a = static_cast<uint32_t>(a * warp.get(factor, lane) >> shift);
+      b += readsCarry ? warp.carries >> lane & 1 : 0;
+      uint64_t sum = subtracts ? a - b : a + b;
+      warp.set(to, lane, sum);
+      if (setsCarry)
+        warp.carries = (warp.carries & ~(1U << lane)) | (sum >> 32 & 1) << lane;
+    }
+  };
+}
+
+static Action decodeCarryIn(Decoder &d) {
+  return decodeWithCarry(d, d.take("cc"));
+}
+
 static Action decodeAdd(Decoder &d) {
+  if (d.take("cc"))
+    return decodeWithCarry(d, /*setsCarry=*/true);
   return withWord(d.takeType(), [&]<typename T>(T) {
     return d.map([](T a, T b) -> T { return a + b; });
   });
 }
 
 static Action decodeSub(Decoder &d) {
+  if (d.take("cc"))
+    return decodeWithCarry(d, /*setsCarry=*/true);
   return withWord(d.takeType(), [&]<typename T>(T) {
     return d.map([](T a, T b) -> T { return a - b; });
   });
@@ -44,6 +76,8 @@ static Action mapProduct(Decoder &d, Fn product) {
 }
 
 static Action decodeProduct(Decoder &d) {
+  if (d.take("cc"))
+    return decodeWithCarry(d, /*setsCarry=*/true);
   enum Part : uint8_t { Low, High, Wide };
   unsigned part = d.takeOne({"lo", "hi", "wide"});
   Type type = d.takeType();
@@ -143,7 +177,8 @@ InstructionSet getIntegerInstructions() {
           {"div", decodeDivision},    {"rem", decodeDivision},
           {"min", decodeMinMax},      {"max", decodeMinMax},
           {"dp4a", decodeDotProduct}, {"dp2a", decodeDotProduct},
-          {"setp", decodeComparison}};
+          {"addc", decodeCarryIn},    {"subc", decodeCarryIn},
+          {"madc", decodeCarryIn},    {"setp", decodeComparison}};
 }
 
 } // namespace bquant::sim

@@ -235,7 +235,7 @@ static Action decodeLoad(Decoder &d) {
 
 static Action decodeTensorMemory(Decoder &d) {
   d.requireTarget(d.getTarget().version / 10 == 10 && d.getTarget().suffix,
-                  "sm_100a or sm_103a");
+                  "sm_100a, sm_100f or sm_103a");
   if (d.take("fence::before_thread_sync"))
     return [](Warp &warp) { warp.block.tensor.fenceLoads(warp); };
   if (d.take("fence::after_thread_sync"))

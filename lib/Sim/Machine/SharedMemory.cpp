@@ -86,27 +86,36 @@ inline bool SharedMemory::checkAfterWrite(Warp &warp, unsigned lane,
 }
 
 inline bool SharedMemory::checkAfterReads(Warp &warp, unsigned lane,
-                                          uint32_t index, uint8_t bytes) const {
-  uint64_t others = words[index].readers & ~(uint64_t{1} << warp.index);
-  for (unsigned reader : EachLane(others)) {
+                                          uint32_t index, uint8_t bytes,
+                                          Proxy proxy) const {
+  for (unsigned reader : EachLane(words[index].readers)) {
     LastRead last = lastReads[reader * words.size() + index];
     Agent agent = reader == warps ? kTensorAgent : reader;
-    if (last.time <= warp.clock.ordered[agent] || !(last.bytes & bytes))
+    bool isOrdered =
+        reader == warp.index || last.time <= warp.clock.ordered[agent];
+    // A barrier does not keep a bulk copy from overtaking an ordinary load.
+    bool lacksFence = proxy == Proxy::Async && !last.isAsync &&
+                      last.time > warp.clock.fenced[agent];
+    if ((isOrdered && !lacksFence) || !(last.bytes & bytes))
       continue;
-    warp.fail(lane,
-              {"race: write of ", describeWord(index),
-               ", with no barrier since ",
-               reader == warps ? "the tensor core" : join({"warp ", reader}),
-               " read it"});
+    std::string who =
+        reader == warps ? "the tensor core" : join({"warp ", reader});
+    if (isOrdered)
+      warp.fail(lane, {"missing fence.proxy.async between the read by ", who,
+                       " and this write of ", describeWord(index)});
+    else
+      warp.fail(lane, {"race: write of ", describeWord(index),
+                       ", with no barrier since ", who, " read it"});
     return false;
   }
   return true;
 }
 
 inline void SharedMemory::recordRead(uint32_t index, unsigned reader, Time time,
-                                     uint8_t bytes) {
+                                     uint8_t bytes, Proxy proxy) {
   words[index].readers |= uint64_t{1} << reader;
-  lastReads[reader * words.size() + index] = {time, bytes};
+  lastReads[reader * words.size() + index] = {time, bytes,
+                                              proxy == Proxy::Async};
 }
 
 bool SharedMemory::read(Warp &warp, unsigned lane, Span span, Proxy proxy) {
@@ -116,7 +125,7 @@ bool SharedMemory::read(Warp &warp, unsigned lane, Span span, Proxy proxy) {
       return false;
     // An asynchronous read is recorded when it finishes.
     if (proxy == Proxy::Generic)
-      recordRead(i, warp.index, warp.block.time, bytes);
+      recordRead(i, warp.index, warp.block.time, bytes, proxy);
   }
   return true;
 }
@@ -133,7 +142,7 @@ bool SharedMemory::recordWrite(Warp &warp, unsigned lane, Span span,
     if (!(isAtomic && word.isAtomic) &&
         !checkAfterWrite(warp, lane, i, bytes, proxy, "write"))
       return false;
-    if (!checkAfterReads(warp, lane, i, bytes))
+    if (!checkAfterReads(warp, lane, i, bytes, proxy))
       return false;
     bool extendsLast =
         word.writer == warp.index && word.written == warp.block.time;
@@ -183,7 +192,8 @@ bool SharedMemory::finishRead(Warp &warp, Span span, Agent reader, Time start) {
                  describeWord(i), " while the tensor core was reading it"});
       return false;
     }
-    recordRead(i, reader == kTensorAgent ? warps : reader, warp.block.time, 15);
+    recordRead(i, reader == kTensorAgent ? warps : reader, warp.block.time, 15,
+               Proxy::Async);
   }
   return true;
 }

@@ -65,17 +65,19 @@ private:
     bool isBarrier = false;
   };
   struct LastRead {
-    Time time : 28;
+    Time time : 27;
     uint32_t bytes : 4;
+    uint32_t isAsync : 1;
   };
 
   bool checkAfterWrite(Warp &warp, unsigned lane, uint32_t index, uint8_t bytes,
                        Proxy proxy, const char *verb) const;
-  bool checkAfterReads(Warp &warp, unsigned lane, uint32_t index,
-                       uint8_t bytes) const;
+  bool checkAfterReads(Warp &warp, unsigned lane, uint32_t index, uint8_t bytes,
+                       Proxy proxy) const;
   bool recordWrite(Warp &warp, unsigned lane, Span span, Proxy proxy,
                    bool isAtomic, bool isInFlight);
-  void recordRead(uint32_t index, unsigned reader, Time time, uint8_t bytes);
+  void recordRead(uint32_t index, unsigned reader, Time time, uint8_t bytes,
+                  Proxy proxy);
   void explainRace(Warp &warp, unsigned lane, uint32_t index,
                    const char *verb) const;
 

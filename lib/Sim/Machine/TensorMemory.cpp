@@ -13,6 +13,11 @@ std::optional<uint32_t> TensorMemory::allocate(Warp &warp, uint32_t count) {
   uint32_t end = allocations.empty() ? kColumns : allocations.begin()->first;
   if (!mayAllocate)
     warp.fail({"the block has given up its permit to allocate tensor memory"});
+  else if (!warp.clock.isAfterDependencyWait &&
+           std::ranges::any_of(warp.block.config.ranges,
+                               &Range::needsDependencyWait))
+    warp.fail({"tensor memory is allocated before griddepcontrol.wait, and "
+               "could be what the preceding kernel waits for"});
   else if (count < 32 || count > end || !std::has_single_bit(count))
     warp.fail({"cannot allocate ", count,
                " columns of tensor memory: it takes a power of two from 32 to ",

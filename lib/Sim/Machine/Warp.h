@@ -55,6 +55,8 @@ struct WarpState {
   std::deque<OpenRead> openReads;
   /// The clock at the last `tcgen05.fence::after_thread_sync`.
   Clock tensorFence;
+  /// The lanes whose carry flag is set.
+  LaneMask carries = 0;
 };
 
 class Warp : public WarpState {

@@ -55,7 +55,7 @@ static void expectNear(StringRef op, double (*oracle)(double),
         << body << " at " << x;
 }
 
-TEST(Host, PolynomialsAreAccurateToF32) {
+TEST(Host, FloatsUseTheLibrary) {
   std::vector<float> positive = {1e-6F, 0.01F, 0.3F, 0.9F, 2.5F, 7, 30, 80};
   std::vector<float> any = positive;
   for (float value : positive)

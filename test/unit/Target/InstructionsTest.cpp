@@ -93,7 +93,7 @@ TEST_F(Instructions, ThreadsAndBits) {
         "popc.b32", "prmt.b32", "shf.r.wrap.b32", "%tid.y", "dp4a.u32.s32",
         "dp2a.lo.u32.u32", "bar.warp.sync"})
     EXPECT_THAT(ptx, HasSubstr(text));
-  EXPECT_THAT(ptx, ContainsRegex("bar.sync\\s+1, 64;"));
+  EXPECT_THAT(ptx, ContainsRegex("barrier.sync\\s+1, 64;"));
 }
 
 TEST_F(Instructions, FragmentsStayInWords) {
