@@ -4,6 +4,7 @@
 #include "bquant/IR/Dialect.h"
 #include "bquant/IR/Types.h"
 #include "bquant/Kernels/Launcher.h"
+#include "bquant/Pipeline/CachedCompiler.h"
 #include "bquant/Runtime/Plan.h"
 #include "bquant/Target/Target.h"
 #include "bquant/Transforms/Passes.h"
@@ -78,6 +79,7 @@ FailureOr<Contents> compileContents(ModuleOp module,
   contents.entries.assign(names.size(), {std::vector<Program>(targets.size())});
   size_t steps = names.size() * targets.size(), done = 0;
   std::mutex progressLock;
+  CachedCompiler compiler(module.getContext());
   auto compileStep = [&](size_t step) {
     size_t function = step / targets.size(), target = step % targets.size();
     CompileOptions own = compile;
@@ -85,7 +87,7 @@ FailureOr<Contents> compileContents(ModuleOp module,
     own.target = targets[target];
     own.wantsCubin = own.target != kPortableTarget;
     FailureOr<Program> program =
-        compileForGpu(own.wantsCubin || !portable ? module : *portable, own);
+        compiler.compile(own.wantsCubin || !portable ? module : *portable, own);
     if (failed(program))
       return failure();
     if (options.progress && names.size() > 1) {

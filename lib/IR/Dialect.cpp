@@ -59,9 +59,10 @@ BQuantDialect::verifyOperationAttribute(Operation *op,
   if (attribute.getName() == kMaxColumnsAttrName) {
     auto most = dyn_cast<IntegerAttr>(attribute.getValue());
     if (!most || !most.getType().isSignlessInteger(64) || most.getInt() < 1 ||
-        most.getInt() > (1 << 20))
-      return op->emitOpError() << "needs '" << kMaxColumnsAttrName
-                               << "' to be an integer from 1 to 1048576";
+        most.getInt() > kMostColumns)
+      return op->emitOpError()
+             << "needs '" << kMaxColumnsAttrName
+             << "' to be an integer from 1 to " << kMostColumns;
   }
   return success();
 }

@@ -1,1 +1,1 @@
-bquant_add_library(BQuantPipeline BQuantTransforms)
+bquant_add_library(BQuantPipeline BQuantCache BQuantTransforms)

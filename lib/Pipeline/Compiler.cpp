@@ -79,11 +79,17 @@ static LogicalResult keepFunction(ModuleOp module, StringRef name) {
   return success();
 }
 
+OwningOpRef<ModuleOp> isolateFunction(ModuleOp module, StringRef name) {
+  OwningOpRef<ModuleOp> copy = module.clone();
+  if (!name.empty() && failed(keepFunction(*copy, name)))
+    return nullptr;
+  return copy;
+}
+
 OwningOpRef<ModuleOp> lowerToLinalg(ModuleOp module,
                                     const CompileOptions &options) {
-  OwningOpRef<ModuleOp> copy = module.clone();
-  if (!options.function.empty() &&
-      failed(keepFunction(*copy, options.function)))
+  OwningOpRef<ModuleOp> copy = isolateFunction(module, options.function);
+  if (!copy)
     return nullptr;
   PassManager passes(module.getContext());
   addLinalgStages(passes, options.shape);

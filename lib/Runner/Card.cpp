@@ -3,7 +3,6 @@
 #include "Driver.h"
 #include "Workload.h"
 #include "bquant/Runtime/Plan.h"
-#include "bquant/Target/Target.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -101,21 +100,6 @@ private:
 
 } // namespace
 
-/// The most capable target that runs on the card.
-static Expected<std::string> chooseTarget(int capability) {
-  if (!runsOn(kPortableTarget, capability))
-    return createStringError(
-        formatv("no target runs on this sm_{0} card", capability));
-  StringRef best = kPortableTarget;
-  for (const Target &target : getTargets()) {
-    CapabilityRange range = getCapabilities(target.name, /*isCubin=*/true);
-    if (range.min <= capability && capability <= range.max &&
-        isMoreCapable(target.name, best))
-      best = target.name;
-  }
-  return best.str();
-}
-
 Error CudaCard::start() {
   CUdevice device = 0;
   CUcontext context = nullptr;
@@ -134,7 +118,10 @@ Error CudaCard::start() {
   properties.ceiling = kReachableShare * 2e-6 * kilohertz * busBits / 8;
   cacheBytes = cache;
   properties.capability = 10 * major + minor;
-  TRY(chooseTarget(properties.capability).moveInto(properties.target));
+  properties.target = getBestTarget(properties.capability);
+  if (properties.target.empty())
+    return createStringError(
+        formatv("no target runs on this sm_{0} card", properties.capability));
 
   TRY(DRIVER(cuDevicePrimaryCtxRetain, &context, device));
   TRY(DRIVER(cuCtxSetCurrent, context));

@@ -80,6 +80,17 @@ bool isMoreCapable(std::string_view lhs, std::string_view rhs) {
   return getRank(lhs) > getRank(rhs);
 }
 
+std::string_view getBestTarget(int32_t capability) {
+  // The first whose cubin runs.
+  for (std::string_view target :
+       {"sm_121a", "sm_120a", "sm_120f", "sm_103a", "sm_100a", "sm_100f",
+        "sm_90a", "sm_89", "sm_86", "sm_80"})
+    if (auto [min, max] = getCapabilities(target, /*isCubin=*/true);
+        min <= capability && capability <= max)
+      return target;
+  return runsOn("compute_80", capability) ? "compute_80" : "";
+}
+
 bool runsOn(std::string_view target, int32_t capability) {
   CapabilityRange range = getCapabilities(target, /*isCubin=*/false);
   return range.min <= capability && capability <= range.max;

@@ -27,6 +27,15 @@ Expected<std::string> findPtxas() {
                            "CUDA_HOME to a CUDA Toolkit");
 }
 
+std::string describeToolkit() {
+  std::string path = expectedToOptional(findPtxas()).value_or("");
+  sys::fs::file_status status;
+  if (sys::fs::status(path, status))
+    return "";
+  return path + " " + utostr(status.getSize()) + " " +
+         itostr(sys::toTimeT(status.getLastModificationTime()));
+}
+
 /// Sets `number` to the one before `unit` in `line`, if that is there.
 static void readNumber(StringRef line, StringRef unit, int64_t &number) {
   if (line.contains(unit))

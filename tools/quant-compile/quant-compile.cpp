@@ -2,14 +2,20 @@
 
 #include "Report.h"
 #include "bquant/Artifact/Artifact.h"
+#include "bquant/IR/Ops.h"
+#include "bquant/IR/ScheduleAttr.h"
+#include "bquant/Pipeline/CachedCompiler.h"
 #include "bquant/Pipeline/ToolContext.h"
 #include "bquant/Support/Output.h"
 #include "bquant/Support/Tool.h"
 #include "bquant/Target/Target.h"
 #include "bquant/Transforms/Passes.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/ThreadPool.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace llvm;
@@ -17,7 +23,7 @@ using namespace bquant;
 
 namespace {
 
-enum class Emit : uint8_t { Ptx, Cubin, Object, Shared };
+enum class Emit : uint8_t { Ptx, Cubin, Object, Shared, Cache };
 
 struct Flags {
   cl::OptionCategory category{"quant-compile options"};
@@ -34,7 +40,10 @@ struct Flags {
           clEnumValN(Emit::Cubin, "cubin", "A cubin for one target"),
           clEnumValN(Emit::Object, "obj", "An object file and its C header"),
           clEnumValN(Emit::Shared, "shared",
-                     "A shared library and its C header"))};
+                     "A shared library and its C header"),
+          clEnumValN(Emit::Cache, "cache",
+                     "Only entries of the kernel cache, one for each module "
+                     "between '// -----' lines"))};
   cl::opt<std::string> header{
       "header", cl::value_desc("file"), cl::cat(category),
       cl::desc("Where the C header goes (default: beside the output)")};
@@ -57,6 +66,13 @@ struct Flags {
   cl::opt<bool> batchInvariant{
       "batch-invariant", cl::cat(category),
       cl::desc("Give each of up to 16 columns the bits it would have alone")};
+  cl::opt<unsigned> maxColumns{
+      "max-columns", cl::value_desc("count"), cl::cat(category),
+      cl::desc("The most columns that a call gives a product; kernels for more "
+               "are left out")};
+  cl::opt<unsigned> jobs{
+      "j", cl::Prefix, cl::value_desc("count"), cl::cat(category),
+      cl::desc("How many threads compile (default: one for each core)")};
   cl::opt<bool> report{
       "report", cl::cat(category),
       cl::desc("Print each kernel's schedule, registers, shared memory, spills "
@@ -94,6 +110,21 @@ static Error checkFlags(const Flags &flags) {
   for (const std::string &target : flags.targets)
     if (Error error = lookupTarget(target).takeError())
       return error;
+  if (flags.maxColumns.getNumOccurrences() &&
+      (flags.maxColumns < 1 || flags.maxColumns > kMostColumns))
+    return createStringError("--max-columns must be from 1 to " +
+                             Twine(kMostColumns));
+  if (flags.emit == Emit::Cache) {
+    for (const cl::Option *flag : std::initializer_list<const cl::Option *>{
+             &flags.output, &flags.header, &flags.prefix, &flags.function,
+             std::addressof(flags.shape), &flags.tuning, &flags.batchInvariant,
+             &flags.maxColumns, &flags.report})
+      if (flag->getNumOccurrences())
+        return createStringError("--emit=cache takes no --" + flag->ArgStr);
+    return flags.targets.size() == 1
+               ? Error::success()
+               : createStringError("--emit=cache needs one --target");
+  }
   bool writesCode = flags.output.getNumOccurrences() || !flags.report;
   if (!flags.wantsArtifact() && !(flags.header.empty() && flags.prefix.empty()))
     return createStringError(
@@ -115,9 +146,10 @@ static Expected<std::vector<Program>> compile(const Flags &flags,
   if (targets.empty())
     targets.emplace_back();
   std::vector<Program> programs;
+  CachedCompiler compiler(module.getContext());
   for (const std::string &target : targets) {
     FailureOr<Program> program =
-        compileForGpu(module, flags.getOptions(target));
+        compiler.compile(module, flags.getOptions(target));
     if (failed(program))
       return createStringError("cannot compile '" + flags.input + "'");
     programs.push_back(std::move(*program));
@@ -156,13 +188,39 @@ static Error write(const Flags &flags, mlir::ModuleOp module,
                         flags.output, flags.header, flags.prefix, &errs()});
 }
 
+/// Lowers the `bquant.max_columns` of each product to `most`.
+static void limitColumns(mlir::ModuleOp module, int64_t most) {
+  module.walk([&](mlir::Operation *op) {
+    auto structured = dyn_cast<mlir::linalg::LinalgOp>(op);
+    auto own = op->getAttrOfType<mlir::IntegerAttr>(kMaxColumnsAttrName);
+    if ((isa<MatmulOp>(op) ||
+         (structured && structured.getNumReductionLoops())) &&
+        (!own || own.getInt() > most))
+      op->setAttr(kMaxColumnsAttrName,
+                  mlir::Builder(op->getContext()).getI64IntegerAttr(most));
+  });
+}
+
 static Error run(const Flags &flags) {
   if (Error error = checkFlags(flags))
     return error;
+  DefaultThreadPool threads(hardware_concurrency(flags.jobs));
   ToolContext tool;
+  tool.context.disableMultithreading();
+  tool.context.setThreadPool(threads);
+  if (flags.emit == Emit::Cache) {
+    std::string problem;
+    std::unique_ptr<MemoryBuffer> source = openSource(flags.input, problem);
+    if (!source)
+      return createStringError(problem);
+    return fillCache(&tool.context, source->getBuffer(), flags.targets.front(),
+                     errs());
+  }
   mlir::OwningOpRef<mlir::ModuleOp> module = tool.parse(flags.input);
   if (!module)
     return createStringError("cannot read '" + flags.input + "'");
+  if (flags.maxColumns)
+    limitColumns(*module, flags.maxColumns);
   if (flags.wantsArtifact() && !flags.report)
     return write(flags, *module, {});
   Expected<std::vector<Program>> programs = compile(flags, *module);

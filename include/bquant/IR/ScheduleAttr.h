@@ -12,6 +12,9 @@
 
 namespace bquant {
 
+/// The highest `bquant.max_columns`.
+inline constexpr int64_t kMostColumns = 1 << 20;
+
 /// A unit attribute of a matmul or its contraction.
 inline constexpr llvm::StringLiteral kBatchInvariantAttrName =
     "bquant.batch_invariant";

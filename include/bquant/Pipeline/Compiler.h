@@ -62,6 +62,11 @@ struct CompileOptions {
 mlir::FailureOr<const Target *> resolveTarget(mlir::ModuleOp module,
                                               const CompileOptions &options);
 
+/// A copy of `module` with only that function, or with all for an empty name.
+/// Null on failure.
+mlir::OwningOpRef<mlir::ModuleOp> isolateFunction(mlir::ModuleOp module,
+                                                  llvm::StringRef name);
+
 /// A copy of `module` at stage 2 or later, with only the function and the sizes
 /// that `options` name. Null on failure.
 mlir::OwningOpRef<mlir::ModuleOp> lowerToLinalg(mlir::ModuleOp module,

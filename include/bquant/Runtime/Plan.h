@@ -28,6 +28,8 @@ struct CapabilityRange {
 CapabilityRange getCapabilities(std::string_view target, bool isCubin);
 /// Whether a card that runs both targets should take `lhs`.
 bool isMoreCapable(std::string_view lhs, std::string_view rhs);
+/// The target that makes the most of a card; empty if none runs on it.
+std::string_view getBestTarget(int32_t capability);
 /// Whether the target's cubin or PTX does.
 bool runsOn(std::string_view target, int32_t capability);
 

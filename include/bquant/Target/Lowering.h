@@ -58,6 +58,10 @@ struct Cubin {
 /// Runs ptxas: that of $CUDA_HOME, else the first on $PATH, else the build's.
 llvm::Expected<Cubin> assemble(llvm::StringRef ptx, const Target &target);
 
+/// Changes whenever `assemble` would run another ptxas, which has another
+/// libdevice beside it.
+std::string describeToolkit();
+
 /// Machine code for this CPU.
 struct HostCode {
   using Kernel = void (*)(const uint64_t *arguments, int64_t begin,
