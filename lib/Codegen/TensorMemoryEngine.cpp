@@ -172,7 +172,8 @@ void TensorMemoryEngine::drainTile(const Assignment &assignment, Val place,
         column.push_back(e.select(hasSums, sum, e.f32(0)));
     for (int64_t i : seq(kColumnsAtOnce))
       e.when(exists & (first + i < assignment.job.columns), [&] {
-        emitResult(pipeline.jobs, assignment, first + i, row, columns[i]);
+        emitResults(pipeline.jobs, assignment, row,
+                    ColumnSums{first + i, columns[i]});
       });
   });
 }

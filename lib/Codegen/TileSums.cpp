@@ -3,12 +3,14 @@
 #include "TileSums.h"
 
 #include "HelperKernel.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace llvm;
 
 namespace bquant {
 
 static constexpr int64_t kSumBytes = 4;
+static constexpr int64_t kColumnsFinishedAtOnce = 8;
 
 static Size getResultCount(const Product &product) {
   return product.batches * product.columns * product.rows;
@@ -88,19 +90,26 @@ static void spillFragments(Emitter &e, const Geometry &geometry, Val lane,
   });
 }
 
-void emitResult(Jobs &jobs, const Assignment &assignment, Val tileColumn,
-                Val row, ArrayRef<Val> sums) {
+void emitResults(Jobs &jobs, const Assignment &assignment, Val row,
+                 ArrayRef<ColumnSums> columns) {
   const Product &product = jobs.geometry.product;
-  auto [batch, column] = jobs.locate(assignment.job, tileColumn);
+  SmallVector<ProductAccess::Element> elements;
+  for (const ColumnSums &own : columns) {
+    auto [batch, column] = jobs.locate(assignment.job, own.tileColumn);
+    elements.push_back({batch, column, row, own.sums});
+  }
   if (jobs.geometry.schedule.splitDepth == 1)
-    return jobs.access->finish(batch, column, row, sums);
-  Val result = (jobs.kernel.getSize(product.columns) * batch + column) *
-                   jobs.kernel.getSize(product.rows) +
-               row;
-  for (int64_t stream : seq(std::ssize(sums)))
-    jobs.e.store(sums[stream],
-                 getPartialSum(jobs, assignment.split, stream, result),
-                 kSumBytes);
+    return jobs.access->finish(elements);
+  for (const ProductAccess::Element &element : elements) {
+    Val result = (jobs.kernel.getSize(product.columns) * element.batch +
+                  element.column) *
+                     jobs.kernel.getSize(product.rows) +
+                 row;
+    for (int64_t stream : seq(std::ssize(element.sums)))
+      jobs.e.store(element.sums[stream],
+                   getPartialSum(jobs, assignment.split, stream, result),
+                   kSumBytes);
+  }
 }
 
 /// Has the warps of a row group finish what they left in `scratch`, that of the
@@ -111,25 +120,30 @@ static void gatherRound(Jobs &jobs, const Multiplier &self,
   Emitter &e = jobs.e;
   const Geometry &geometry = jobs.geometry;
   int64_t warps = geometry.schedule.depthWarps, threads = warps * kWarpSize;
-  auto finish = [&](Val slot, Val column) {
+  auto addUp = [&](Val slot, Val column) {
+    Ptr first =
+        scratch + (column * geometry.getScratchPitch() + slot) * kSumBytes;
+    ColumnSums result{firstColumn + column, {}};
+    for (int64_t stream : seq(geometry.getStreams())) {
+      auto load = [&](int64_t warp) {
+        return e.load(e.builder.getF32Type(),
+                      first + (stream * geometry.warpRows * kSumBytes +
+                               warp * geometry.scratchBytes),
+                      kSumBytes);
+      };
+      result.sums.push_back(load(0));
+      for (int64_t warp : seq<int64_t>(1, warps))
+        result.sums.back() = result.sums.back() + load(warp);
+    }
+    return result;
+  };
+  auto finish = [&](Val slot, ArrayRef<Val> columns) {
     auto [row, exists] = jobs.getRow(
         firstRow + self.rowGroup * geometry.warpRows + slot, assignment.endRow);
     e.when(exists, [&] {
-      Ptr first =
-          scratch + (column * geometry.getScratchPitch() + slot) * kSumBytes;
-      Vals sums;
-      for (int64_t stream : seq(geometry.getStreams())) {
-        auto load = [&](int64_t warp) {
-          return e.load(e.builder.getF32Type(),
-                        first + (stream * geometry.warpRows * kSumBytes +
-                                 warp * geometry.scratchBytes),
-                        kSumBytes);
-        };
-        sums.push_back(load(0));
-        for (int64_t warp : seq<int64_t>(1, warps))
-          sums.back() = sums.back() + load(warp);
-      }
-      emitResult(jobs, assignment, firstColumn + column, row, sums);
+      emitResults(jobs, assignment, row, map_to_vector(columns, [&](Val own) {
+                    return addUp(slot, own);
+                  }));
     });
   };
   Val thread = self.depthWarp * kWarpSize + self.lane;
@@ -137,14 +151,25 @@ static void gatherRound(Jobs &jobs, const Multiplier &self,
       min(assignment.job.columns - firstColumn, geometry.roundColumns);
   int64_t rows = geometry.warpRows;
   if (rows * geometry.roundColumns <= threads)
-    e.when(thread < columns * rows,
-           [&] { finish(thread % rows, thread / rows); });
-  else if (threads % rows == 0)
-    e.loop(thread / rows, columns, threads / rows,
-           [&](Val column) { finish(thread % rows, column); });
-  else
-    e.loop(thread, columns * rows, threads,
-           [&](Val item) { finish(item % rows, item / rows); });
+    return e.when(thread < columns * rows,
+                  [&] { finish(thread % rows, thread / rows); });
+  if (threads % rows != 0)
+    return e.loop(thread, columns * rows, threads,
+                  [&](Val item) { finish(item % rows, item / rows); });
+
+  // One at a time, each would wait for its residual from global memory.
+  int64_t step = threads / rows;
+  int64_t together =
+      geometry.schedule.tileColumns > geometry.roundColumns
+          ? std::min(geometry.roundColumns / step, kColumnsFinishedAtOnce)
+          : 1;
+  e.loop(thread / rows, columns, step * together, [&](Val first) {
+    Vals own = {first};
+    for (int64_t i : seq<int64_t>(1, together))
+      own.push_back(
+          e.select(first + i * step < columns, first + i * step, first));
+    finish(thread % rows, own);
+  });
 }
 
 void finishTile(Jobs &jobs, const Multiplier &self,
@@ -225,7 +250,7 @@ static void reduceResult(Jobs &jobs, Val result) {
             sums[stream] + e.load(e.builder.getF32Type(),
                                   getPartialSum(jobs, split, stream, result),
                                   kSumBytes);
-    jobs.access->finish(batch, column, row, sums);
+    jobs.access->finish(ProductAccess::Element{batch, column, row, sums});
   });
 }
 

@@ -21,10 +21,16 @@ void finishTile(Jobs &jobs, const Multiplier &self,
                 const Assignment &assignment, Val firstRow, Vals sums,
                 Val copy);
 
-/// Runs the epilogue on one element's sums, by stream, or leaves them as
-/// partial sums.
-void emitResult(Jobs &jobs, const Assignment &assignment, Val tileColumn,
-                Val row, llvm::ArrayRef<Val> sums);
+/// A row's sums, by stream, in one column of a tile.
+struct ColumnSums {
+  Val tileColumn;
+  Vals sums;
+};
+
+/// Runs the epilogue on some columns of a row, or leaves them as partial sums.
+/// A column may be given twice.
+void emitResults(Jobs &jobs, const Assignment &assignment, Val row,
+                 llvm::ArrayRef<ColumnSums> columns);
 
 /// Stores the results of an assignment whose expert id is out of range.
 void finishMissing(Jobs &jobs, const Multiplier &self,

@@ -77,6 +77,12 @@ Vals Evaluator::getRun(Value value, ArrayRef<Val> indices, int64_t count) {
   if (Operation *op = value.getDefiningOp();
       count > 1 && isView(op) && keepsRuns(op, count))
     return getRun(op->getOperand(0), locateInSource(op, indices), count);
+  if (auto op = value.getDefiningOp<arith::TruncFOp>(); op && count > 1) {
+    for (Val wide : getRun(op.getIn(), indices, count))
+      elements.push_back(
+          computeScalar(cast<OpResult>(value), [&](Value) { return wide; }));
+    return elements;
+  }
   for (Vals at(indices); std::ssize(elements) < count;) {
     if (!elements.empty())
       at.back() = indices.back() + std::ssize(elements);

@@ -85,25 +85,32 @@ public:
            input.firstRow;
   }
 
-  void finish(Val batch, Val column, Val row, ArrayRef<Val> sums) override {
-    Vals indices = locate(batch, column);
-    indices.push_back(row);
-    Evaluator evaluator = evaluate();
-    for (auto [stream, sum] : llvm::zip_equal(group.streams, sums))
-      evaluator.bind(stream.getResult(), sum);
-    auto getIndices = [&](Value value) {
-      return addressing.reshape(indices, shape, shapes.get(value));
-    };
-    // All loads come first, so that a result may overwrite a residual.
-    for (Operation *member : group.members)
-      for (Value value : member->getResults())
-        evaluator.bind(value, evaluator.get(value, getIndices(value)));
-    for (const auto &[value, array] : outputs)
-      addressing.store(array, getIndices(value), evaluator.get(value, {}));
+  void finish(ArrayRef<Element> elements) override {
+    // All loads come first, so that a result may overwrite a residual, and so
+    // that their latencies overlap.
+    SmallVector<std::tuple<const GlobalArray *, Vals, Val>> stores;
+    for (const Element &element : elements) {
+      Vals indices = locate(element.batch, element.column);
+      indices.push_back(element.row);
+      Evaluator evaluator = evaluate();
+      for (auto [stream, sum] : llvm::zip_equal(group.streams, element.sums))
+        evaluator.bind(stream.getResult(), sum);
+      auto getIndices = [&](Value value) {
+        return addressing.reshape(indices, shape, shapes.get(value));
+      };
+      for (Operation *member : group.members)
+        for (Value value : member->getResults())
+          evaluator.bind(value, evaluator.get(value, getIndices(value)));
+      for (const auto &[value, array] : outputs)
+        stores.emplace_back(&array, getIndices(value),
+                            evaluator.get(value, {}));
+    }
+    for (const auto &[array, indices, value] : stores)
+      addressing.store(*array, indices, value);
   }
 
   void finishMissing(Val batch, Val row) override {
-    finish(batch, 0, row, Vals(group.streams.size(), e.f32(0)));
+    finish(Element{batch, 0, row, Vals(group.streams.size(), e.f32(0))});
   }
 
 private:

@@ -5,6 +5,8 @@
 #include "bquant/IR/Ops.h"
 #include "bquant/IR/ScheduleAttr.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 using namespace mlir;
 
 namespace bquant {
@@ -140,6 +142,12 @@ bool Fusion::ownsQuantize(const ProductGroup &group) const {
          llvm::none_of(group.streams, [&](const Contraction &stream) {
            return stream.weights == input;
          });
+}
+
+bool Fusion::ownsRounding(const ProductGroup &group) const {
+  Value input = group.streams.front().input;
+  return input.getDefiningOp<arith::TruncFOp>() && !getGroup(input) &&
+         feedsOnly(input, group);
 }
 
 } // namespace bquant

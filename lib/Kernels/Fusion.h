@@ -33,6 +33,8 @@ public:
   /// Whether the group's activations are a `quantize` that nothing else needs,
   /// and that a product can do itself.
   bool ownsQuantize(const ProductGroup &group) const;
+  /// Likewise for a `truncf` of them.
+  bool ownsRounding(const ProductGroup &group) const;
 
 private:
   void place(mlir::Operation *op);

@@ -223,6 +223,8 @@ void Partitioner::storeProduct(const ProductGroup &group) {
       prepare(quantize.getScale(), false);
   } else if (first.quantizedInput) {
     storeQuantized(first.quantizedInput);
+  } else if (fusion.ownsRounding(group)) {
+    storeViewed(first.input.getDefiningOp()->getOperand(0));
   } else {
     storeViewed(first.input);
   }

@@ -10,6 +10,7 @@ import re
 import sys
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 
 import oracle
@@ -68,6 +69,24 @@ def test_swiglu_on_fp4_activations():
         a, b = rounded @ g.T / 16, rounded @ u.T / 8
         inputs = [*gate, np.float32(1 / 16), *up, np.float32(1 / 8), x]
         check(text, inputs, a * sigmoid(a) * b, flags=[f"--shape=M=150,N={tokens}"])
+
+
+def test_rounded_input_and_residual():
+    planes, w = draw("q4_K", (70, 256))
+    text = """!w = !bquant.tensor<70x256, q4_K>
+    !y = tensor<?x70xf32>
+    func.func @f(%w: !w, %x: tensor<?x256xf32> {bquant.dims = ["N", ""]}, %r: !y) -> !y {
+      %half = arith.truncf %x : tensor<?x256xf32> to tensor<?x256xbf16>
+      %p = bquant.matmul %w, %half : !w, tensor<?x256xbf16> -> !y
+      %y = arith.addf %p, %r : !y
+      return %y : !y
+    }"""
+    # Wide tiles finish several columns at once, and these counts leave some of them over.
+    for tokens in (1, 37, 67):
+        x = oracle.random_floats(rng, (tokens, 256))
+        residual = oracle.random_floats(rng, (tokens, 70))
+        expected = x.astype(ml_dtypes.bfloat16).astype(np.float64) @ w.T + residual
+        check(text, [*planes, x, residual], expected, "bf16", flags=[f"--shape=N={tokens}"])
 
 
 def test_geglu_on_tensors():

@@ -61,9 +61,14 @@ public:
   virtual Val getActivationOffset(unsigned plane, Val batch) = 0;
   virtual Val getActivationRow(Val batch, Val column) = 0;
 
-  /// Runs the epilogue on one f32 sum per stream and stores its results.
-  virtual void finish(Val batch, Val column, Val row,
-                      llvm::ArrayRef<Val> sums) = 0;
+  /// One element of the product, with an f32 sum for each stream.
+  struct Element {
+    Val batch, column, row;
+    Vals sums;
+  };
+  /// Runs the epilogue on `elements` and stores its results. It reads all that
+  /// it needs before it stores any, so an element may be given twice.
+  virtual void finish(llvm::ArrayRef<Element> elements) = 0;
   /// Stores what the IR says for an expert id that is out of range.
   virtual void finishMissing(Val batch, Val row) = 0;
 };
