@@ -43,7 +43,9 @@ def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("-o", dest="folder", type=Path, required=True, help="the folder for the results")
-    add("--ggml", type=Path, metavar="PREFIX", help="an installed ggml, built shared with CUDA")
+    add(
+        "--ggml", type=Path, metavar="PREFIX", help="a shared build of ggml or llama.cpp, with CUDA"
+    )
     add(
         "--contenders",
         type=list_of(CONTENDERS),

@@ -84,10 +84,11 @@ def draw(count: int) -> Any:
     return np.random.default_rng(1).standard_normal(count, np.float32)
 
 
-def quantize_sample(library: Path, kind: int) -> bytes:
+def quantize_sample(library: Path, kind: int, deviation: float = 1) -> bytes:
     """Blocks that ggml's own quantizer makes of normally distributed values."""
     ggml = bind(library)
-    values, importance = draw(SAMPLE_ROWS * SAMPLE_DEPTH), np.ones(SAMPLE_DEPTH, np.float32)
+    values = draw(SAMPLE_ROWS * SAMPLE_DEPTH) * np.float32(deviation)
+    importance = np.ones(SAMPLE_DEPTH, np.float32)
     blocks = np.empty(SAMPLE_ROWS * ggml.ggml_row_size(kind, SAMPLE_DEPTH), np.uint8)
     source, target, weights = (array.ctypes.data for array in (values, blocks, importance))
     ggml.ggml_quantize_chunk(kind, source, target, 0, SAMPLE_ROWS, SAMPLE_DEPTH, weights)

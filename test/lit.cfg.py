@@ -36,6 +36,7 @@ config.environment["OPENBLAS_NUM_THREADS"] = "1"
 for name, value in os.environ.items():
     if name == "HOME" or name.startswith(("BQUANT_", "CUDA_", "HF_", "SSL_")):
         config.environment[name] = value
+config.environment["BQUANT_CACHE_DIR"] = str(build / "test" / "cache")
 
 for name, path in [
     ("%python", config.python),
@@ -54,6 +55,9 @@ config.substitutions.append(
     ("%mock_cuda", f"env LD_LIBRARY_PATH={quote(str(build / 'test' / 'mock-cuda'))}")
 )
 
+if (build / "llama" / "cpu" / "bquant" / "libggml-bquant.so").exists():
+    config.available_features.add("llama")
+config.environment["BQUANT_LLAMA_BUILD"] = str(build / "llama" / "cpu")
 if has_gpu():
     config.available_features.add("gpu")
 # These are too large for scripts/setup. Install them into .venv to run the tests that need them.

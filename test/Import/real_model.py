@@ -8,27 +8,20 @@ The model is the GGUF file that BQUANT_MODEL names, or else SmolLM2 quantized he
 import itertools
 import os
 import re
-import shutil
-import urllib.request
-from pathlib import Path
 
 import gguf
 import numpy as np
 from safetensors.numpy import load_file
 
-from checkpoints import write_gguf
+from checkpoints import download_smollm, write_gguf
 from harness import assert_close, run, run_kernel
 from oracle import GGUF_TYPE_IDS, random_floats
 
-HUB = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
-URL = f"{HUB}/HuggingFaceTB/SmolLM2-135M-Instruct/resolve/main/model.safetensors"
-
 
 def quantize_smollm():
-    with urllib.request.urlopen(URL) as response, Path("model.safetensors").open("wb") as file:
-        shutil.copyfileobj(response, file)
+    stored = load_file(download_smollm("model.safetensors"))
     formats = itertools.cycle(["q8_0", "q4_0", "q4_1", "q5_0", "q5_1", "gguf_mxfp4"])
-    tensors = {name: t.astype(np.float32) for name, t in load_file("model.safetensors").items()}
+    tensors = {name: t.astype(np.float32) for name, t in stored.items()}
     for name in sorted(name for name in tensors if tensors[name].ndim == 2):
         chosen = next(formats)
         kind = gguf.GGMLQuantizationType(GGUF_TYPE_IDS[chosen])

@@ -27,7 +27,7 @@ struct CUlib_st {
 /// What a kernel takes, and what it takes when it overlaps the one before.
 static constexpr double kMicroseconds = 20, kOverlappedMicroseconds = 10;
 
-static void log(const std::string &line) {
+void mock::log(const std::string &line) {
   if (std::getenv("BQUANT_MOCK_LOG"))
     std::fprintf(stderr, "mock: %s\n", line.c_str());
 }

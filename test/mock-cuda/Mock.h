@@ -4,10 +4,11 @@
 // forbids. Device memory is host memory, and work runs when it is enqueued.
 // It loads PTX and refuses cubins, as a driver older than the assembler does.
 //
-//   BQUANT_MOCK_CARDS  the cards' compute capabilities (default: "90")
-//   BQUANT_MOCK_LOG    if set, loads and launches are printed
-//   BQUANT_MOCK_CUBIN_ERROR  the code that it refuses cubins with (default:
-//   200) BQUANT_MOCK_HANG   if set, no kernel ever ends
+//   BQUANT_MOCK_CARDS        the cards' compute capabilities (default: "90")
+//   BQUANT_MOCK_LOG          if set, loads, launches and replays are printed
+//   BQUANT_MOCK_CUBIN_ERROR  the code that refuses cubins (default: 200)
+//   BQUANT_MOCK_HOST_US      how long a host function takes (default: 1000)
+//   BQUANT_MOCK_HANG         if set, no kernel ever ends
 //
 //===----------------------------------------------------------------------===//
 
@@ -35,7 +36,7 @@ struct Driver {
   std::vector<CUctx_st> cards;
   /// Bytes by address.
   std::map<CUdeviceptr, size_t> allocations;
-  /// Only kernels take time.
+  /// Only kernels and host functions take time.
   double microseconds = 0;
   /// What waiting for a stream returns.
   CUresult state = CUDA_SUCCESS;
@@ -46,6 +47,7 @@ Driver &getDriver();
 /// Null if the thread has none.
 CUcontext getCurrentContext();
 
+void log(const std::string &line);
 /// Prints why the driver returns `result`.
 CUresult refuse(CUresult result, const std::string &why);
 /// Fails if a capture forbids calls that allocate or wait on this thread.

@@ -2,6 +2,7 @@
 
 #include "Mock.h"
 
+#include <cstdlib>
 #include <utility>
 
 using namespace mock;
@@ -74,6 +75,14 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
+  const char *microseconds = std::getenv("BQUANT_MOCK_HOST_US");
+  return enqueue(stream, [=] {
+    function(data);
+    getDriver().microseconds += microseconds ? std::atof(microseconds) : 1000;
+  });
+}
+
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
   std::scoped_lock lock(getDriver().lock);
   if (!stream || stream->capture)
@@ -99,6 +108,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
 }
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+  log("replay a graph");
   for (const std::function<void()> &node : executable->nodes)
     MOCK_TRY(enqueue(stream, node));
   return CUDA_SUCCESS;

@@ -1,0 +1,57 @@
+//===- Call.cpp - A compiled function, bound to a group -------------------===//
+
+#include "Call.h"
+
+#include "Log.h"
+
+#include <algorithm>
+
+namespace bquant::llama {
+
+/// llama.cpp fills a card to within a margin, and does not know of ours.
+static constexpr size_t kMostWorkspaceBytes = size_t{192} << 20;
+
+bool hasResidentWeights(const Group &group) {
+  return std::ranges::all_of(group.branches, [](const Branch &branch) {
+    return ggml_backend_buffer_get_usage(branch.product->src[0]->buffer) ==
+           GGML_BACKEND_BUFFER_USAGE_WEIGHTS;
+  });
+}
+
+std::string Call::bind(const Group &group, Stream &stream) {
+  std::vector<const ggml_tensor *> tensors = group.getOperands();
+  tensors.push_back(group.result);
+  std::vector<size_t> extents(function->buffer_count);
+  if (function->buffer_sizes(function, &columns, extents.data()))
+    return function->last_error();
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (extents[i] != ggml_nbytes(tensors[i]))
+      return "ggml lays an operand out in another way";
+    if (reinterpret_cast<uintptr_t>(tensors[i]->data) %
+        function->buffers[i].alignment)
+      return "an operand is not aligned";
+    buffers.push_back(tensors[i]->data);
+  }
+  first = group.first;
+  last = group.last;
+  flags = hasResidentWeights(group) ? BQUANT_WEIGHTS_READY : 0;
+
+  size_t bytes = 0;
+  if (function->load(function, stream.get()) ||
+      function->workspace_size(function, stream.getDevice(), &columns, &bytes))
+    return function->last_error();
+  if (bytes > kMostWorkspaceBytes || !stream.growWorkspace(bytes))
+    return concat("there is no room for a workspace of ", bytes >> 20, " MiB");
+  return "";
+}
+
+bool Call::enqueue(const Stream &stream) const {
+  if (!function->call(function, buffers.data(), &columns, stream.getWorkspace(),
+                      stream.getWorkspaceBytes(), flags, stream.get()))
+    return true;
+  say(concat("a launch failed, so ggml's kernels stay: ",
+             function->last_error()));
+  return false;
+}
+
+} // namespace bquant::llama
