@@ -28,9 +28,9 @@ else()
   target_link_libraries(bquant_mlir INTERFACE MLIR LLVM)
 endif()
 
-# Adds each folder of `parent` that has a CMakeLists.txt.
+# Adds each folder under `parent` that has a CMakeLists.txt.
 function(bquant_add_subdirectories parent)
-  file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
+  file(GLOB_RECURSE lists CONFIGURE_DEPENDS ${parent}/CMakeLists.txt)
   foreach(list ${lists})
     get_filename_component(folder ${list} DIRECTORY)
     add_subdirectory(${folder})

@@ -10,6 +10,7 @@
 #define BQUANT_TD
 
 include "BQuantAttributes.td"
+include "BQuantDispatchOps.td"
 include "BQuantOps.td"
 include "BQuantSchedule.td"
 

@@ -4,33 +4,56 @@
 #define BQUANT_GPU_TD
 
 include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def BQuantGpu_Dialect : Dialect {
   let name = "bquant_gpu";
   let cppNamespace = "::bquant";
-  let summary = "The few GPU operations that upstream's dialects lack";
+  let summary = "The GPU operations that upstream's dialects lack";
   let description = [{
     These ops appear in kernels only, beside those of `gpu` and `nvgpu`, and
-    `convert-bquant-to-nvvm` lowers them. A `gpu.func` may carry two integers:
+    `convert-bquant-to-nvvm` lowers them. Memory is a `memref<?xi8>` and the index of a
+    byte. The barriers are not `nvgpu`'s, since sm_80 must poll them, and neither is
+    `wgmma`, since it takes its weights from registers.
+
+    A `gpu.func` may carry two integers:
 
     | Attribute | Meaning |
     |---|---|
     | `bquant_gpu.shared_bytes` | The dynamic shared memory that it is launched with. |
     | `bquant_gpu.resident_blocks` | Blocks that must fit on an SM together, which bounds the registers. |
   }];
-  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+  let dependentDialects = ["::mlir::gpu::GPUDialect"];
 }
 
 class BQuantGpu_Op<string mnemonic, list<Trait> traits = []>
     : Op<BQuantGpu_Dialect, mnemonic, traits>;
 
+// No operands and no results.
+class BQuantGpu_BareOp<string mnemonic> : BQuantGpu_Op<mnemonic> {
+  let assemblyFormat = "attr-dict";
+}
+
 def BQuantGpu_Bytes : MemRefRankOf<[I8], [1]>;
+
+def BQuantGpu_SharedBytes : Type<
+    And<[BQuantGpu_Bytes.predicate, CPred<"::bquant::isShared($_self)">]>,
+    "shared memory", "::mlir::MemRefType">,
+    BuildableType<"::bquant::getSharedBytesType($_builder.getContext())">;
+
+class BQuantGpu_Fragment<int length, Type element>
+    : FixedVectorOfLengthAndType<[length], [element]>,
+      BuildableType<"::mlir::VectorType::get(" # length # ", " # element.builderCall # ")">;
+
+//===----------------------------------------------------------------------===//
+// Memory
+//===----------------------------------------------------------------------===//
 
 def BQuantGpu_AddressOp : BQuantGpu_Op<"address", [Pure]> {
   let summary = "Points at one byte of a buffer";
   let description = [{
-    NVVM ops take pointers. The result is a `!llvm.ptr<1>` for global memory,
+    NVVM ops take pointers, so this stands beside them alone. The result is a `!llvm.ptr<1>` for global memory,
     and a `!llvm.ptr<3>` or (as the cluster sees it) `!llvm.ptr<7>` for shared.
 
     ```mlir
@@ -43,6 +66,135 @@ def BQuantGpu_AddressOp : BQuantGpu_Op<"address", [Pure]> {
     $buffer `[` $index `]` attr-dict `:` type($buffer) `->` type($result)
   }];
   let hasVerifier = 1;
+}
+
+def BQuantGpu_SharedAddressOp : BQuantGpu_Op<"shared_address", [Pure]> {
+  let summary = "The number by which descriptors name a byte of shared memory";
+  let arguments = (ins BQuantGpu_SharedBytes:$buffer, Index:$index);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$buffer `[` $index `]` attr-dict";
+}
+
+def BQuantGpu_ConstantBytesOp : BQuantGpu_Op<"constant_bytes", [Pure]> {
+  let summary = "Read-only global memory, aligned to 16 bytes";
+  let description = "`bquant-outline-kernels` makes a `memref.global` of it.";
+  let arguments = (ins SignlessIntElementsAttr<8>:$value);
+  let results = (outs BQuantGpu_Bytes:$result);
+  let assemblyFormat = "attr-dict $value `->` type($result)";
+}
+
+//===----------------------------------------------------------------------===//
+// Threads
+//===----------------------------------------------------------------------===//
+
+def BQuantGpu_BallotOp : BQuantGpu_Op<"ballot"> {
+  let summary = "Bit i is lane i's condition; all lanes take part";
+  let arguments = (ins I1:$condition);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$condition attr-dict";
+}
+
+def BQuantGpu_ElectOp : BQuantGpu_BareOp<"elect"> {
+  let summary = "True in one lane, always the same; all lanes take part";
+  let results = (outs I1:$result);
+}
+
+def BQuantGpu_SyncWarpOp : BQuantGpu_BareOp<"sync_warp"> {
+  let summary = "Waits for all lanes of the warp";
+}
+
+def BQuantGpu_SyncThreadsOp : BQuantGpu_Op<"sync_threads"> {
+  let summary = "Waits for some whole warps, at one of the block's 16 barriers";
+  let arguments = (ins I32:$barrier, ConfinedAttr<I32Attr, [IntPositive]>:$threads);
+  let assemblyFormat = "$threads `at` $barrier attr-dict";
+  let hasVerifier = 1;
+}
+
+def BQuantGpu_SetRegistersOp : BQuantGpu_Op<"set_registers"> {
+  let summary = "Has a warpgroup hand registers back to the SM, or `raise` its limit";
+  let arguments = (ins
+    ConfinedAttr<I32Attr, [IntMinValue<24>, IntMaxValue<256>]>:$count, UnitAttr:$raises);
+  let assemblyFormat = "(`raise` $raises^)? $count attr-dict";
+}
+
+def BQuantGpu_WaitForPredecessorOp : BQuantGpu_BareOp<"wait_for_predecessor"> {
+  let summary = "Waits until the preceding kernel has ended";
+}
+
+def BQuantGpu_ReleaseSuccessorOp : BQuantGpu_BareOp<"release_successor"> {
+  let summary = "Lets the next kernel start";
+}
+
+//===----------------------------------------------------------------------===//
+// Bits
+//===----------------------------------------------------------------------===//
+
+class BQuantGpu_WordOp<string mnemonic> : BQuantGpu_Op<mnemonic, [Pure]> {
+  let results = (outs I32:$result);
+  let assemblyFormat = "operands attr-dict";
+}
+
+def BQuantGpu_PermuteBytesOp : BQuantGpu_WordOp<"permute_bytes"> {
+  let summary = "Picks four of the eight bytes of two words";
+  let description = [{
+    Nibble i of `selector` picks byte i of the result. Its top bit asks for that byte's
+    sign instead.
+  }];
+  let arguments = (ins I32:$low, I32:$high, I32:$selector);
+}
+
+def BQuantGpu_FunnelShiftOp : BQuantGpu_WordOp<"funnel_shift"> {
+  let summary = "The low word of `high:low >> (shift mod 32)`";
+  let arguments = (ins I32:$low, I32:$high, I32:$shift);
+}
+
+def BQuantGpu_HighHalfOp : BQuantGpu_WordOp<"high_half"> {
+  let summary = "`word >> 16` as a dot product, which leaves the logic pipe to decoding";
+  let arguments = (ins I32:$word);
+}
+
+def BQuantGpu_OpaqueZeroOp : BQuantGpu_WordOp<"opaque_zero"> {
+  let summary = "A zero that no optimizer knows, to keep a constant in a register";
+  let assemblyFormat = "attr-dict";
+}
+
+def BQuantGpu_WidenPairOp : BQuantGpu_WordOp<"widen_pair"> {
+  let summary = "The two lowest e4m3 or e2m1 numbers of a word, as a word of two f16";
+  let arguments = (ins I32:$bits, TypeAttrOf<AnyTypeOf<[F8E4M3FN, F4E2M1FN]>>:$element);
+  let assemblyFormat = "$bits `of` $element attr-dict";
+}
+
+def BQuantGpu_DotBytesOp : BQuantGpu_WordOp<"dot_bytes"> {
+  let summary = "`sum` plus the dot product of the bytes of two words";
+  let arguments = (ins I32:$a, UnitAttr:$a_signed, I32:$b, UnitAttr:$b_signed, I32:$sum);
+  let assemblyFormat = [{
+    (`signed` $a_signed^)? $a `,` (`signed` $b_signed^)? $b `,` $sum attr-dict
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// Barriers in shared memory, and bulk copies
+//===----------------------------------------------------------------------===//
+
+// An op on `buffer[index]` in shared memory, which for most is an `mbarrier`.
+class BQuantGpu_SharedOp<string mnemonic, dag more = (ins), string syntax = "">
+    : BQuantGpu_Op<mnemonic> {
+  let arguments = !con((ins BQuantGpu_SharedBytes:$buffer, Index:$index), more);
+  let assemblyFormat = "$buffer `[` $index `]` " # syntax # " attr-dict";
+}
+
+def BQuantGpu_InitBarrierOp
+    : BQuantGpu_SharedOp<"init_barrier", (ins I32:$arrivals), "`,` $arrivals"> {
+  let summary = "Sets up a barrier whose phases end after so many arrivals";
+}
+
+def BQuantGpu_ArriveOp : BQuantGpu_SharedOp<"arrive",
+    (ins Optional<I32>:$bytes), "(`expecting` $bytes^)?"> {
+  let summary = "Arrives, and may make the phase wait for more bytes of bulk copies";
+}
+
+def BQuantGpu_ArriveAfterCopiesOp : BQuantGpu_SharedOp<"arrive_after_copies"> {
+  let summary = "Arrives once this thread's `nvgpu.device_async_copy`s are done";
 }
 
 def BQuantGpu_WaitPhaseOp : BQuantGpu_Op<"wait_phase"> {
@@ -62,9 +214,82 @@ def BQuantGpu_WaitPhaseOp : BQuantGpu_Op<"wait_phase"> {
   let hasVerifier = 1;
 }
 
-class BQuantGpu_Fragment<int length, Type element>
-    : FixedVectorOfLengthAndType<[length], [element]>,
-      BuildableType<"::mlir::VectorType::get(" # length # ", " # element.builderCall # ")">;
+def BQuantGpu_TestPhaseOp
+    : BQuantGpu_SharedOp<"test_phase", (ins I32:$parity), "`,` $parity"> {
+  let summary = "Whether a barrier's phase is complete, without waiting";
+  let results = (outs I1:$result);
+}
+
+def BQuantGpu_FenceProxyOp : BQuantGpu_BareOp<"fence_proxy"> {
+  let summary = "Orders accesses to shared memory before later bulk copies and tensor-core reads";
+}
+
+def BQuantGpu_CopyBulkOp : BQuantGpu_Op<"copy_bulk"> {
+  let summary = "Starts to copy a positive multiple of 16 aligned bytes to shared memory";
+  let description = [{
+    The bytes count at the barrier that is at index `barrier` of the same memory. Data
+    that is read `once` is the first to leave L2.
+
+    ```mlir
+    bquant_gpu.copy_bulk once %weights[%from], %shared[%to], %bytes signal %barrier : memref<?xi8>
+    ```
+  }];
+  let arguments = (ins BQuantGpu_Bytes:$source, Index:$source_index,
+    BQuantGpu_SharedBytes:$shared, Index:$shared_index, I32:$bytes, Index:$barrier,
+    UnitAttr:$once);
+  let assemblyFormat = [{
+    (`once` $once^)? $source `[` $source_index `]` `,` $shared `[` $shared_index `]` `,`
+    $bytes `signal` $barrier attr-dict `:` type($source)
+  }];
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Warpgroups
+//===----------------------------------------------------------------------===//
+
+// It updates any number of f32 sums where they are, in registers.
+class BQuantGpu_SumsOp<string mnemonic> : BQuantGpu_Op<mnemonic, [
+    RangedTypesMatchWith<"there is a result for each sum", "sums", "results",
+                         "llvm::make_range($_self.begin(), $_self.end())">]> {
+  let results = (outs Variadic<F32>:$results);
+}
+
+def BQuantGpu_WgmmaOp : BQuantGpu_SumsOp<"wgmma"> {
+  let summary = "Starts a product of 64 rows in registers and a tile in shared memory";
+  let description = [{
+    It is 16 numbers of type `element` deep, and has twice as many columns as there are
+    sums. `b` is the descriptor of a K-major tile. The sums are ignored unless
+    `accumulates`. For sm_90a.
+  }];
+  let arguments = (ins I32:$a0, I32:$a1, I32:$a2, I32:$a3, I64:$b, I1:$accumulates,
+    Variadic<F32>:$sums, TypeAttrOf<AnyTypeOf<[F16, BF16]>>:$element);
+  let assemblyFormat = [{
+    $element `[` $a0 `,` $a1 `,` $a2 `,` $a3 `]` `,` $b `,` $accumulates
+    `,` `[` $sums `]` attr-dict `:` type($sums)
+  }];
+  let hasVerifier = 1;
+}
+
+def BQuantGpu_WgmmaFenceOp : BQuantGpu_BareOp<"wgmma_fence"> {
+  let summary = "Orders writes of registers before the `wgmma`s that read them";
+}
+
+def BQuantGpu_WgmmaCommitOp : BQuantGpu_BareOp<"wgmma_commit"> {
+  let summary = "Makes a group of the `wgmma`s so far";
+}
+
+def BQuantGpu_WgmmaWaitOp : BQuantGpu_SumsOp<"wgmma_wait"> {
+  let summary = "Waits until at most `pending` groups run";
+  let description = "It returns `sums`, so that no use of them can move before the wait.";
+  let arguments = (ins ConfinedAttr<I32Attr, [IntNonNegative]>:$pending, Variadic<F32>:$sums);
+  let assemblyFormat = "$pending attr-dict (`[` $sums^ `]` `:` type($sums))?";
+}
+
+//===----------------------------------------------------------------------===//
+// Block-scaled products, and tensor memory
+//===----------------------------------------------------------------------===//
+
 def BQuantGpu_ScaleType : TypeAttrOf<AnyTypeOf<[F8E4M3FN, F8E8M0FNU]>>;
 
 def BQuantGpu_ScaledMmaOp : BQuantGpu_Op<"scaled_mma"> {
@@ -105,7 +330,7 @@ def BQuantGpu_ScaledMmaAsyncOp : BQuantGpu_Op<"scaled_mma_async"> {
     numbers. `a` and `b` are descriptors of K-major tiles in shared memory;
     `sums` and the scales are addresses in tensor memory. The sums are
     overwritten unless `accumulates`. Scales are as for `scaled_mma`, and
-    `nvvm.tcgen05.commit` signals the end. For sm_100a and sm_103a.
+    `tensor_commit` signals the end. For sm_100a and sm_103a.
 
     ```mlir
     bquant_gpu.scaled_mma_async %a * %a_scales, %b * %b_scales, %sums, %accumulates
@@ -119,6 +344,48 @@ def BQuantGpu_ScaledMmaAsyncOp : BQuantGpu_Op<"scaled_mma_async"> {
     $a `*` $a_scales `,` $b `*` $b_scales `,` $sums `,` $accumulates attr-dict
   }];
   let hasVerifier = 1;
+}
+
+def BQuantGpu_TensorAllocateOp : BQuantGpu_SharedOp<"tensor_allocate",
+    (ins I32:$columns), "`,` $columns"> {
+  let summary = "Has a warp make the block's only allocation of tensor memory";
+  let description = [{
+    It leaves the address in shared memory. An address has the lane in its high half
+    and the column in its low one.
+  }];
+}
+
+def BQuantGpu_TensorFreeOp : BQuantGpu_Op<"tensor_free"> {
+  let summary = "Has a warp give tensor memory back";
+  let arguments = (ins I32:$address, I32:$columns);
+  let assemblyFormat = "operands attr-dict";
+}
+
+def BQuantGpu_TensorCopyScalesOp : BQuantGpu_Op<"tensor_copy_scales"> {
+  let summary = "Starts to copy 512 bytes of scales to four columns of each quarter of the lanes";
+  let arguments = (ins I64:$descriptor, I32:$address);
+  let assemblyFormat = "$descriptor `to` $address attr-dict";
+}
+
+def BQuantGpu_TensorCommitOp : BQuantGpu_SharedOp<"tensor_commit"> {
+  let summary = "Arrives when this thread's products and copies in tensor memory are done";
+}
+
+def BQuantGpu_TensorLoadOp : BQuantGpu_Op<"tensor_load"> {
+  let summary = "Has a warp start to read one column, each thread its own lane";
+  let arguments = (ins I32:$address);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$address attr-dict";
+}
+
+def BQuantGpu_TensorWaitOp : BQuantGpu_BareOp<"tensor_wait"> {
+  let summary = "Waits for this thread's `tensor_load`s";
+}
+
+def BQuantGpu_TensorFenceOp : BQuantGpu_Op<"tensor_fence"> {
+  let summary = "Stands before, or `after`, a barrier that orders accesses to tensor memory";
+  let arguments = (ins UnitAttr:$after);
+  let assemblyFormat = "(`after` $after^)? attr-dict";
 }
 
 #endif // BQUANT_GPU_TD

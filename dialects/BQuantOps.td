@@ -165,6 +165,27 @@ def BQuant_SliceOp : BQuant_Op<"slice", [Pure]> {
   let hasVerifier = 1;
 }
 
+def BQuant_BitcastOp : BQuant_Op<"bitcast", [Pure]> {
+  let summary = "Views a dense tensor as blocks of one number";
+  let description = [{
+    The result has the source's shape, and the format `f32`, `f16` or `bf16` that
+    is its element type. Nothing is copied, so the source's rows must be
+    contiguous, and its buffer aligned to 16 bytes. A dense contraction gets its
+    weights this way.
+
+    ```mlir
+    %blocks = bquant.bitcast %w : tensor<4096x4096xbf16> to !bquant.tensor<4096x4096, bf16>
+    ```
+  }];
+  let arguments = (ins BQuant_Floats:$source);
+  let results = (outs BQuant_QuantizedTensorType:$result);
+  let builders = [OpBuilder<(ins "::mlir::Value":$source)>];
+  let assemblyFormat = [{
+    $source attr-dict `:` type($source) `to` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}
+
 def BQuant_GatherOp
     : BQuant_Op<"gather", [Pure, AllElementTypesMatch<["source", "result"]>]> {
   let summary = "Picks entries of a dense tensor's first dimension";

@@ -1,30 +1,37 @@
 set(generated ${PROJECT_BINARY_DIR}/include/bquant)
-file(MAKE_DIRECTORY ${generated}/IR ${generated}/GpuIR ${generated}/Transforms)
 
 # Generates include/bquant/`output` from `source`, with the flags in ARGN.
 macro(bquant_tablegen source output)
+  get_filename_component(folder ${generated}/${output} DIRECTORY)
+  file(MAKE_DIRECTORY ${folder})
   set(LLVM_TARGET_DEFINITIONS ${source})
   mlir_tablegen(../include/bquant/${output} ${ARGN})
 endmacro()
 
-bquant_tablegen(BQuantDialect.td IR/Dialect.h.inc -gen-dialect-decls)
-bquant_tablegen(BQuantDialect.td IR/Dialect.cpp.inc -gen-dialect-defs)
-bquant_tablegen(BQuantAttributes.td IR/Attributes.h.inc -gen-attrdef-decls)
-bquant_tablegen(BQuantSchedule.td IR/ScheduleAttr.h.inc -gen-attrdef-decls)
-bquant_tablegen(BQuant.td IR/Attributes.cpp.inc -gen-attrdef-defs -attrdefs-dialect=bquant)
-bquant_tablegen(BQuantTypes.td IR/Types.h.inc -gen-typedef-decls)
-bquant_tablegen(BQuantTypes.td IR/Types.cpp.inc -gen-typedef-defs)
-bquant_tablegen(BQuantOps.td IR/Ops.h.inc -gen-op-decls)
-bquant_tablegen(BQuantOps.td IR/Ops.cpp.inc -gen-op-defs)
-bquant_tablegen(BQuantPasses.td Transforms/Passes.h.inc -gen-pass-decls -name BQuant)
-add_public_tablegen_target(BQuantIncGen)
+# Both halves of one kind of definition, as `name`.h.inc and `name`.cpp.inc.
+macro(bquant_generate source name kind)
+  bquant_tablegen(${source} ${name}.h.inc -gen-${kind}-decls ${ARGN})
+  bquant_tablegen(${source} ${name}.cpp.inc -gen-${kind}-defs ${ARGN})
+endmacro()
 
-set(TABLEGEN_OUTPUT "")
-bquant_tablegen(BQuantGpu.td GpuIR/Dialect.h.inc -gen-dialect-decls)
-bquant_tablegen(BQuantGpu.td GpuIR/Dialect.cpp.inc -gen-dialect-defs)
-bquant_tablegen(BQuantGpu.td GpuIR/Ops.h.inc -gen-op-decls)
-bquant_tablegen(BQuantGpu.td GpuIR/Ops.cpp.inc -gen-op-defs)
-add_public_tablegen_target(BQuantGpuIncGen)
+set(ir Dialect/BQuant/IR)
+bquant_generate(BQuantDialect.td ${ir}/Dialect dialect)
+bquant_tablegen(BQuantAttributes.td ${ir}/Attributes.h.inc -gen-attrdef-decls)
+bquant_tablegen(BQuantSchedule.td ${ir}/ScheduleAttr.h.inc -gen-attrdef-decls)
+bquant_tablegen(BQuant.td ${ir}/Attributes.cpp.inc -gen-attrdef-defs -attrdefs-dialect=bquant)
+bquant_generate(BQuantTypes.td ${ir}/Types typedef)
+bquant_generate(BQuantOps.td ${ir}/Ops op)
+bquant_generate(BQuantDispatchOps.td ${ir}/DispatchOps op)
+
+bquant_generate(BQuantTile.td Dialect/Tile/IR/Dialect dialect)
+bquant_generate(BQuantTile.td Dialect/Tile/IR/Types typedef -typedefs-dialect=bquant_tile)
+bquant_generate(BQuantTile.td Dialect/Tile/IR/Ops op)
+
+bquant_generate(BQuantGpu.td Dialect/Gpu/IR/Dialect dialect)
+bquant_generate(BQuantGpu.td Dialect/Gpu/IR/Ops op)
+
+bquant_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name BQuant)
+add_public_tablegen_target(BQuantIncGen)
 
 # The built-in library, as one string literal per file.
 file(GLOB library CONFIGURE_DEPENDS formats/*.mlir)
@@ -34,7 +41,7 @@ foreach(path ${library})
   file(READ ${path} text)
   string(APPEND literals "R\"mlir(${text})mlir\",\n")
 endforeach()
-file(CONFIGURE OUTPUT ${generated}/IR/Library.inc CONTENT "@literals@" @ONLY)
+file(CONFIGURE OUTPUT ${generated}/${ir}/Library.inc CONTENT "@literals@" @ONLY)
 
 # The pages of docs/reference. A test compares them with those that are committed.
 set(TABLEGEN_OUTPUT "")
@@ -45,8 +52,9 @@ macro(bquant_document source page)
   mlir_tablegen(reference/${page} ${ARGN})
 endmacro()
 bquant_document(BQuant.td bquant.md -gen-dialect-doc -dialect=bquant)
+bquant_document(BQuantTile.td bquant_tile.md -gen-dialect-doc -dialect=bquant_tile)
 bquant_document(BQuantGpu.td bquant_gpu.md -gen-dialect-doc -dialect=bquant_gpu)
-bquant_document(BQuantPasses.td passes.md -gen-pass-doc)
+bquant_document(Passes.td passes.md -gen-pass-doc)
 add_custom_target(reference DEPENDS ${TABLEGEN_OUTPUT})
 add_custom_target(update-reference
   COMMAND ${CMAKE_COMMAND} -E copy ${TABLEGEN_OUTPUT} ${PROJECT_SOURCE_DIR}/docs/reference

@@ -4,7 +4,7 @@
 
 #include "CudaInternals.h"
 #include "Groups.h"
-#include "bquant/Runtime/Plan.h"
+#include "bquant/Runtime/LaunchTable.h"
 #include "ggml-impl.h"
 
 #include <algorithm>

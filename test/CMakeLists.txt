@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 # Each folder unit/<Area> becomes the binary <Area>Tests, which links the
-# library BQuant<Area> and whatever an optional CMakeLists.txt there adds.
+# compiler and whatever an optional CMakeLists.txt there adds.
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit
      unit/*.cpp)
 list(TRANSFORM unit_sources REPLACE "/.*" "" OUTPUT_VARIABLE areas)
@@ -10,7 +10,7 @@ set(unit_tests "")
 foreach(area ${areas})
   file(GLOB sources unit/${area}/*.cpp)
   add_executable(${area}Tests EXCLUDE_FROM_ALL ${sources})
-  target_link_libraries(${area}Tests PRIVATE BQuant${area} GTest::gmock GTest::gtest_main)
+  target_link_libraries(${area}Tests PRIVATE BQuantPipeline GTest::gmock GTest::gtest_main)
   set_target_properties(${area}Tests PROPERTIES
                         RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/unit)
   list(APPEND unit_tests ${area}Tests)
@@ -18,6 +18,7 @@ endforeach()
 bquant_add_subdirectories(unit)
 add_subdirectory(fuzz)
 add_subdirectory(mock-cuda)
+add_subdirectory(plant-fault)
 
 # The C++ example is a project of its own. This puts it before the lint too.
 include(BQuantKernels)
@@ -34,7 +35,7 @@ configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 configure_file(unit/lit.site.cfg.py.in unit/lit.site.cfg.py @ONLY)
 
 get_property(tools GLOBAL PROPERTY BQUANT_TOOLS)
-add_custom_target(test-depends DEPENDS ${tools} ${unit_tests} example mock-cuda reference)
+add_custom_target(test-depends DEPENDS ${tools} ${unit_tests} example mock-cuda plant-fault reference)
 add_custom_target(check
   COMMAND ${Python3_EXECUTABLE} -c "import lit.main; lit.main.main()" -sv ${CMAKE_CURRENT_BINARY_DIR}
   DEPENDS test-depends USES_TERMINAL VERBATIM)

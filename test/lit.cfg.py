@@ -23,12 +23,16 @@ build = Path(config.build_dir)
 config.name = "bquant"
 config.test_format = lit.formats.ShTest(execute_external=False)
 config.suffixes = [".mlir", ".test", ".py"]
-config.excludes = ["Inputs", "fuzz", "mock-cuda", "support", "lit.cfg.py"]
+config.excludes = ["Inputs", "fuzz", "mock-cuda", "plant-fault", "support", "lit.cfg.py"]
 config.test_source_root = str(source / "test")
 config.test_exec_root = str(build / "test")
 
 tool_dirs = [build / "bin", config.llvm_tools_dir, Path(config.ptxas).parent]
-tool_dirs += [Path(config.cuda_wheel_dir, "bin"), os.environ["PATH"]]
+tool_dirs += [
+    build / "test" / "plant-fault",
+    Path(config.cuda_wheel_dir, "bin"),
+    os.environ["PATH"],
+]
 config.environment["PATH"] = os.pathsep.join(map(str, tool_dirs))
 config.environment["PYTHONPATH"] = f"{source}/test/support{os.pathsep}{source}/python"
 # lit already runs one test on each core.

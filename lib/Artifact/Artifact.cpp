@@ -2,9 +2,8 @@
 
 #include "Header.h"
 #include "Source.h"
-
 #include "bquant/Support/Output.h"
-#include "bquant/Target/ScratchFolder.h"
+#include "bquant/Support/ScratchFolder.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"

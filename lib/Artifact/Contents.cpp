@@ -1,19 +1,19 @@
 //===- Contents.cpp - Compiles each function for each target --------------===//
 
 #include "Contents.h"
-#include "bquant/IR/Dialect.h"
-#include "bquant/IR/Types.h"
-#include "bquant/Kernels/Launcher.h"
-#include "bquant/Pipeline/CachedCompiler.h"
-#include "bquant/Runtime/Plan.h"
-#include "bquant/Target/Target.h"
-#include "bquant/Transforms/Passes.h"
 
+#include "bquant/Dialect/BQuant/Analysis/Launcher.h"
+#include "bquant/Dialect/BQuant/Analysis/ModuleTarget.h"
+#include "bquant/Dialect/BQuant/IR/Dialect.h"
+#include "bquant/Dialect/BQuant/IR/Types.h"
+#include "bquant/Passes.h"
+#include "bquant/Pipeline/CachedCompiler.h"
+#include "bquant/Runtime/LaunchTable.h"
+#include "bquant/Target/NVPTX/Target.h"
 #include "mlir/IR/Threading.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
-
 #include <mutex>
 
 using namespace mlir;
@@ -23,7 +23,7 @@ namespace bquant {
 /// A copy without the choices that were made for one target. Null if its
 /// kernels are built already.
 static OwningOpRef<ModuleOp> makePortable(ModuleOp module) {
-  if (llvm::any_of(module.getOps<func::FuncOp>(), isLauncher))
+  if (hasKernels(module))
     return nullptr;
   OwningOpRef<ModuleOp> copy = module.clone();
   copy->walk([](Operation *op) {

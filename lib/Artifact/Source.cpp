@@ -1,10 +1,10 @@
 //===- Source.cpp - An artifact as one file of C --------------------------===//
 
 #include "Source.h"
+
 #include "Header.h"
 #include "bquant/Runtime/Elements.h"
-#include "bquant/Runtime/Plan.h"
-
+#include "bquant/Runtime/LaunchTable.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -35,29 +35,29 @@ static std::string listTexts(ArrayRef<std::string> texts) {
 }
 
 /// The cubins come first, and then the PTX, which a driver has to compile.
-static void printVariants(const Entry &entry, size_t number, raw_ostream &os) {
+static void printImages(const Entry &entry, size_t number, raw_ostream &os) {
   std::string cubins, ptx;
   for (auto [position, program] : enumerate(entry.programs)) {
-    LaunchPlan plan = encodePlan(program.functions.front());
+    LaunchTable table = encodeLaunches(program.functions.front());
     std::string name = formatv("bquant_{0}_{1}", number, position);
-    os << formatv("static const int64_t {0}_plan[] = {{{1}};\n", name,
-                  iterator_range(plan.words));
-    auto addVariant = [&](StringRef kind, StringRef code, std::string &list) {
+    os << formatv("static const int64_t {0}_table[] = {{{1}};\n", name,
+                  iterator_range(table.words));
+    auto addImage = [&](StringRef kind, StringRef code, std::string &list) {
       os << formatv("static _Alignas(16) const char {0}_{1}[] = ", name, kind)
          << quote(code) << ";\n";
       CapabilityRange range = getCapabilities(program.target, kind == "cubin");
-      list += formatv("  {{{0}_{1}, {2}, {3}, {4}, {0}_plan, {5}},\n", name,
-                      kind, range.min, range.max, plan.sharedBytes,
-                      listTexts(plan.texts));
+      list += formatv("  {{{0}_{1}, {2}, {3}, {4}, {0}_table, {5}},\n", name,
+                      kind, range.min, range.max, table.sharedBytes,
+                      listTexts(table.texts));
     };
     if (!program.cubin.empty())
-      addVariant("cubin", program.cubin, cubins);
-    addVariant("ptx", program.ptx, ptx);
+      addImage("cubin", program.cubin, cubins);
+    addImage("ptx", program.ptx, ptx);
   }
-  os << formatv(R"(static const bquant_variant bquant_{0}_variants[] = {{
+  os << formatv(R"(static const bquant_image bquant_{0}_images[] = {{
 {1}};
 static bquant_state bquant_{0}_state = {{
-  bquant_{0}_variants, sizeof bquant_{0}_variants / sizeof(bquant_variant)};
+  bquant_{0}_images, sizeof bquant_{0}_images / sizeof(bquant_image)};
 )",
                 number, cubins + ptx);
 }
@@ -105,7 +105,7 @@ void printSource(const Contents &contents, bool isShared, raw_ostream &os) {
   os << printHeader(contents) << "#define BQUANT_PRIVATE static\n"
      << kLauncherHeader << kLauncher;
   for (auto [number, entry] : enumerate(contents.entries))
-    printVariants(entry, number, os);
+    printImages(entry, number, os);
   os << "static const bquant_function bquant_functions[] = {\n";
   for (auto [number, entry] : enumerate(contents.entries))
     printFunction(entry, number, os);

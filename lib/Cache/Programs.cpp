@@ -86,9 +86,11 @@ private:
     (*this)(kind, value);
   }
   void transfer(Launch &launch) {
-    auto &[kernel, blocks, threads, sharedBytes, waits, arguments, schedule] =
-        launch;
-    (*this)(kernel, blocks, threads, sharedBytes, waits, arguments, schedule);
+    // The source is not kept, since the key has no locations.
+    auto &[kernel, blocks, threads, sharedBytes, waits, arguments, schedule,
+           firstColumn, lastColumn, source] = launch;
+    (*this)(kernel, blocks, threads, sharedBytes, waits, arguments, schedule,
+            firstColumn, lastColumn);
   }
   void transfer(Function &function) {
     auto &[name, sizes, requirements, buffers, workspaceBytes, launches] =

@@ -2,10 +2,8 @@
 
 #include "bquant/Emit/BlockScaled.h"
 
+#include "bquant/Dialect/Gpu/IR/Ops.h"
 #include "bquant/Emit/Gpu.h"
-#include "bquant/GpuIR/Ops.h"
-
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 using namespace mlir;
 
@@ -14,12 +12,6 @@ namespace bquant {
 static Type getScaleType(Emitter &e, ScaleChoice choice) {
   return choice.isE8M0 ? Type(e.builder.getF8E8M0Type())
                        : e.builder.getType<Float8E4M3FNType>();
-}
-
-static Value getTensorPointer(Emitter &e, Val address) {
-  return LLVM::IntToPtrOp::create(
-      e.builder, e.loc, e.builder.getType<LLVM::LLVMPointerType>(kTensorSpace),
-      e.unwrap(address));
 }
 
 /// tcgen05's descriptors are those of wgmma, with a version.
@@ -50,48 +42,37 @@ void multiplyScaledAsync(Emitter &e, ScaleChoice choice, ScaledTile a,
 void copyScaleAtom(Emitter &e, Val address, Ptr shared) {
   // Its rows have no second piece to be distant from the first.
   Value descriptor = addVersion(describeTile(e, shared, /*rows=*/0));
-  NVVM::Tcgen05CpOp::create(
-      e.builder, e.loc, NVVM::Tcgen05CpShape::SHAPE_32x128b,
-      NVVM::CTAGroupKind::CTA_1, NVVM::Tcgen05CpMulticast::WARPX4,
-      NVVM::Tcgen05CpSrcFormatAttr(), getTensorPointer(e, address), descriptor);
+  e.create<TensorCopyScalesOp>(descriptor, e.unwrap(address));
 }
 
 void commitTensorWork(Emitter &e, Ptr barrier) {
-  NVVM::Tcgen05CommitOp::create(e.builder, e.loc,
-                                getPointer(e, barrier, kSharedSpace), Value());
+  e.create<TensorCommitOp>(barrier.buffer, e.getIndex(barrier));
 }
 
 void allocateTensorMemory(Emitter &e, Ptr shared, int64_t columns) {
-  Value target = getPointer(e, shared, kSharedSpace);
-  NVVM::Tcgen05AllocOp::create(e.builder, e.loc, target, e.i32(columns).get());
-  NVVM::Tcgen05RelinquishAllocPermitOp::create(e.builder, e.loc);
+  Value index = e.getIndex(shared);
+  e.create<TensorAllocateOp>(shared.buffer, index, e.unwrap(columns));
 }
 
 void freeTensorMemory(Emitter &e, Val address, int64_t columns) {
-  Value start = getTensorPointer(e, address);
-  NVVM::Tcgen05DeallocOp::create(e.builder, e.loc, start, e.i32(columns).get());
+  e.create<TensorFreeOp>(address.get(), e.unwrap(columns));
 }
 
 Vals loadTensorMemory(Emitter &e, Val address, int64_t columns) {
   // One at a time: LLVM may repack a vector's words before the wait.
   Vals words;
   for (int64_t column : llvm::seq(columns))
-    words.push_back(e.wrap(NVVM::Tcgen05LdOp::create(
-        e.builder, e.loc, e.builder.getI32Type(), /*pack=*/false,
-        NVVM::Tcgen05LdStShape::SHAPE_32X32B,
-        getTensorPointer(e, address + column), Value())));
-  NVVM::Tcgen05WaitOp::create(e.builder, e.loc, NVVM::Tcgen05WaitKind::LOAD);
+    words.push_back(e.wrap(e.create<TensorLoadOp>(e.unwrap(address + column))));
+  e.create<TensorWaitOp>();
   return llvm::map_to_vector(words, [&](Val word) { return e.asF32(word); });
 }
 
 void fenceTensorBeforeSync(Emitter &e) {
-  NVVM::Tcgen05FenceOp::create(e.builder, e.loc,
-                               NVVM::Tcgen05FenceKind::BEFORE_THREAD_SYNC);
+  e.create<TensorFenceOp>(/*after=*/false);
 }
 
 void fenceTensorAfterSync(Emitter &e) {
-  NVVM::Tcgen05FenceOp::create(e.builder, e.loc,
-                               NVVM::Tcgen05FenceKind::AFTER_THREAD_SYNC);
+  e.create<TensorFenceOp>(/*after=*/true);
 }
 
 } // namespace bquant

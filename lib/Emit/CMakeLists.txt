@@ -1,1 +1,1 @@
-bquant_add_library(BQuantEmit BQuantFormat BQuantGpuIR BQuantTarget)
+bquant_add_library(BQuantEmit BQuantAnalysis BQuantGpuIR)

@@ -262,19 +262,19 @@ Val Emitter::affine(AffineExpr expr, ArrayRef<Val> dims) {
   return isModulo ? lhs - quotient * rhs : quotient;
 }
 
-static SmallVector<Value> unwrapAll(Emitter &e, ArrayRef<Val> values) {
-  return llvm::map_to_vector(values, [&](Val v) { return e.unwrap(v); });
+SmallVector<Value> Emitter::unwrapAll(ArrayRef<Val> values) {
+  return llvm::map_to_vector(values, [&](Val value) { return unwrap(value); });
 }
 
-static Vals wrapAll(Emitter &e, ValueRange values) {
+Vals Emitter::wrapAll(ValueRange values) {
   Vals wrapped;
   for (Value value : values)
-    wrapped.push_back(e.wrap(value));
+    wrapped.push_back(wrap(value));
   return wrapped;
 }
 
 Val Emitter::makeVector(ArrayRef<Val> elements) {
-  SmallVector<Value> values = unwrapAll(*this, elements);
+  SmallVector<Value> values = unwrapAll(elements);
   auto type = VectorType::get(std::ssize(values), values.front().getType());
   return wrap(vector::FromElementsOp::create(builder, loc, type, values));
 }
@@ -314,6 +314,18 @@ void Emitter::store(Val value, Ptr address, int64_t alignment) {
       .setAlignment(alignment);
 }
 
+Vals Emitter::loadWords(Ptr address, int64_t count) {
+  Type word = builder.getI32Type();
+  if (count == 1)
+    return {load(word, address, 4)};
+  return getElements(load(VectorType::get(count, word), address, 4 * count));
+}
+
+void Emitter::storeWords(ArrayRef<Val> words, Ptr address) {
+  store(words.size() == 1 ? words.front() : makeVector(words), address,
+        4 * std::ssize(words));
+}
+
 void Emitter::when(Val condition, function_ref<void()> body) {
   if (std::optional<int64_t> known = condition.getConstant()) {
     if (*known)
@@ -333,12 +345,12 @@ Vals Emitter::choose(Val condition, function_ref<Vals()> ifTrue,
     return *known ? ifTrue() : ifFalse();
   auto yield = [&](function_ref<Vals()> body) {
     return [this, body](OpBuilder &, Location) {
-      scf::YieldOp::create(builder, loc, unwrapAll(*this, body()));
+      scf::YieldOp::create(builder, loc, unwrapAll(body()));
     };
   };
-  return wrapAll(*this, scf::IfOp::create(builder, loc, condition.get(),
-                                          yield(ifTrue), yield(ifFalse))
-                            .getResults());
+  return wrapAll(scf::IfOp::create(builder, loc, condition.get(), yield(ifTrue),
+                                   yield(ifFalse))
+                     .getResults());
 }
 
 Vals Emitter::loop(Val begin, Val end, Val step, ArrayRef<Val> state,
@@ -350,13 +362,12 @@ Vals Emitter::loop(Val begin, Val end, Val step, ArrayRef<Val> state,
                                convert(end, type).get(),
                                convert(step, type).get()};
   auto buildBody = [&](OpBuilder &, Location, Value index, ValueRange carried) {
-    Vals next = body(wrap(index), wrapAll(*this, carried));
-    scf::YieldOp::create(builder, loc, unwrapAll(*this, next));
+    Vals next = body(wrap(index), wrapAll(carried));
+    scf::YieldOp::create(builder, loc, unwrapAll(next));
   };
-  return wrapAll(*this, scf::ForOp::create(builder, loc, bounds[0], bounds[1],
-                                           bounds[2], unwrapAll(*this, state),
-                                           buildBody)
-                            .getResults());
+  return wrapAll(scf::ForOp::create(builder, loc, bounds[0], bounds[1],
+                                    bounds[2], unwrapAll(state), buildBody)
+                     .getResults());
 }
 
 void Emitter::loop(Val begin, Val end, Val step, function_ref<void(Val)> body) {

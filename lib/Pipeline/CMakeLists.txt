@@ -1,1 +1,2 @@
-bquant_add_library(BQuantPipeline BQuantCache BQuantTransforms)
+bquant_add_library(BQuantPipeline BQuantCache BQuantGpuToNVVM BQuantGpuTransforms BQuantHost
+                   BQuantTileToGpu BQuantTileTransforms BQuantTransforms)

@@ -3,8 +3,7 @@
 #include "bquant/Pipeline/CachedCompiler.h"
 
 #include "bquant/Cache/Programs.h"
-#include "bquant/Target/Lowering.h"
-
+#include "bquant/Target/NVPTX/Ptx.h"
 #include "mlir/IR/Threading.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
@@ -22,8 +21,8 @@ static void prune(const DiskCache &cache) {
 }
 
 static std::string getKey(ModuleOp module, const CompileOptions &options) {
-  const auto &[target, shape, function, batchInvariant, tuning, wantsCubin] =
-      options;
+  const auto &[target, shape, function, batchInvariant, tuning, wantsCubin,
+               instrument] = options;
   std::string key;
   llvm::raw_string_ostream os(key);
   os << describeToolkit() << '\n'
@@ -57,6 +56,8 @@ CachedCompiler::~CachedCompiler() {
 
 FailureOr<Program> CachedCompiler::compile(ModuleOp module,
                                            const CompileOptions &options) {
+  if (options.instrument)
+    return compileForGpu(module, options);
   OwningOpRef<ModuleOp> own = isolateFunction(module, options.function);
   if (!own)
     return failure();

@@ -2,61 +2,22 @@
 
 #include "bquant/Pipeline/Compiler.h"
 
-#include "bquant/Kernels/Builders.h"
-#include "bquant/Kernels/Launcher.h"
-#include "bquant/Target/Lowering.h"
-#include "bquant/Transforms/Passes.h"
-
+#include "Migration.h"
+#include "Stages.h"
+#include "bquant/Conversion/GpuToNVVM/GpuToNVVM.h"
+#include "bquant/Conversion/MapToLoops/HostKernels.h"
+#include "bquant/Dialect/BQuant/Analysis/Launcher.h"
+#include "bquant/Dialect/BQuant/Analysis/ModuleTarget.h"
+#include "bquant/Target/Host/Host.h"
+#include "bquant/Target/NVPTX/Ptx.h"
 #include "mlir/IR/Threading.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
 namespace bquant {
-
-static void addLinalgStages(OpPassManager &passes,
-                            ArrayRef<std::string> shape) {
-  passes.addPass(
-      createSpecializeShapesPass({llvm::to_vector_of<std::string>(shape)}));
-  passes.addPass(createConvertBQuantToLinalgPass());
-}
-
-static void addGpuStages(OpPassManager &passes,
-                         const SelectSchedulePassOptions &options,
-                         bool *usesTuning = nullptr) {
-  passes.addPass(createSelectSchedulePass(options, usesTuning));
-  passes.addPass(createBuildKernelsPass());
-  passes.addPass(createConvertBQuantToNVVMPass());
-}
-
-namespace {
-
-struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
-  Option<std::string> target{*this, "target",
-                             llvm::cl::desc("The GPU, such as sm_90")};
-  ListOption<std::string> shape{*this, "shape",
-                                llvm::cl::desc("Sizes, each as NAME=VALUE")};
-  Option<bool> batchInvariant{
-      *this, "batch-invariant",
-      llvm::cl::desc(
-          "Give each of 1 to 16 columns the bits it would get alone")};
-  Option<std::string> tuning{*this, "tuning",
-                             llvm::cl::desc("A file of quant-tune")};
-};
-
-} // namespace
-
-void registerPasses() {
-  registerBQuantPasses();
-  PassPipelineRegistration<PipelineOptions>(
-      "bquant-pipeline", "Runs every stage, from bquant ops to nvvm",
-      [](OpPassManager &passes, const PipelineOptions &options) {
-        addLinalgStages(passes, llvm::to_vector(options.shape));
-        addGpuStages(passes,
-                     {options.target, options.batchInvariant, options.tuning});
-      });
-}
 
 FailureOr<const Target *> resolveTarget(ModuleOp module,
                                         const CompileOptions &options) {
@@ -92,7 +53,19 @@ OwningOpRef<ModuleOp> lowerToLinalg(ModuleOp module,
   if (!copy)
     return nullptr;
   PassManager passes(module.getContext());
-  addLinalgStages(passes, options.shape);
+  passes.addNestedPass<func::FuncOp>(createInlineDispatchesPass());
+  passes.addPass(createSpecializeShapesPass(
+      {llvm::to_vector_of<std::string>(options.shape)}));
+  addConvertToLinalg(passes);
+  if (failed(passes.run(*copy)))
+    return nullptr;
+  return copy;
+}
+
+OwningOpRef<ModuleOp> formDispatches(ModuleOp module) {
+  OwningOpRef<ModuleOp> copy = module.clone();
+  PassManager passes(module.getContext());
+  passes.addNestedPass<func::FuncOp>(createFormDispatchesPass());
   if (failed(passes.run(*copy)))
     return nullptr;
   return copy;
@@ -131,12 +104,16 @@ FailureOr<Program> compileForGpu(ModuleOp module,
   FailureOr<const Target *> target = resolveTarget(module, options);
   if (failed(target))
     return failure();
-  OwningOpRef<ModuleOp> copy = lowerToLinalg(module, options);
+  OwningOpRef<ModuleOp> copy = isolateFunction(module, options.function);
   PassManager passes(module.getContext());
   Program program{(*target)->name.str()};
-  addGpuStages(passes, {options.target, options.batchInvariant, options.tuning},
+  addAllStages(passes, options.shape,
+               {options.target, options.batchInvariant, options.tuning},
                &program.isTuned);
-  if (!copy || failed(passes.run(*copy)))
+  // Kernels are long, so they are verified once, and not after each pass.
+  passes.enableVerifier(false);
+  if (!copy || (options.instrument && failed(options.instrument(passes))) ||
+      failed(passes.run(*copy)) || failed(verify(*copy)))
     return failure();
 
   for (auto launcher : copy->getOps<func::FuncOp>()) {
@@ -145,6 +122,7 @@ FailureOr<Program> compileForGpu(ModuleOp module,
     FailureOr<Function> function = readLauncher(launcher);
     if (failed(function))
       return failure();
+    migrateKernels(*copy, *function);
     program.functions.push_back(std::move(*function));
   }
   FailureOr<std::string> ptx = emitAllPtx(*copy, **target);

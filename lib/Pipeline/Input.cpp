@@ -1,11 +1,12 @@
 //===- Input.cpp - The IR that the compiler reads -------------------------===//
 
 #include "Nesting.h"
-#include "bquant/IR/Dialect.h"
+#include "bquant/Conversion/GpuToNVVM/GpuToNVVM.h"
+#include "bquant/Conversion/TileToGpu/Engines.h"
+#include "bquant/Dialect/BQuant/IR/Dialect.h"
+#include "bquant/Dialect/Tile/IR/Dialect.h"
 #include "bquant/Pipeline/Compiler.h"
 #include "bquant/Support/FileKind.h"
-#include "bquant/Target/Lowering.h"
-
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Parser/Parser.h"
@@ -20,7 +21,8 @@ namespace bquant {
 
 void registerDialects(DialectRegistry &registry) {
   registry.insert<BQuantDialect, func::FuncDialect, linalg::LinalgDialect,
-                  tensor::TensorDialect>();
+                  tensor::TensorDialect, tile::TileDialect>();
+  registerGpuEngines(registry);
   registerKernelDialects(registry);
 }
 

@@ -1,14 +1,13 @@
 //===- Array.cpp - A strided array in host memory -------------------------===//
 
 #include "bquant/Runner/Array.h"
-#include "bquant/Runtime/Elements.h"
 
+#include "bquant/Runtime/Elements.h"
 #include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Parallel.h"
-
 #include <bit>
 #include <cstring>
 #include <numeric>
@@ -18,7 +17,8 @@ using namespace llvm;
 namespace bquant {
 
 Array Array::describe(ElementType type, ArrayRef<int64_t> shape) {
-  Array array{type, Shape(shape), Shape(shape.size()), getElementBytes(type)};
+  Array array{type, Extents(shape), Extents(shape.size()),
+              getElementBytes(type)};
   for (size_t dim = shape.size(); dim--;) {
     array.strides[dim] = array.bytes;
     array.bytes *= shape[dim];

@@ -2,12 +2,10 @@
 
 #include "Driver.h"
 #include "Workload.h"
-#include "bquant/Runtime/Plan.h"
-
+#include "bquant/Runtime/LaunchTable.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
-
 #include <bit>
 #include <chrono>
 #include <thread>

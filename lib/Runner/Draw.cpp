@@ -6,11 +6,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Draw.h"
-#include "bquant/Runtime/Elements.h"
 
+#include "bquant/Runtime/Elements.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StableHashing.h"
-
 #include <cmath>
 #include <cstring>
 #include <random>
@@ -128,7 +127,7 @@ Error drawArguments(Operands &operands, Distribution distribution,
   });
   if (weights == all.end())
     weights = find_if(all, [](const Operand &it) { return it.quantized; });
-  Shape matrices =
+  Extents matrices =
       (weights == all.end() ? all.front() : *weights).getTensorShape();
 
   for (auto [position, operand] : enumerate(all)) {

@@ -1,8 +1,8 @@
 //===- Npy.cpp - NumPy's .npy files ---------------------------------------===//
 
 #include "bquant/Runner/Npy.h"
-#include "bquant/Runtime/Elements.h"
 
+#include "bquant/Runtime/Elements.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CheckedArithmetic.h"
@@ -11,7 +11,6 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Regex.h"
-
 #include <cstring>
 
 using namespace llvm;
@@ -27,7 +26,7 @@ namespace {
 struct Header {
   ElementType type = ElementType::U8;
   bool isBigEndian = false, isUnsigned = false, isFortran = false;
-  Shape shape;
+  Extents shape;
 };
 
 struct TypeCode {

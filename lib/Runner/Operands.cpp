@@ -1,16 +1,15 @@
 //===- Operands.cpp - The data of one call --------------------------------===//
 
 #include "bquant/Runner/Operands.h"
+
 #include "Draw.h"
 #include "Sizes.h"
 #include "bquant/Checkpoint/Checkpoint.h"
-#include "bquant/IR/Dialect.h"
+#include "bquant/Dialect/BQuant/IR/Dialect.h"
 #include "bquant/Runner/Npy.h"
 #include "bquant/Runtime/Elements.h"
-
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/Support/FormatVariadic.h"
-
 #include <cmath>
 
 using namespace llvm;
@@ -25,14 +24,14 @@ struct Given {
 };
 } // namespace
 
-Shape Operand::getTensorShape() const {
+Extents Operand::getTensorShape() const {
   if (!quantized)
     return shape;
   const Format &format = quantized.getFormat();
   const Layout &layout = quantized.getLayout(buffer.plane);
   int64_t tiles =
       shape.back() / (format.planes[buffer.plane].bytes * layout.tileCells);
-  Shape sizes = shape;
+  Extents sizes = shape;
   sizes.back() = tiles * layout.tileColumns * format.block;
   sizes[sizes.size() - 2] *= layout.tileRows;
   for (auto [size, stated] : zip(sizes, quantized.getShape()))
@@ -85,7 +84,7 @@ static Expected<Given> takeFromCheckpoint(const Checkpoint &checkpoint,
           is_contained(builtins, tensor->type))
         return refuse(name);
     }
-    Shape shape = tensor->shape.empty() ? Shape{1} : tensor->shape;
+    Extents shape = tensor->shape.empty() ? Extents{1} : tensor->shape;
     int64_t rows = product_of(ArrayRef(shape).drop_back());
     shape.back() = rows ? std::ssize(tensor->data) / rows : 0;
     given.array = Array::describe(ElementType::U8, shape);
@@ -108,10 +107,10 @@ static bool isTiled(const Operand &operand) {
 
 /// The shape of given data at the buffer's rank, if it can be told. Tiled and
 /// flat planes are just bytes, and a plane's blocks may have dimensions.
-static std::optional<Shape> alignShape(const Array &array,
-                                       const Operand &operand) {
+static std::optional<Extents> alignShape(const Array &array,
+                                         const Operand &operand) {
   size_t rank = operand.buffer.shape.size();
-  Shape shape = array.shape;
+  Extents shape = array.shape;
   if (operand.quantized) {
     if (shape.size() < 2 || (isTiled(operand) && shape.size() != rank))
       return std::nullopt;
@@ -141,7 +140,7 @@ Error Operand::checkData(const Array &array, const std::string &origin) const {
         formatv("{0} holds {1}, but '{2}' holds {3}", origin,
                 getElementName(array.type), buffer.name,
                 isPlane ? "a plane's bytes as uint8" : getElementName(type)));
-  std::optional<Shape> aligned = alignShape(array, *this);
+  std::optional<Extents> aligned = alignShape(array, *this);
   if (aligned && !isTiled(*this) ? *aligned != shape
                                  : array.getElementCount() != getElementCount())
     return createStringError(formatv("{0} has shape {1}, but '{2}' has {3}",
@@ -227,7 +226,7 @@ Expected<Operands> bindOperands(mlir::ModuleOp module, const Function &function,
   for (bool tiled : {false, true})
     for (const auto &[position, data] : *given) {
       const Operand &operand = operands.buffers[position];
-      std::optional<Shape> shape = alignShape(data.array, operand);
+      std::optional<Extents> shape = alignShape(data.array, operand);
       if (shape && isTiled(operand) == tiled)
         for (auto [size, value] : zip(operand.buffer.shape, *shape))
           observed.push_back({size, value});

@@ -3,12 +3,11 @@
 #include "bquant/Runner/Steps.h"
 
 #include "Sizes.h"
-#include "bquant/IR/Dialect.h"
-
+#include "bquant/Dialect/BQuant/Analysis/Dataflow.h"
+#include "bquant/Dialect/BQuant/IR/Dialect.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "llvm/Support/FormatVariadic.h"
-
 #include <cstring>
 
 using namespace mlir;
@@ -16,11 +15,6 @@ using llvm::Error;
 using llvm::Expected;
 
 namespace bquant {
-
-static bool isReduction(Operation *op) {
-  auto structured = dyn_cast<linalg::LinalgOp>(op);
-  return structured && structured.getNumReductionLoops() > 0;
-}
 
 static bool isMap(Operation *op) {
   return op->hasTrait<OpTrait::Elementwise>() ||

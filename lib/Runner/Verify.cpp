@@ -1,15 +1,15 @@
 //===- Verify.cpp - Results against their reference -----------------------===//
 
 #include "bquant/Runner/Verify.h"
-#include "bquant/IR/Ops.h"
+
+#include "bquant/Dialect/BQuant/Analysis/Factors.h"
+#include "bquant/Dialect/BQuant/IR/DispatchOps.h"
 #include "bquant/Runner/Cpu.h"
 #include "bquant/Runner/Npy.h"
 #include "bquant/Runtime/Elements.h"
-
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
-
 #include <bit>
 #include <cfloat>
 #include <cmath>
@@ -32,8 +32,13 @@ Tolerance getDefaultTolerance(mlir::ModuleOp module, StringRef function) {
   mlir::Operation *source = module.lookupSymbol(function);
   (source ? source : module.getOperation())->walk([&](mlir::Operation *op) {
     for_each(op->getResultTypes(), allowFor);
-    if (auto product = dyn_cast<MatmulOp>(op))
+    // Weights may be rounded to the type of their activations.
+    if (auto matmul = dyn_cast<MatmulOp>(op))
+      allowFor(matmul.getInput().getType());
+    else if (auto product = dyn_cast<ProductOp>(op))
       allowFor(product.getInput().getType());
+    else if (isContraction(op))
+      for_each(op->getOperandTypes(), allowFor);
     if (auto quantize = dyn_cast<QuantizeOp>(op))
       allowFor(quantize.getInput().getType());
   });
@@ -115,7 +120,7 @@ static std::string describeElement(const Operand &actual, const Array &expected,
   double got = 0, want = 0;
   actual.read(index, got);
   expected.read(index, want);
-  Shape place = actual.shape;
+  Extents place = actual.shape;
   for (size_t dim = place.size(); dim--; index /= actual.shape[dim])
     place[dim] = index % actual.shape[dim];
   std::string text = formatv("{0}{1} = {2}", actual.buffer.name,

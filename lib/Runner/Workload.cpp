@@ -1,8 +1,8 @@
 //===- Workload.cpp - What a call multiplies ------------------------------===//
 
 #include "Workload.h"
-#include "bquant/Runtime/Elements.h"
 
+#include "bquant/Runtime/Elements.h"
 #include <set>
 
 using namespace llvm;
@@ -36,7 +36,7 @@ Workload describeWorkload(const Operands &operands) {
   size_t rank = 0;
   for (size_t position : getStreamedBuffers(operands)) {
     const Operand &operand = all[position];
-    Shape shape = operand.shape, sizes = operand.getTensorShape();
+    Extents shape = operand.shape, sizes = operand.getTensorShape();
     if (ids != all.end() && operand.quantized)
       shape.front() = sizes.front() = countChosen(*ids, sizes.front());
     workload.bytes += product_of(shape) * getElementBytes(operand.type);
@@ -53,7 +53,7 @@ Workload describeWorkload(const Operands &operands) {
   // A result may have dropped its one column, as the contest's GEMV does.
   const auto *result =
       find_if(all, [](const Operand &it) { return it.buffer.isResult; });
-  Shape sizes = result == all.end() ? Shape() : result->getTensorShape();
+  Extents sizes = result == all.end() ? Extents() : result->getTensorShape();
   if (ids != all.end())
     workload.columns = ids->shape.front();
   else if (sizes.size() >= std::max<size_t>(rank, 2))

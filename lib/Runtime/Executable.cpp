@@ -1,8 +1,9 @@
 //===- Executable.cpp - A compiled function, ready to call ----------------===//
 
 #include "bquant/Runtime/Executable.h"
+
 #include "bquant/Runtime/Elements.h"
-#include "bquant/Runtime/Plan.h"
+#include "bquant/Runtime/LaunchTable.h"
 #include "bquant/Runtime/launcher.h"
 
 namespace bquant {
@@ -11,10 +12,10 @@ namespace bquant {
 struct Executable::Tables {
   Function source;
   std::string cubin, ptx;
-  LaunchPlan plan;
+  LaunchTable table;
   std::vector<const char *> texts, sizeNames;
   std::vector<bquant_buffer> buffers;
-  std::vector<bquant_variant> variants;
+  std::vector<bquant_image> images;
   const char *noTensors = nullptr;
   bquant_state state = {};
   bquant_function function = {};
@@ -30,9 +31,9 @@ static std::vector<const char *> pointAt(const std::vector<std::string> &all) {
 
 Executable::Executable(const Program &program, const Function &function)
     : tables(new Tables{function, program.cubin, program.ptx,
-                        encodePlan(function)}) {
+                        encodeLaunches(function)}) {
   Tables &own = *tables;
-  own.texts = pointAt(own.plan.texts);
+  own.texts = pointAt(own.table.texts);
   own.sizeNames = pointAt(own.source.sizes);
   for (const Buffer &buffer : own.source.buffers)
     own.buffers.push_back({buffer.name.c_str(), getElementName(buffer.type), "",
@@ -43,11 +44,11 @@ Executable::Executable(const Program &program, const Function &function)
     if (code->empty())
       continue;
     CapabilityRange range = getCapabilities(program.target, code == &own.cubin);
-    own.variants.push_back({code->c_str(), range.min, range.max,
-                            own.plan.sharedBytes, own.plan.words.data(),
-                            own.texts.data()});
+    own.images.push_back({code->c_str(), range.min, range.max,
+                          own.table.sharedBytes, own.table.words.data(),
+                          own.texts.data()});
   }
-  own.state = {own.variants.data(), static_cast<uint32_t>(own.variants.size())};
+  own.state = {own.images.data(), static_cast<uint32_t>(own.images.size())};
   own.function = {.name = own.source.name.c_str(),
                   .buffer_count = static_cast<uint32_t>(own.buffers.size()),
                   .size_count = static_cast<uint32_t>(own.sizeNames.size()),

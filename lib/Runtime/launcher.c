@@ -140,7 +140,8 @@ static bquant_status require_driver(void) {
                                 bquant_error_string(BQUANT_NO_DRIVER));
 }
 
-/*===--- Reading a plan ---------------------------------------------------===*/
+/*===--- Reading a table
+ * ---------------------------------------------------===*/
 
 int bquant_apply(int op, int64_t lhs, int64_t rhs, int64_t *result) {
   switch (op) {
@@ -171,61 +172,60 @@ int bquant_apply(int op, int64_t lhs, int64_t rhs, int64_t *result) {
 typedef struct {
   const int64_t *next;
   const char *const *texts;
-  /* Null to only walk the plan. */
+  /* Null to only walk the table. */
   const int64_t *sizes;
   int sm_count;
   int overflowed;
-} plan_reader;
+} table_reader;
 
-static int64_t read_word(plan_reader *plan) { return *plan->next++; }
+static int64_t read_word(table_reader *table) { return *table->next++; }
 
-static const char *read_text(plan_reader *plan) {
-  return plan->texts[read_word(plan)];
+static const char *read_text(table_reader *table) {
+  return table->texts[read_word(table)];
 }
 
-static int64_t read_size(plan_reader *plan) {
-  int op = (int)read_word(plan);
+static int64_t read_size(table_reader *table) {
+  int op = (int)read_word(table);
   if (op == BQUANT_SM_COUNT)
-    return plan->sm_count;
+    return table->sm_count;
   if (op == BQUANT_CONSTANT)
-    return read_word(plan);
+    return read_word(table);
   if (op == BQUANT_SYMBOL) {
-    int64_t position = read_word(plan);
-    return plan->sizes ? plan->sizes[position] : 0;
+    int64_t position = read_word(table);
+    return table->sizes ? table->sizes[position] : 0;
   }
-  int64_t lhs = read_size(plan), rhs = read_size(plan), result;
-  plan->overflowed |= !bquant_apply(op, lhs, rhs, &result);
+  int64_t lhs = read_size(table), rhs = read_size(table), result;
+  table->overflowed |= !bquant_apply(op, lhs, rhs, &result);
   return result;
 }
 
-static bquant_status check_range(const plan_reader *plan, int in_range) {
-  return in_range && !plan->overflowed
+static bquant_status check_range(const table_reader *table, int in_range) {
+  return in_range && !table->overflowed
              ? BQUANT_OK
              : fail(BQUANT_BAD_SIZE, "the sizes are too large");
 }
 
-static bquant_status read_bytes(plan_reader *plan, size_t *bytes) {
-  int64_t value = read_size(plan);
+static bquant_status read_bytes(table_reader *table, size_t *bytes) {
+  int64_t value = read_size(table);
   *bytes = value > 0 ? (size_t)value : 0;
-  return check_range(plan, 1);
+  return check_range(table, 1);
 }
 
-/* Checks the sizes, and leaves `plan` at the buffers. */
-static bquant_status start_plan(const bquant_function *function,
-                                const bquant_variant *variant,
-                                const int64_t *sizes, int sm_count,
-                                plan_reader *plan) {
-  *plan = (plan_reader){variant->plan, variant->texts, sizes, sm_count, 0};
+/* Checks the sizes, and leaves `table` at the buffers. */
+static bquant_status open_table(const bquant_function *function,
+                                const bquant_image *image, const int64_t *sizes,
+                                int sm_count, table_reader *table) {
+  *table = (table_reader){image->table, image->texts, sizes, sm_count, 0};
   if (function->size_count && !sizes)
     return fail(BQUANT_NULL_POINTER, "the list of sizes is null");
   for (uint32_t i = 0; i < function->size_count; ++i)
     if (sizes[i] < 0)
       return fail(BQUANT_BAD_SIZE, "size %s is negative",
                   function->size_names[i]);
-  for (int64_t count = read_word(plan); count; --count) {
-    const char *message = read_text(plan);
-    int64_t holds = read_size(plan);
-    TRY(check_range(plan, 1));
+  for (int64_t count = read_word(table); count; --count) {
+    const char *message = read_text(table);
+    int64_t holds = read_size(table);
+    TRY(check_range(table, 1));
     if (!holds)
       return fail(BQUANT_BAD_SIZE, "%s", message);
   }
@@ -238,18 +238,18 @@ typedef struct {
   uint64_t parameters[MAX_PARAMETERS];
 } planned_launch;
 
-/* `buffers` is null to only walk the plan. */
-static void read_launch(plan_reader *plan, void *const *buffers,
+/* `buffers` is null to only walk the table. */
+static void read_launch(table_reader *table, void *const *buffers,
                         void *workspace, planned_launch *launch) {
-  launch->kernel = read_text(plan);
-  launch->threads = read_word(plan);
-  launch->shared_bytes = read_word(plan);
-  launch->waits = read_word(plan);
-  launch->blocks = read_size(plan);
-  launch->parameter_count = read_word(plan);
+  launch->kernel = read_text(table);
+  launch->threads = read_word(table);
+  launch->shared_bytes = read_word(table);
+  launch->waits = read_word(table);
+  launch->blocks = read_size(table);
+  launch->parameter_count = read_word(table);
   for (int64_t i = 0; i < launch->parameter_count; ++i) {
-    int64_t kind = read_word(plan);
-    uint64_t value = (uint64_t)read_size(plan);
+    int64_t kind = read_word(table);
+    uint64_t value = (uint64_t)read_size(table);
     if (kind == BQUANT_BUFFER_ARGUMENT && buffers)
       value = (uintptr_t)buffers[value];
     else if (kind == BQUANT_WORKSPACE_ARGUMENT)
@@ -269,7 +269,7 @@ typedef struct {
 typedef struct bquant_loaded {
   struct bquant_loaded *next;
   device_info device;
-  const bquant_variant *variant;
+  const bquant_image *image;
   void *library;
   /* One for each launch. */
   void *kernels[];
@@ -286,10 +286,10 @@ static bquant_status describe_device(int handle, device_info *device) {
                 DEVICE_SHARED_BYTES, handle);
 }
 
-static int suits(const bquant_variant *variant, const device_info *device) {
-  return variant->min_capability <= device->capability &&
-         device->capability <= variant->max_capability &&
-         variant->shared_bytes <= device->shared_bytes;
+static int suits(const bquant_image *image, const device_info *device) {
+  return image->min_capability <= device->capability &&
+         device->capability <= image->max_capability &&
+         image->shared_bytes <= device->shared_bytes;
 }
 
 static bquant_status refuse_device(const device_info *device) {
@@ -311,30 +311,30 @@ static bquant_status load_kernel(bquant_loaded *loaded,
   return DRIVER(cuKernelSetAttribute, KERNEL_CARVEOUT, 100, *kernel, device);
 }
 
-static bquant_status load_variant(const bquant_function *function,
-                                  const bquant_variant *variant,
-                                  const device_info *device,
-                                  bquant_loaded **result) {
-  plan_reader plan = {variant->plan, variant->texts, NULL, 0, 0};
-  for (int64_t count = read_word(&plan); count; --count) {
-    read_text(&plan);
-    read_size(&plan);
+static bquant_status load_image(const bquant_function *function,
+                                const bquant_image *image,
+                                const device_info *device,
+                                bquant_loaded **result) {
+  table_reader table = {image->table, image->texts, NULL, 0, 0};
+  for (int64_t count = read_word(&table); count; --count) {
+    read_text(&table);
+    read_size(&table);
   }
   for (uint32_t i = 0; i <= function->buffer_count; ++i)
-    read_size(&plan);
-  int64_t count = read_word(&plan);
+    read_size(&table);
+  int64_t count = read_word(&table);
 
   bquant_loaded *loaded =
       calloc(1, sizeof *loaded + (size_t)count * sizeof(void *));
   if (!loaded)
     return from_driver(ERROR_OUT_OF_MEMORY, "calloc");
   loaded->device = *device;
-  loaded->variant = variant;
+  loaded->image = image;
   bquant_status status = DRIVER(cuLibraryLoadData, &loaded->library,
-                                variant->code, NULL, NULL, 0, NULL, NULL, 0);
+                                image->code, NULL, NULL, 0, NULL, NULL, 0);
   for (int64_t i = 0; i < count && status == BQUANT_OK; ++i) {
     planned_launch launch;
-    read_launch(&plan, NULL, NULL, &launch);
+    read_launch(&table, NULL, NULL, &launch);
     status = load_kernel(loaded, &launch, &loaded->kernels[i]);
   }
   if (status == BQUANT_OK) {
@@ -353,11 +353,11 @@ static bquant_status load_best(const bquant_function *function, int handle,
   device_info device;
   int error = 0;
   TRY(describe_device(handle, &device));
-  for (uint32_t i = 0; i < state->variant_count; ++i) {
-    if (!suits(&state->variants[i], &device))
+  for (uint32_t i = 0; i < state->image_count; ++i) {
+    if (!suits(&state->images[i], &device))
       continue;
     bquant_status status =
-        load_variant(function, &state->variants[i], &device, result);
+        load_image(function, &state->images[i], &device, result);
     /* A driver that is older than the assembler may yet take the PTX. */
     error = status - BQUANT_DRIVER_ERROR;
     if (error != ERROR_INVALID_IMAGE && error != ERROR_NO_BINARY &&
@@ -474,17 +474,17 @@ static bquant_status call_in_context(const bquant_function *function,
                                      void *workspace, size_t workspace_bytes,
                                      uint32_t flags, void *stream) {
   bquant_loaded *loaded;
-  plan_reader plan;
+  table_reader table;
   size_t bytes;
   TRY(get_loaded(function, &loaded));
-  TRY(start_plan(function, loaded->variant, sizes, loaded->device.sm_count,
-                 &plan));
+  TRY(open_table(function, loaded->image, sizes, loaded->device.sm_count,
+                 &table));
   for (uint32_t i = 0; i < function->buffer_count; ++i) {
     const bquant_buffer *buffer = &function->buffers[i];
-    TRY(read_bytes(&plan, &bytes));
+    TRY(read_bytes(&table, &bytes));
     TRY(check_pointer(buffer->name, buffers[i], bytes, buffer->alignment));
   }
-  TRY(read_bytes(&plan, &bytes));
+  TRY(read_bytes(&table, &bytes));
   if (workspace_bytes < bytes)
     return fail(BQUANT_SMALL_WORKSPACE,
                 "the workspace has %zu bytes, but the call needs %zu",
@@ -493,16 +493,16 @@ static bquant_status call_in_context(const bquant_function *function,
                     BQUANT_WORKSPACE_ALIGNMENT));
 
   /* A call that is refused launches nothing, so look at all launches first. */
-  int64_t count = read_word(&plan);
+  int64_t count = read_word(&table);
   planned_launch launch;
-  plan_reader rehearsal = plan;
+  table_reader rehearsal = table;
   for (int64_t i = 0; i < count; ++i) {
     read_launch(&rehearsal, buffers, workspace, &launch);
     TRY(check_range(&rehearsal, launch.blocks <= INT32_MAX));
   }
   int overlaps = flags == BQUANT_WEIGHTS_READY;
   for (int64_t i = 0; i < count; ++i) {
-    read_launch(&plan, buffers, workspace, &launch);
+    read_launch(&table, buffers, workspace, &launch);
     if (launch.blocks <= 0)
       continue;
     TRY(enqueue(&launch, loaded->kernels[i], overlaps, stream));
@@ -532,11 +532,11 @@ bquant_status bquant_load(const bquant_function *self, void *stream) {
 bquant_status bquant_buffer_sizes(const bquant_function *self,
                                   const int64_t *sizes, size_t *bytes) {
   const bquant_state *state = self->internal;
-  plan_reader plan;
+  table_reader table;
   TRY(check_pointer("the answer", bytes, 1, 1));
-  TRY(start_plan(self, state->variants, sizes, 1, &plan));
+  TRY(open_table(self, state->images, sizes, 1, &table));
   for (uint32_t i = 0; i < self->buffer_count; ++i)
-    TRY(read_bytes(&plan, &bytes[i]));
+    TRY(read_bytes(&table, &bytes[i]));
   return BQUANT_OK;
 }
 
@@ -549,18 +549,18 @@ bquant_status bquant_workspace_size(const bquant_function *self, int ordinal,
   TRY(require_driver());
   TRY(DRIVER(cuDeviceGet, &handle, ordinal));
   TRY(describe_device(handle, &device));
-  /* Only loading tells which variant the driver takes, so allow for each. */
+  /* Only loading tells which image the driver takes, so allow for each. */
   *bytes = 0;
-  for (uint32_t i = 0; i < state->variant_count; ++i) {
-    plan_reader plan;
+  for (uint32_t i = 0; i < state->image_count; ++i) {
+    table_reader table;
     size_t needed = 0;
-    if (!suits(&state->variants[i], &device))
+    if (!suits(&state->images[i], &device))
       continue;
     is_supported = 1;
-    TRY(start_plan(self, &state->variants[i], sizes, device.sm_count, &plan));
+    TRY(open_table(self, &state->images[i], sizes, device.sm_count, &table));
     /* The workspace's size follows those of the buffers. */
     for (uint32_t j = 0; j <= self->buffer_count; ++j)
-      TRY(read_bytes(&plan, &needed));
+      TRY(read_bytes(&table, &needed));
     if (needed > *bytes)
       *bytes = needed;
   }

@@ -1,1 +1,1 @@
-bquant_add_library(BQuantSchedule bquant_mlir)
+bquant_add_library(BQuantSchedule BQuantEmit BQuantSupport BQuantTileIR)

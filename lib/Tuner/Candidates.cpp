@@ -2,11 +2,9 @@
 
 #include "Candidates.h"
 
-#include "bquant/IR/Dialect.h"
-#include "bquant/IR/ScheduleAttr.h"
-#include "bquant/Kernels/Builders.h"
+#include "bquant/Dialect/BQuant/IR/Dialect.h"
+#include "bquant/Dialect/BQuant/IR/ScheduleAttr.h"
 #include "bquant/Pipeline/Compiler.h"
-
 #include "mlir/IR/Builders.h"
 #include "mlir/Parser/Parser.h"
 
@@ -14,9 +12,12 @@ using namespace mlir;
 
 namespace bquant {
 
+/// Of a module whose dispatches are formed, or null.
 static LogicalResult
 visitProducts(ModuleOp module,
               function_ref<LogicalResult(const Product &)> visit) {
+  if (!module)
+    return failure();
   for (func::FuncOp function : getSourceFunctions(module))
     if (failed(forEachProduct(function, visit)))
       return failure();
@@ -25,7 +26,7 @@ visitProducts(ModuleOp module,
 
 FailureOr<unsigned> countProducts(ModuleOp module) {
   unsigned count = 0;
-  if (failed(visitProducts(module, [&](const Product &) {
+  if (failed(visitProducts(formDispatches(module).get(), [&](const Product &) {
         ++count;
         return success();
       })))
@@ -33,12 +34,18 @@ FailureOr<unsigned> countProducts(ModuleOp module) {
   return count;
 }
 
+static LogicalResult
+visitFormed(ModuleOp formed, unsigned wanted,
+            function_ref<LogicalResult(const Product &)> visit) {
+  unsigned position = 0;
+  return visitProducts(formed, [&](const Product &product) {
+    return position++ == wanted ? visit(product) : success();
+  });
+}
+
 LogicalResult visitProduct(const TuningTask &task,
                            function_ref<LogicalResult(const Product &)> visit) {
-  unsigned position = 0;
-  return visitProducts(task.module, [&](const Product &product) {
-    return position++ == task.product ? visit(product) : success();
-  });
+  return visitFormed(formDispatches(task.module).get(), task.product, visit);
 }
 
 /// Each candidate has a context of its own, so that threads share nothing.
@@ -54,16 +61,16 @@ static Candidate compile(StringRef text, unsigned position,
       candidate.diagnostics += diagnostic.str();
   });
   OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(text, &context);
+  if (module)
+    module = formDispatches(*module);
   auto impose = [&](const Product &product) {
-    setSchedules(product.contraction, {schedule});
-    for (Operation *sibling : product.siblings)
-      setSchedules(sibling, {schedule});
-    product.contraction->setAttr(
+    setSchedules(product.op, {schedule});
+    product.op->setAttr(
         kMaxColumnsAttrName,
         Builder(&context).getI64IntegerAttr(schedule.maxColumns));
     return success();
   };
-  if (module && succeeded(visitProduct({*module, position}, impose)))
+  if (succeeded(visitFormed(module.get(), position, impose)))
     candidate.program = compileForGpu(*module, {.wantsCubin = true});
   return candidate;
 }

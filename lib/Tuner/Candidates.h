@@ -3,10 +3,9 @@
 #ifndef BQUANT_LIB_TUNER_CANDIDATES_H
 #define BQUANT_LIB_TUNER_CANDIDATES_H
 
-#include "bquant/Kernels/Product.h"
-#include "bquant/Schedule/Schedule.h"
+#include "bquant/Dialect/BQuant/Analysis/Product.h"
+#include "bquant/Dialect/BQuant/IR/Schedule.h"
 #include "bquant/Tuner/Tuner.h"
-
 #include "llvm/Support/ThreadPool.h"
 
 namespace bquant {

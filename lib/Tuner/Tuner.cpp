@@ -3,11 +3,10 @@
 #include "bquant/Tuner/Tuner.h"
 
 #include "Candidates.h"
-#include "bquant/Codegen/ProductKernels.h"
+#include "bquant/Dialect/BQuant/IR/ScheduleFields.h"
 #include "bquant/Runner/Steps.h"
 #include "bquant/Runtime/Executable.h"
-#include "bquant/Schedule/Fields.h"
-
+#include "bquant/Schedule/ScheduleChoice.h"
 #include "mlir/IR/Diagnostics.h"
 
 using namespace mlir;
@@ -209,8 +208,7 @@ Expected<Schedules> Search::tryAll(Schedules schedules) {
 }
 
 bool Search::canRun(const Schedule &schedule) {
-  ScopedDiagnosticHandler quiet(product.contraction->getContext(),
-                                [](Diagnostic &) {});
+  ScopedDiagnosticHandler quiet(product.op.getContext(), [](Diagnostic &) {});
   return succeeded(chooseSchedules(product, target, {schedule}, {}));
 }
 

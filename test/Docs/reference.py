@@ -14,6 +14,14 @@ committed, generated = (
 assert committed == generated, "build the target update-reference to refresh docs/reference"
 
 
+# The operands of these examples cannot be told from their text.
+ARGUMENTS = {
+    "bquant.product": "%w: !bquant.tensor<64x256, q4_K>, %x: tensor<1x256xf32>, "
+    "%residual: tensor<1x64xf32>",
+    "bquant.map": "%x: tensor<8x64xf32>",
+}
+
+
 def complete(example):
     """Makes a file of an example: an op's operands become the arguments of a function."""
     if example.startswith("!"):
@@ -27,6 +35,7 @@ def complete(example):
     signature = re.findall(r"[\w!.]+<.*?>", example.rpartition(" : ")[2])
     types |= zip(leading, signature, strict=False)
     arguments = ", ".join(f"{name}: {kind}" for name, kind in types.items())
+    arguments = ARGUMENTS.get(example.split()[2], arguments)
     return f"func.func @example({arguments}) {{\n{example}return\n}}\n"
 
 
@@ -34,4 +43,6 @@ blocks = get_blocks(Path(sys.argv[1], "bquant.md"))
 examples = [complete(text) for language, text in blocks if language == "mlir"]
 assert examples
 command = ["quant-opt", "--split-input-file"]
-subprocess.run(command, input="// -----\n".join(examples), text=True, check=True)
+subprocess.run(
+    command, input="// -----\n".join(examples), text=True, check=True, stdout=subprocess.DEVNULL
+)

@@ -4,6 +4,7 @@
 
 import math
 import random
+import re
 import sys
 
 import numpy as np
@@ -36,6 +37,7 @@ FIELDS = {
 
 class Case:
     def __init__(self, seed):
+        self.seed, self.drawn_fields, self.kept_fields = seed, 0, 0
         self.pick = pick = random.Random(seed)
         self.rng = np.random.default_rng(seed)
         self.target = pick.choice(TARGETS)
@@ -112,10 +114,11 @@ class Case:
             expected = values @ weights.swapaxes(-1, -2)
         y = ir.dense((*self.batches, self.get("n"), *slots, self.get("m")))
 
-        # A schedule that cannot run loses a field at a time.
+        # A schedule that is refused is reported, and loses a field at a time.
         fields = self.pick.sample(sorted(FIELDS), self.pick.choice([0, 2, 4, 6]))
         fields = [f"{field} = {self.pick.choice(FIELDS[field])}" for field in fields]
         flags = [*on(self.target), f"--sm-count={self.pick.choice([1, 3, 8])}"]
+        self.drawn_fields = len(fields)
         while True:
             given = ir.schedule(", ".join(fields)) + ", " if fields else ""
             most = f"bquant.max_columns = {self.n * math.prod(slots)}"
@@ -126,9 +129,12 @@ class Case:
                 result = run_kernel(self.text, planes + inputs, *flags)
                 break
             except AssertionError as error:
-                if not fields or "the schedule cannot run" not in str(error):
+                reason = re.search("the schedule cannot run: (.+)", str(error))
+                if not fields or not reason:
                     raise
+                print(f"seed {self.seed}: {self.target} refuses {', '.join(fields)}: {reason[1]}")
                 fields.pop()
+        self.kept_fields = len(fields)
         # A few results may all have cancelled; they are measured against their terms.
         terms = np.sqrt(np.square(values).mean() * np.square(weights).mean() * self.k)
         ballast = np.full(16, terms)
@@ -137,7 +143,7 @@ class Case:
         assert_close(np.append(result, ballast), np.append(expected, ballast), precision)
 
 
-failures = 0
+failures = drawn = kept = 0
 for seed in range(int(sys.argv[1]), int(sys.argv[2])):
     case = Case(seed)
     try:
@@ -145,4 +151,7 @@ for seed in range(int(sys.argv[1]), int(sys.argv[2])):
     except AssertionError as error:
         failures += 1
         print(f"seed {seed} on {case.target}: {error}\n{case.text}", flush=True)
+    drawn, kept = drawn + case.drawn_fields, kept + case.kept_fields
+print(f"{kept} of {drawn} drawn schedule fields ran")
+assert kept >= drawn // 2, "most schedules were refused, so that little but the defaults ran"
 sys.exit(f"{failures} cases failed" if failures else 0)

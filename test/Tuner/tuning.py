@@ -1,5 +1,5 @@
 # RUN: rm -rf %t && mkdir %t && cd %t && %mock_cuda %python %s
-"""The tuner on a mock card, whose clock says the same of every schedule, and its files."""
+"""The tuner on a mock card, and its files."""
 
 import csv
 import json
@@ -54,6 +54,22 @@ def test_search_adds_to_a_file():
         "verify passed"
         in run("quant-run", "k.mlir", "--tuning=t.json", "--size=N=3", "--verify").stdout
     )
+
+
+def test_the_faster_schedule_wins():
+    """A stored schedule of few warps meets the default, on clocks that favour either."""
+    for thread_us, few_warps_win in [(0.01, True), (-0.01, False)]:
+        save([KEY | {"columns": 1, "schedule": "warps = 2"}])
+        clock = ["env", f"BQUANT_MOCK_THREAD_US={thread_us}"]
+        run(*clock, "quant-tune", "k.mlir", "--budget=0", "-o", "t.json", "--log=log.csv")
+        default, stored = csv.DictReader(Path("log.csv").read_text().splitlines())
+        assert int(default["warps"]) > int(stored["warps"]) == 2
+        winner, loser = (stored, default) if few_warps_win else (default, stored)
+        assert float(winner["us"]) < float(loser["us"])
+        (entry,) = json.loads(Path("t.json").read_text())["entries"]
+        assert f"warps = {winner['warps']}" in entry["schedule"].split(", ")
+        assert abs(entry["us"] - float(winner["us"])) < 0.01
+        assert abs(entry["default_us"] - float(default["us"])) < 0.01
 
 
 def test_entries_serve_their_columns_and_target():

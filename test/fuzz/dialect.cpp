@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "bquant/IR/Dialect.h"
-#include "bquant/IR/Types.h"
+#include "bquant/Dialect/BQuant/IR/Dialect.h"
+#include "bquant/Dialect/BQuant/IR/Types.h"
 #include "bquant/Pipeline/Compiler.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

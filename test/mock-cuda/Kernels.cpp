@@ -114,6 +114,8 @@ static void run(CUkernel kernel, sim::LaunchConfig config, bool overlaps) {
     config.ranges.push_back(
         {"the host", reinterpret_cast<void *>(4096), uint64_t{1} << 56});
   driver.microseconds += overlaps ? kOverlappedMicroseconds : kMicroseconds;
+  if (const char *each = std::getenv("BQUANT_MOCK_THREAD_US"))
+    driver.microseconds += std::atof(each) * config.threads;
   if (std::getenv("BQUANT_MOCK_HANG"))
     driver.state = CUDA_ERROR_NOT_READY;
   else if (auto fault = kernel->library->module->launch(config))

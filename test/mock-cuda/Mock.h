@@ -8,7 +8,8 @@
 //   BQUANT_MOCK_LOG          if set, loads, launches and replays are printed
 //   BQUANT_MOCK_CUBIN_ERROR  the code that refuses cubins (default: 200)
 //   BQUANT_MOCK_HOST_US      how long a host function takes (default: 1000)
-//   BQUANT_MOCK_HANG         if set, no kernel ever ends
+//   BQUANT_MOCK_THREAD_US    what each thread of a block adds to a kernel's
+//   time BQUANT_MOCK_HANG         if set, no kernel ever ends
 //
 //===----------------------------------------------------------------------===//
 

@@ -3,8 +3,7 @@
 #include "Report.h"
 
 #include "bquant/Runtime/Elements.h"
-#include "bquant/Target/Lowering.h"
-
+#include "bquant/Target/NVPTX/Ptx.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -44,11 +43,34 @@ static std::string describeBytes(const Buffer &buffer,
   return describe(constant, function) + factors;
 }
 
+/// `blocks` without the factors that say whether the kernel runs at all.
+static Size dropConditions(const Size &blocks) {
+  auto isCondition = [](const Size &size) {
+    return size.getKind() == Size::Kind::AtMost;
+  };
+  if (blocks.getKind() != Size::Kind::Mul)
+    return isCondition(blocks) ? 1 : blocks;
+  return dropConditions(blocks.getLhs()) * dropConditions(blocks.getRhs());
+}
+
+static std::string describeColumns(const Launch &launch) {
+  if (launch.lastColumn == 0)
+    return itostr(launch.firstColumn) + " or more";
+  if (launch.lastColumn == launch.firstColumn)
+    return itostr(launch.firstColumn);
+  return formatv("{0} to {1}", launch.firstColumn, launch.lastColumn);
+}
+
 static void describeKernel(const Launch &launch, const Function &function,
                            const KernelResources &resources, raw_ostream &os) {
   auto line = [&](StringRef name, const Twine &value) {
     os << formatv("  {0,-14} {1}\n", name, value.str());
   };
+  if (!launch.source.empty())
+    line("source", launch.source);
+  if (launch.firstColumn != 0)
+    line("columns", describeColumns(launch));
+  line("grid", describe(dropConditions(launch.blocks), function) + " blocks");
   if (!launch.schedule.empty())
     line("schedule", launch.schedule);
   line("threads", Twine(launch.threads));

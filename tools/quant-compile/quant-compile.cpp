@@ -2,16 +2,17 @@
 
 #include "Report.h"
 #include "bquant/Artifact/Artifact.h"
-#include "bquant/IR/Ops.h"
-#include "bquant/IR/ScheduleAttr.h"
+#include "bquant/Dialect/BQuant/Analysis/Factors.h"
+#include "bquant/Dialect/BQuant/IR/ScheduleAttr.h"
+#include "bquant/Passes.h"
 #include "bquant/Pipeline/CachedCompiler.h"
 #include "bquant/Pipeline/ToolContext.h"
 #include "bquant/Support/Output.h"
 #include "bquant/Support/Tool.h"
-#include "bquant/Target/Target.h"
-#include "bquant/Transforms/Passes.h"
-
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "bquant/Target/NVPTX/Target.h"
+#include "mlir/IR/AsmState.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Support/Timing.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
@@ -21,8 +22,12 @@
 using namespace llvm;
 using namespace bquant;
 
-namespace {
+static mlir::LogicalResult instrument(mlir::PassManager &passes) {
+  mlir::applyDefaultTimingPassManagerCLOptions(passes);
+  return mlir::applyPassManagerCLOptions(passes);
+}
 
+namespace {
 enum class Emit : uint8_t { Ptx, Cubin, Object, Shared, Cache };
 
 struct Flags {
@@ -75,8 +80,11 @@ struct Flags {
       cl::desc("How many threads compile (default: one for each core)")};
   cl::opt<bool> report{
       "report", cl::cat(category),
-      cl::desc("Print each kernel's schedule, registers, shared memory, spills "
+      cl::desc("Print each kernel's source, columns, grid, schedule, resources "
                "and bytes moved; without -o, nothing else is written")};
+
+  /// Whether one of MLIR's flags asks to watch the passes.
+  bool watchesPasses = false;
 
   bool wantsArtifact() const {
     return emit == Emit::Object || emit == Emit::Shared;
@@ -90,7 +98,8 @@ struct Flags {
             .function = function,
             .batchInvariant = batchInvariant,
             .tuning = tuning,
-            .wantsCubin = emit == Emit::Cubin};
+            .wantsCubin = emit == Emit::Cubin,
+            .instrument = watchesPasses ? instrument : nullptr};
   }
 };
 
@@ -148,8 +157,11 @@ static Expected<std::vector<Program>> compile(const Flags &flags,
   std::vector<Program> programs;
   CachedCompiler compiler(module.getContext());
   for (const std::string &target : targets) {
-    FailureOr<Program> program =
-        compiler.compile(module, flags.getOptions(target));
+    // The cache keeps no source lines.
+    CompileOptions options = flags.getOptions(target);
+    FailureOr<Program> program = flags.report
+                                     ? compileForGpu(module, options)
+                                     : compiler.compile(module, options);
     if (failed(program))
       return createStringError("cannot compile '" + flags.input + "'");
     programs.push_back(std::move(*program));
@@ -191,11 +203,8 @@ static Error write(const Flags &flags, mlir::ModuleOp module,
 /// Lowers the `bquant.max_columns` of each product to `most`.
 static void limitColumns(mlir::ModuleOp module, int64_t most) {
   module.walk([&](mlir::Operation *op) {
-    auto structured = dyn_cast<mlir::linalg::LinalgOp>(op);
     auto own = op->getAttrOfType<mlir::IntegerAttr>(kMaxColumnsAttrName);
-    if ((isa<MatmulOp>(op) ||
-         (structured && structured.getNumReductionLoops())) &&
-        (!own || own.getInt() > most))
+    if (takesSchedule(op) && (!own || own.getInt() > most))
       op->setAttr(kMaxColumnsAttrName,
                   mlir::Builder(op->getContext()).getI64IntegerAttr(most));
   });
@@ -207,7 +216,9 @@ static Error run(const Flags &flags) {
   DefaultThreadPool threads(hardware_concurrency(flags.jobs));
   ToolContext tool;
   tool.context.disableMultithreading();
-  tool.context.setThreadPool(threads);
+  // What several threads print would be interleaved.
+  if (!flags.watchesPasses)
+    tool.context.setThreadPool(threads);
   if (flags.emit == Emit::Cache) {
     std::string problem;
     std::unique_ptr<MemoryBuffer> source = openSource(flags.input, problem);
@@ -241,10 +252,20 @@ static Error run(const Flags &flags) {
 
 int main(int argc, char **argv) {
   Tool program("quant-compile", argc, argv);
+  // Flags such as --mlir-print-ir-after take the names of passes.
+  registerPasses();
   Flags flags;
   cl::HideUnrelatedOptions(flags.category);
+  mlir::registerAsmPrinterCLOptions();
+  mlir::registerDefaultTimingManagerCLOptions();
+  mlir::registerPassManagerCLOptions();
   cl::ParseCommandLineOptions(argc, argv,
                               "Compiles the functions of a module for GPUs\n");
+  flags.watchesPasses =
+      any_of(cl::getRegisteredOptions(), [](const auto &entry) {
+        return entry.first.starts_with("mlir-") &&
+               entry.second->getNumOccurrences();
+      });
   if (!flags.emit.getNumOccurrences())
     flags.emit = getEmitByName(flags.output);
   return program.finish(run(flags));

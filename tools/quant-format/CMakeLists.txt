@@ -1,1 +1,1 @@
-bquant_add_tool(quant-format BQuantPipeline BQuantPlanner)
+bquant_add_tool(quant-format BQuantPipeline)

@@ -1,9 +1,9 @@
 //===- quant-format.cpp - Describes formats and layouts -------------------===//
 
 #include "BitLayout.h"
-#include "bquant/IR/Attributes.h"
+#include "bquant/Decode/Describe.h"
+#include "bquant/Dialect/BQuant/IR/Attributes.h"
 #include "bquant/Pipeline/Compiler.h"
-#include "bquant/Planner/Describe.h"
 #include "bquant/Support/Tool.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"

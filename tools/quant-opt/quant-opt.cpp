@@ -3,8 +3,13 @@
 #include "bquant/Pipeline/Compiler.h"
 #include "bquant/Support/Output.h"
 #include "bquant/Support/Tool.h"
-
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/Tensor/IR/TensorInferTypeOpInterfaceImpl.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -33,6 +38,19 @@ int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
   bquant::registerDialects(registry);
   bquant::registerPasses();
+
+  // Upstream's passes, and what they ask of the dialects.
+  mlir::registerCanonicalizerPass();
+  mlir::registerCSEPass();
+  mlir::registerInlinerPass();
+  mlir::registerSymbolDCEPass();
+  mlir::registerLinalgPasses();
+  registry.insert<mlir::affine::AffineDialect>();
+  mlir::func::registerInlinerExtension(registry);
+  mlir::tensor::registerInferTypeOpInterfaceExternalModels(registry);
+
+  // So far there are only the options of LLVM's own libraries.
+  cl::HideUnrelatedOptions(ArrayRef<const cl::OptionCategory *>());
   auto [input, output] = mlir::registerAndParseCLIOptions(
       argc, argv, "Runs bquant's passes\n", registry);
   auto config = mlir::MlirOptMainConfig::createFromCLOptions();

@@ -2,7 +2,7 @@
 
 #include "Layers.h"
 
-#include "bquant/IR/Dialect.h"
+#include "bquant/Dialect/BQuant/IR/Dialect.h"
 #include "bquant/Import/Weights.h"
 
 using namespace llvm;

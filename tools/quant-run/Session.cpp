@@ -1,21 +1,20 @@
 //===- Session.cpp - Runs, checks and times each case ---------------------===//
 
 #include "Session.h"
+
 #include "Layers.h"
 #include "bquant/Checkpoint/Checkpoint.h"
+#include "bquant/Passes.h"
 #include "bquant/Runner/Cpu.h"
 #include "bquant/Runner/Npy.h"
 #include "bquant/Runner/Steps.h"
 #include "bquant/Runtime/Executable.h"
-#include "bquant/Runtime/Plan.h"
-#include "bquant/Target/ScratchFolder.h"
-#include "bquant/Transforms/Passes.h"
-
+#include "bquant/Runtime/LaunchTable.h"
+#include "bquant/Support/ScratchFolder.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/WithColor.h"
-
 #include <set>
 
 using namespace llvm;

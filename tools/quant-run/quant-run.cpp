@@ -2,14 +2,14 @@
 
 #include "Session.h"
 #include "bquant/Checkpoint/Checkpoint.h"
-#include "bquant/IR/Ops.h"
-#include "bquant/Runner/Library.h"
-#include "bquant/Target/Target.h"
-
+#include "bquant/Dialect/BQuant/Analysis/Factors.h"
+#include "bquant/Dialect/BQuant/IR/Dialect.h"
 #include "bquant/Pipeline/ToolContext.h"
-#include "bquant/Runtime/Plan.h"
+#include "bquant/Runner/Library.h"
+#include "bquant/Runtime/LaunchTable.h"
 #include "bquant/Support/Output.h"
 #include "bquant/Support/Tool.h"
+#include "bquant/Target/NVPTX/Target.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -73,7 +73,7 @@ static Error overrideSchedules(mlir::ModuleOp module, StringRef text) {
   if (!schedule)
     return createStringError("cannot read --schedule");
   module.walk([&](mlir::Operation *op) {
-    if (isa<MatmulOp>(op) || op->hasAttr(kScheduleAttrName))
+    if (takesSchedule(op))
       op->setAttr(kScheduleAttrName, schedule);
   });
   if (failed(mlir::verify(module)))

@@ -1,18 +1,16 @@
 //===- quant-tune.cpp - Searches for schedules on the card ----------------===//
 
-#include "bquant/IR/Dialect.h"
-#include "bquant/Kernels/Builders.h"
+#include "bquant/Dialect/BQuant/Analysis/Launcher.h"
+#include "bquant/Dialect/BQuant/IR/Dialect.h"
+#include "bquant/Dialect/BQuant/IR/ScheduleFields.h"
 #include "bquant/Pipeline/ToolContext.h"
-#include "bquant/Schedule/Fields.h"
 #include "bquant/Support/Output.h"
 #include "bquant/Support/Tool.h"
 #include "bquant/Tuner/Tuner.h"
-
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/WithColor.h"
-
 #include <set>
 
 using namespace llvm;

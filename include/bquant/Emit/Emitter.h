@@ -10,7 +10,6 @@
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinTypes.h"
-
 #include <optional>
 
 namespace bquant {
@@ -78,8 +77,15 @@ public:
       : builder(builder), loc(loc) {}
 
   Val wrap(mlir::Value value) { return {*this, value}; }
+  Vals wrapAll(mlir::ValueRange values);
   /// `value` as an SSA value; a literal becomes an i32.
   mlir::Value unwrap(Val value);
+  llvm::SmallVector<mlir::Value> unwrapAll(llvm::ArrayRef<Val> values);
+
+  template <typename Op, typename... Args>
+  Op create(Args &&...args) {
+    return Op::create(builder, loc, std::forward<Args>(args)...);
+  }
 
   Val constant(mlir::Type type, int64_t value);
   Val floatConstant(mlir::Type type, double value);
@@ -112,6 +118,9 @@ public:
   /// `alignment`.
   Val load(mlir::Type type, Ptr address, int64_t alignment);
   void store(Val value, Ptr address, int64_t alignment);
+  /// Loads 1, 2 or 4 aligned i32.
+  Vals loadWords(Ptr address, int64_t count);
+  void storeWords(llvm::ArrayRef<Val> words, Ptr address);
   /// The offset of `address` in its buffer, as an index.
   mlir::Value getIndex(Ptr address);
 

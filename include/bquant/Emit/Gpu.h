@@ -1,7 +1,7 @@
 //===- Gpu.h - GPU instructions, as functions -------------------*- C++ -*-===//
 //
-// Each builds one op of the gpu, nvgpu or nvvm dialect. Integer operands are
-// i32 unless said otherwise, and may be literals.
+// Each builds one op of the gpu, nvgpu or bquant_gpu dialect. Integer operands
+// are i32 unless said otherwise, and may be literals.
 //
 //===----------------------------------------------------------------------===//
 
@@ -11,8 +11,6 @@
 #include "bquant/Emit/Emitter.h"
 
 namespace bquant {
-
-struct Target;
 
 inline constexpr int64_t kWarpSize = 32;
 
@@ -95,10 +93,6 @@ Vals waitForAsyncProducts(Emitter &e, int64_t pending,
 
 // Copies to shared memory, and the 8-byte barriers that signal them.
 
-/// The `!llvm.ptr` that NVVM ops take.
-mlir::Value getPointer(Emitter &e, Ptr address, unsigned space);
-/// The i32 address of shared memory.
-Val getSharedAddress(Emitter &e, Ptr shared);
 void initBarrier(Emitter &e, Ptr barrier, Val arrivals);
 /// Orders this thread's earlier accesses to shared memory, barriers included,
 /// before later bulk copies and tensor-core reads.
@@ -121,8 +115,8 @@ void copyAsync(Emitter &e, Ptr shared, Ptr global, int64_t bytes,
 void waitForCopies(Emitter &e);
 /// Copies a positive multiple of 16 aligned bytes. Data that is `readOnce` is
 /// the first to leave L2.
-void copyBulk(Emitter &e, const Target &target, Ptr shared, Ptr global,
-              Val bytes, Ptr barrier, bool readOnce);
+void copyBulk(Emitter &e, Ptr shared, Ptr global, Val bytes, Ptr barrier,
+              bool readOnce);
 
 } // namespace bquant
 

@@ -7,19 +7,21 @@
 #ifndef BQUANT_PIPELINE_COMPILER_H
 #define BQUANT_PIPELINE_COMPILER_H
 
-#include "bquant/Kernels/HostMode.h"
+#include "bquant/Conversion/MapToLoops/HostMode.h"
 #include "bquant/Runtime/Program.h"
-
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 #include "llvm/ADT/StringMap.h"
-
 #include <memory>
 
 namespace llvm {
 class MemoryBuffer;
 class SourceMgr;
 } // namespace llvm
+
+namespace mlir {
+class PassManager;
+} // namespace mlir
 
 namespace bquant {
 
@@ -56,6 +58,8 @@ struct CompileOptions {
   /// The path of a tuning file, if any.
   std::string tuning;
   bool wantsCubin = false;
+  /// If it is set, it gets the pass manager before that runs, to instrument it.
+  std::function<mlir::LogicalResult(mlir::PassManager &)> instrument;
 };
 
 /// The target that `options` and `module` ask for.
@@ -67,10 +71,13 @@ mlir::FailureOr<const Target *> resolveTarget(mlir::ModuleOp module,
 mlir::OwningOpRef<mlir::ModuleOp> isolateFunction(mlir::ModuleOp module,
                                                   llvm::StringRef name);
 
-/// A copy of `module` at stage 2 or later, with only the function and the sizes
-/// that `options` name. Null on failure.
+/// A copy of `module` with only the function and the sizes that `options` name,
+/// in linalg without dispatches unless it has launchers. Null on failure.
 mlir::OwningOpRef<mlir::ModuleOp> lowerToLinalg(mlir::ModuleOp module,
                                                 const CompileOptions &options);
+
+/// A copy of a module in linalg, with its dispatches formed. Null on failure.
+mlir::OwningOpRef<mlir::ModuleOp> formDispatches(mlir::ModuleOp module);
 
 /// Compiles a copy of `module`, which may be at any stage of the pipeline.
 mlir::FailureOr<Program> compileForGpu(mlir::ModuleOp module,
@@ -104,7 +111,7 @@ struct HostProgram {
   std::shared_ptr<void> code;
 };
 
-/// Compiles a copy of `module`, which must not be past stage 3.
+/// Compiles a copy of `module`, which must have no launchers yet.
 mlir::FailureOr<HostProgram> compileForHost(mlir::ModuleOp module,
                                             const CompileOptions &options,
                                             HostMode mode);

@@ -4,16 +4,14 @@
 #define BQUANT_RUNNER_ARRAY_H
 
 #include "bquant/Runtime/Program.h"
-
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/Error.h"
-
 #include <memory>
 
 namespace bquant {
 
-using Shape = llvm::SmallVector<int64_t, 4>;
+using Extents = llvm::SmallVector<int64_t, 4>;
 
 /// Fills what a kernel has yet to write: NaN in every float type, -1 as an id.
 inline constexpr uint8_t kPoison = 0xff;
@@ -21,9 +19,9 @@ inline constexpr uint8_t kPoison = 0xff;
 /// Copies share their bytes. A *row* runs along the last dimension.
 struct Array {
   ElementType type = ElementType::U8;
-  Shape shape;
+  Extents shape;
   /// In bytes.
-  Shape strides;
+  Extents strides;
   /// From the first byte to one past the last.
   int64_t bytes = 0;
   /// Null until allocated.

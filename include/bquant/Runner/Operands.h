@@ -3,11 +3,9 @@
 #ifndef BQUANT_RUNNER_OPERANDS_H
 #define BQUANT_RUNNER_OPERANDS_H
 
-#include "bquant/IR/Types.h"
+#include "bquant/Dialect/BQuant/IR/Types.h"
 #include "bquant/Runner/Array.h"
-
 #include "mlir/IR/BuiltinOps.h"
-
 #include <map>
 
 namespace bquant {
@@ -24,7 +22,7 @@ struct Operand : Array {
 
   /// The sizes, in elements, of the tensor that it is or is a plane of. A
   /// dynamic number of rows in a tiled layout is rounded up to whole tiles.
-  Shape getTensorShape() const;
+  Extents getTensorShape() const;
 
   /// Fails unless `array`, which messages call `origin`, can stand for it.
   llvm::Error checkData(const Array &array, const std::string &origin) const;

@@ -4,7 +4,6 @@
 #define BQUANT_RUNTIME_PROGRAM_H
 
 #include "bquant/Runtime/Size.h"
-
 #include <string>
 #include <vector>
 
@@ -53,6 +52,10 @@ struct LaunchArgument {
   };
   Kind kind = Kind::Integer;
   Size value;
+
+  bool isSameAs(const LaunchArgument &other) const {
+    return kind == other.kind && value.isSameAs(other.value);
+  }
 };
 
 struct Launch {
@@ -66,8 +69,14 @@ struct Launch {
   /// early (programmatic dependent launch).
   bool waitsForPredecessor = false;
   std::vector<LaunchArgument> arguments;
-  /// For reports: the schedule that the kernel follows, if any, as text.
+  // For reports.
+  /// The schedule that the kernel follows, if any, as text.
   std::string schedule;
+  /// The column counts that a product's kernel runs for; zero for no bound.
+  int64_t firstColumn = 0;
+  int64_t lastColumn = 0;
+  /// The file and line that it comes from, if those are known.
+  std::string source;
 };
 
 struct Function {

@@ -46,7 +46,7 @@ enum bquant_argument {
   BQUANT_INTEGER_ARGUMENT
 };
 
-/* A function, compiled for some cards. Its plan is a row of words, in which a
+/* A function, compiled for some cards. Its table is a row of words, in which a
    list is a count and then the entries, and a text is a place in `texts`:
 
      list of requirements: message, size
@@ -54,20 +54,20 @@ enum bquant_argument {
      the workspace's bytes, a size
      list of launches: kernel, threads, shared bytes, whether it waits for its
        predecessor, blocks (a size), list of arguments: kind, size */
-typedef struct bquant_variant {
+typedef struct bquant_image {
   /* A cubin, or PTX that ends with a zero. */
   const void *code;
   int32_t min_capability, max_capability;
   int64_t shared_bytes;
-  const int64_t *plan;
+  const int64_t *table;
   const char *const *texts;
-} bquant_variant;
+} bquant_image;
 
 /* What bquant_function::internal points to. */
 typedef struct bquant_state {
   /* The best first. */
-  const bquant_variant *variants;
-  uint32_t variant_count;
+  const bquant_image *images;
+  uint32_t image_count;
   /* One for each device used so far. */
   struct bquant_loaded *loaded;
 } bquant_state;

@@ -4,10 +4,8 @@
 #define BQUANT_TUNER_TUNER_H
 
 #include "bquant/Runner/Card.h"
-#include "bquant/Tuning/TuningFile.h"
-
+#include "bquant/Schedule/TuningFile.h"
 #include "mlir/IR/BuiltinOps.h"
-
 #include <chrono>
 
 namespace bquant {

@@ -1,9 +1,9 @@
 //===- FormatTest.cpp - Evaluating and verifying formats ------------------===//
 
+#include "bquant/Dialect/BQuant/IR/Attributes.h"
+#include "bquant/Dialect/BQuant/IR/Dialect.h"
 #include "bquant/Format/Quantization.h"
 #include "bquant/Format/Verification.h"
-#include "bquant/IR/Attributes.h"
-#include "bquant/IR/Dialect.h"
 #include "mlir/AsmParser/AsmParser.h"
 
 #include <gtest/gtest.h>

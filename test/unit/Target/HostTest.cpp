@@ -1,6 +1,8 @@
 //===- HostTest.cpp - Kernels compiled for this CPU -----------------------===//
 
-#include "bquant/Target/Lowering.h"
+#include "bquant/Target/Host/Host.h"
+
+#include "bquant/Conversion/GpuToNVVM/GpuToNVVM.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -1,11 +1,13 @@
 //===- InstructionsTest.cpp - Each function of Gpu.h, down to a cubin -----===//
 
+#include "bquant/Conversion/GpuToNVVM/GpuToNVVM.h"
 #include "bquant/Emit/Gpu.h"
-#include "bquant/Target/Lowering.h"
+#include "bquant/Target/NVPTX/Ptx.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/Support/CommandLine.h"
 
 #include <gmock/gmock.h>
 
@@ -151,9 +153,9 @@ TEST_F(Instructions, BulkCopies) {
   releaseSuccessor(e);
   fenceAsyncProxy(e);
   arriveExpecting(e, shared, 64);
-  const Target &target = llvm::cantFail(lookupTarget("sm_90"));
-  copyBulk(e, target, shared + 16, global, 32, shared, /*readOnce=*/true);
-  copyBulk(e, target, shared + 48, global, 32, shared, /*readOnce=*/false);
+
+  copyBulk(e, shared + 16, global, 32, shared, /*readOnce=*/true);
+  copyBulk(e, shared + 48, global, 32, shared, /*readOnce=*/false);
   keep({e.toI32(electLane(e)), e.toI32(testPhase(e, shared, 1))});
   waitForPhase(e, shared, 0);
   waitForPredecessor(e);
@@ -169,7 +171,7 @@ TEST_F(Instructions, BulkCopies) {
 
 TEST_F(Instructions, WarpgroupProducts) {
   setRegisterLimit(e, 232, /*raises=*/true);
-  Val descriptor = e.toI64(getSharedAddress(e, {shared.buffer}) >> 4);
+  Val descriptor = describeTile(e, {shared.buffer}, 16);
   Vals sums = e.loop(0, words[0], 1, Vals(8, e.f32(0)),
                      [&](Val step, ArrayRef<Val> carried) {
                        fenceAsyncProducts(e);
@@ -194,6 +196,14 @@ TEST_F(Instructions, NarrowStoresReadNarrowRegisters) {
   std::string ptx = compile("sm_90");
   EXPECT_THAT(ptx, ContainsRegex("st.global.b8\\s+[^,]*, %rs"));
   EXPECT_THAT(ptx, ContainsRegex("st.shared.b16\\s+[^,]*, %rs"));
+}
+
+// A program that links the compiler may use LLVM for its own ends.
+TEST_F(Instructions, SetsNoFlagOfTheProcess) {
+  keep(words);
+  compile("sm_90");
+  for (const auto &[name, option] : llvm::cl::getRegisteredOptions())
+    EXPECT_EQ(option->getNumOccurrences(), 0) << name.str();
 }
 
 TEST_F(Instructions, NarrowFloats) {

@@ -1,0 +1,94 @@
+//===- Evaluator.h - One element of any tensor, inside a kernel -*- C++ -*-===//
+//
+// A value that is not in memory is computed on the spot, from the elements of
+// its op's operands. So the ops of a dispatch need no loops of their own.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef BQUANT_CONVERSION_MAPTOLOOPS_EVALUATOR_H
+#define BQUANT_CONVERSION_MAPTOLOOPS_EVALUATOR_H
+
+#include "bquant/Conversion/MapToLoops/Addressing.h"
+#include "bquant/Conversion/MapToLoops/HostMode.h"
+
+namespace mlir::linalg {
+class LinalgOp;
+} // namespace mlir::linalg
+
+namespace bquant {
+
+struct Contraction;
+class DequantizeOp;
+
+class Evaluator {
+public:
+  Evaluator(KernelBuilder &kernel, const Shapes &shapes, const Storage &storage,
+            HostMode mode = HostMode::Plain)
+      : kernel(kernel), e(kernel.getEmitter()), addressing(kernel),
+        shapes(shapes), storage(storage), mode(mode) {}
+
+  /// Makes `element` the answer for all indices of `value`.
+  void bind(mlir::Value value, Val element) { bound[value] = element; }
+  bool isBound(mlir::Value value) const { return bound.contains(value); }
+
+  /// An element of a tensor, or with no indices a scalar.
+  Val get(mlir::Value value, llvm::ArrayRef<Val> indices);
+  /// `count` elements along the last dimension, whose index is a multiple of
+  /// `count`, a power of two.
+  Vals getRun(mlir::Value value, llvm::ArrayRef<Val> indices, int64_t count);
+
+private:
+  using Operands = llvm::function_ref<Val(mlir::Value)>;
+
+  mlir::Type getScalarType(mlir::Type type) const;
+  Val getZero(mlir::Value value) {
+    return e.constant(getScalarType(value.getType()), 0);
+  }
+  /// Runs `body`, whose values are not visible afterwards.
+  Vals inScope(llvm::function_ref<Vals()> body);
+  /// `body`, or `count` zeros of the type of `value` unless `condition` holds.
+  Vals guard(Val condition, mlir::Value value, int64_t count,
+             llvm::function_ref<Vals()> body);
+  /// Reads nothing and gives zero if an index is out of range.
+  Val getOrZero(mlir::Value value, llvm::ArrayRef<Val> indices);
+
+  /// The indices in a view's source of one of its elements.
+  Vals locateInSource(mlir::Operation *view, llvm::ArrayRef<Val> indices);
+  /// Whether each run of `count` elements of a view is a run of its source.
+  bool keepsRuns(mlir::Operation *view, int64_t count) const;
+
+  Val compute(mlir::OpResult value, llvm::ArrayRef<Val> indices);
+  Val computeScalar(mlir::OpResult value, Operands getOperand);
+  Val computeConstant(mlir::OpResult value, llvm::ArrayRef<Val> indices);
+  Val computeConcat(mlir::ValueRange inputs, unsigned dim, Vals indices);
+  Vals computeDequantize(DequantizeOp op, llvm::ArrayRef<Val> indices,
+                         int64_t count);
+
+  Val computeLinalg(mlir::OpResult value, llvm::ArrayRef<Val> indices);
+  Val getLinalgOperand(mlir::OpOperand &operand, llvm::ArrayRef<Val> loops);
+  Vals runBody(mlir::linalg::LinalgOp op, llvm::ArrayRef<Val> loops,
+               llvm::ArrayRef<Val> accumulators);
+  Vals reduce(mlir::linalg::LinalgOp op, llvm::ArrayRef<unsigned> dims,
+              Vals loops, llvm::ArrayRef<Val> accumulators);
+  Val computeContraction(const Contraction &contraction,
+                         llvm::ArrayRef<Val> indices);
+
+  struct Known {
+    mlir::Value value;
+    Vals indices;
+    Val element;
+  };
+
+  KernelBuilder &kernel;
+  Emitter &e;
+  Addressing addressing;
+  const Shapes &shapes;
+  const Storage &storage;
+  HostMode mode;
+  llvm::DenseMap<mlir::Value, Val> bound;
+  std::vector<Known> known;
+};
+
+} // namespace bquant
+
+#endif // BQUANT_CONVERSION_MAPTOLOOPS_EVALUATOR_H

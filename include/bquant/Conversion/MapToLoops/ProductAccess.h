@@ -1,0 +1,64 @@
+//===- ProductAccess.h - A product's prologue and epilogue ------*- C++ -*-===//
+
+#ifndef BQUANT_CONVERSION_MAPTOLOOPS_PRODUCTACCESS_H
+#define BQUANT_CONVERSION_MAPTOLOOPS_PRODUCTACCESS_H
+
+#include "bquant/Conversion/MapToLoops/Evaluator.h"
+#include "bquant/Dialect/BQuant/Analysis/Product.h"
+
+namespace bquant {
+
+/// What a product's kernel asks of the IR around the sums. Indices are i32 or
+/// i64, and in range.
+class ProductAccess {
+public:
+  ProductAccess(KernelBuilder &kernel, const Product &product);
+
+  /// The flat index (i64) of the matrix of weights that `batch` uses. For
+  /// experts this loads the id, and is -1 if that is out of range.
+  Val getMatrix(Val batch);
+  /// The byte offset (i64) of `matrix` in a plane of `weights[stream]`.
+  Val getMatrixOffset(unsigned stream, unsigned plane, Val matrix);
+
+  /// `count` activations from `k` on, as f32; before quantization if the
+  /// product quantizes them. `k` is a multiple of `count`, a power of two.
+  Vals loadActivations(Val batch, Val column, Val k, unsigned count);
+  /// The f32 tensor scale of a product that quantizes, if it has one.
+  std::optional<Val> loadQuantizationScale();
+  /// The byte offset (i64) of the matrix of stored activations for `batch`, and
+  /// the row in it that holds `column`, with `firstRow` and `rowStep` applied.
+  Val getActivationOffset(unsigned plane, Val batch);
+  Val getActivationRow(Val batch, Val column);
+
+  /// One element of the product, with an f32 sum for each stream.
+  struct Element {
+    Val batch, column, row;
+    Vals sums;
+  };
+  /// Runs the epilogue on `elements` and stores its results. It reads all that
+  /// it needs before it stores any, so an element may be given twice.
+  void finish(llvm::ArrayRef<Element> elements);
+  /// Stores what the IR says for an expert id that is out of range.
+  void finishMissing(Val batch, Val row);
+
+private:
+  /// A fresh one for each request, since those come from anywhere in the body.
+  Evaluator evaluate() { return {kernel, shapes, storage}; }
+  /// The indices of the sums, but for the row.
+  Vals locate(Val batch, Val column);
+  /// The activations' indices, but for k.
+  Vals locateInput(Val batch, Val column);
+
+  KernelBuilder &kernel;
+  Emitter &e;
+  Addressing addressing;
+  const Product &product;
+  ProductOp op;
+  const Shapes &shapes;
+  const Storage &storage;
+  llvm::ArrayRef<Size> shape, matrixShape;
+};
+
+} // namespace bquant
+
+#endif // BQUANT_CONVERSION_MAPTOLOOPS_PRODUCTACCESS_H

@@ -1,0 +1,33 @@
+//===- Dataflow.h - What the ops on tensors read ----------------*- C++ -*-===//
+
+#ifndef BQUANT_DIALECT_BQUANT_ANALYSIS_DATAFLOW_H
+#define BQUANT_DIALECT_BQUANT_ANALYSIS_DATAFLOW_H
+
+#include "mlir/IR/Operation.h"
+
+namespace bquant {
+
+/// A value whose contents, and not just its shape, an op depends on.
+struct Read {
+  mlir::Value value;
+  /// Whether element n of the results needs only element n of the value,
+  /// counting in row-major order.
+  bool isInOrder = false;
+  /// Whether no element of the value serves two elements of a result.
+  bool isOnce = false;
+};
+
+llvm::SmallVector<Read> getReads(mlir::Operation *op);
+
+/// Whether `op` only changes a tensor's shape or what is known of it.
+bool isReshape(mlir::Operation *op);
+/// Whether each element of the result is one of the first operand's.
+bool isView(mlir::Operation *op);
+bool isReduction(mlir::Operation *op);
+
+/// Erases the ops of a function's own blocks that nothing needs.
+void eraseUnusedOps(mlir::Operation *function);
+
+} // namespace bquant
+
+#endif // BQUANT_DIALECT_BQUANT_ANALYSIS_DATAFLOW_H

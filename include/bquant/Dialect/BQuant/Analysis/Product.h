@@ -1,0 +1,81 @@
+//===- Product.h - A bquant.product, in numbers -----------------*- C++ -*-===//
+//
+// Batch dimensions are flattened into one index. An expert-indexed product has
+// a batch for each token and slot, of one column.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef BQUANT_DIALECT_BQUANT_ANALYSIS_PRODUCT_H
+#define BQUANT_DIALECT_BQUANT_ANALYSIS_PRODUCT_H
+
+#include "bquant/Dialect/BQuant/Analysis/Placement.h"
+#include "bquant/Dialect/BQuant/IR/DispatchOps.h"
+
+namespace bquant {
+
+struct StoredPlane {
+  MemoryRef memory;
+  Layout layout;
+  /// Bytes from one row (of tiles, in a tiled layout) to the next.
+  Size rowStride;
+  /// A number that divides the offset of every matrix; 0 if there is just one.
+  int64_t matrixAlignment = 0;
+  /// The extent of the whole buffer, which starts on 16 bytes.
+  Size bytes;
+};
+
+/// Quantized matrices in global memory. Row r of the product is row
+/// `firstRow + r * rowStep` of a matrix.
+struct StoredMatrices {
+  const Format *format = nullptr;
+  llvm::SmallVector<StoredPlane, 2> planes;
+  int64_t firstRow = 0;
+  int64_t rowStep = 1;
+};
+
+struct Product {
+  /// It refers to `placement`.
+  Product(ProductOp op, const Placement &placement);
+
+  /// The dimensions of the sums that `batches` covers.
+  llvm::ArrayRef<Size> getBatchShape() const;
+
+  /// The `quantize` that the product does itself, or null.
+  QuantizeOp getOwnQuantize() const;
+
+  /// Op classes have no const methods.
+  mutable ProductOp op;
+  const Placement &placement;
+
+  Size batches, columns, rows, depth;
+
+  /// One per stream; all have the same format and layouts.
+  llvm::SmallVector<StoredMatrices, 2> weights;
+  /// Whether the preceding kernel may be writing the weights.
+  bool computesWeights = false;
+  /// The number of matrices, if ids choose among them.
+  std::optional<Size> experts;
+
+  /// f32, f16 or bf16: what the activations are, or are quantized from. Null
+  /// for stored ones.
+  mlir::Type activationType;
+  /// The format of quantized activations, stored or not.
+  const Format *activationFormat = nullptr;
+  /// Absent if nothing quantizes, or the product itself does.
+  std::optional<StoredMatrices> storedActivations;
+};
+
+/// What `Schedule::maxColumns` counts.
+inline const Size &getScheduledColumns(const Product &product) {
+  return product.experts ? product.batches : product.columns;
+}
+
+/// Visits the products of a function whose dispatches are formed, in the order
+/// they run, until one fails. A product is valid only during its visit.
+mlir::LogicalResult
+forEachProduct(mlir::func::FuncOp function,
+               llvm::function_ref<mlir::LogicalResult(const Product &)> visit);
+
+} // namespace bquant
+
+#endif // BQUANT_DIALECT_BQUANT_ANALYSIS_PRODUCT_H

@@ -1,0 +1,30 @@
+//===- CostModel.h - About how long a schedule takes ------------*- C++ -*-===//
+
+#ifndef BQUANT_SCHEDULE_COSTMODEL_H
+#define BQUANT_SCHEDULE_COSTMODEL_H
+
+#include "bquant/Schedule/Geometry.h"
+
+namespace bquant {
+
+/// A product's sizes, with typical values for those that are dynamic.
+struct TypicalSizes {
+  /// `columns` counts as `Schedule::maxColumns` does.
+  TypicalSizes(const Product &product, int64_t columns);
+
+  /// The columns that meet one matrix, on average.
+  int64_t getMatrixColumns() const {
+    return experts ? llvm::divideCeilSigned(columns, experts) : columns;
+  }
+
+  int64_t rows, depth, batches, experts, columns;
+};
+
+/// The stages of weights that the busiest block reads.
+int64_t estimateSteps(const Geometry &geometry, const TypicalSizes &sizes);
+/// In cycles of an SM. Good for ranking schedules, not for predicting times.
+double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes);
+
+} // namespace bquant
+
+#endif // BQUANT_SCHEDULE_COSTMODEL_H

@@ -1,0 +1,89 @@
+//===- PlaneTile.h - One plane's part of a stage ----------------*- C++ -*-===//
+
+#ifndef BQUANT_SCHEDULE_PLANETILE_H
+#define BQUANT_SCHEDULE_PLANETILE_H
+
+#include "bquant/Decode/DecodePlan.h"
+#include "bquant/Dialect/BQuant/Analysis/Product.h"
+#include "bquant/Dialect/BQuant/IR/Schedule.h"
+#include "bquant/Emit/Emitter.h"
+
+namespace bquant {
+
+struct PlaneTile {
+  static constexpr int64_t kPieceBytes = 16;
+
+  enum class Method : uint8_t {
+    /// The aligned 16-byte pieces that enclose each row: in one bulk copy, or
+    /// one by one. A row keeps its misalignment.
+    BulkRows,
+    AsyncRows,
+    /// `pieceBytes` at a time from a tiled layout; asynchronous from 4 on.
+    Pieces,
+    /// Atoms that are stored as such, in one bulk copy.
+    BulkAtoms,
+  };
+
+  /// How the rows lie in shared memory, whatever their layout.
+  enum class Arrangement : uint8_t {
+    Rows,
+    /// For tensor cores: 16 bytes of every row, then the next 16.
+    Cores,
+    /// For tensor cores: see `ScaleAtom`. Zeros follow K, since a NaN there
+    /// would spread.
+    Atoms,
+  };
+
+  Method method = Method::AsyncRows;
+  Arrangement arrangement = Arrangement::Rows;
+  int64_t pieceBytes = 16;
+  /// The bytes of a period, and of a row of the tile.
+  int64_t periodBytes = 0;
+  int64_t rowBytes = 0;
+  /// What the start of a row, and of a period, is a multiple of; at most 16.
+  int64_t rowAlignment = 16;
+  int64_t periodAlignment = 16;
+  /// Whether the buffer may end inside a 16-byte piece.
+  bool hasRaggedEnd = false;
+  /// Where the first row is in a stage, and the bytes from row to row.
+  int64_t offset = 0;
+  int64_t pitch = 0;
+  /// The passes over the banks that one load of a warp takes.
+  int64_t wavefronts = 0;
+
+  bool isCopiedInBulk() const {
+    return method == Method::BulkRows || method == Method::BulkAtoms;
+  }
+  /// Whether its pieces are too small for `cp.async`.
+  bool isOnlyStored() const {
+    return method == Method::Pieces && pieceBytes < 4;
+  }
+  /// Whether all lanes may store to the stage themselves.
+  bool isPartlyStored() const {
+    return isOnlyStored() || (method == Method::AsyncRows && hasRaggedEnd);
+  }
+
+  /// The most bytes that the pieces around a row take.
+  int64_t getWindowBytes() const;
+  /// Where a byte of a row is in a tile.
+  Val getOffset(Val row, Val byte) const;
+};
+
+/// The most bytes, up to 16, whose aligned runs in a row are runs in `layout`
+/// too.
+int64_t getLongestPiece(const Layout &layout, int64_t cellBytes);
+
+/// All but the offset. Unless threads decode it, it is arranged for tensor
+/// cores.
+PlaneTile getPlaneTile(const Product &product, const Schedule &schedule,
+                       int64_t period, unsigned plane, int64_t longestPiece,
+                       bool isDecoded);
+
+/// An order of the rows in which neighbours share the sectors of a tiled plane:
+/// for each bit of a row, the bit of its place in that order. Empty for the
+/// natural order.
+llvm::SmallVector<unsigned> getRowOrder(const Product &product);
+
+} // namespace bquant
+
+#endif // BQUANT_SCHEDULE_PLANETILE_H

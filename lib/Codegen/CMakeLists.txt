@@ -1,1 +1,0 @@
-bquant_add_library(BQuantCodegen BQuantKernels BQuantPlanner BQuantSchedule)

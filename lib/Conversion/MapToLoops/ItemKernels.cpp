@@ -1,0 +1,180 @@
+//===- ItemKernels.cpp - Kernels made of independent items ----------------===//
+
+#include "ItemKernels.h"
+
+#include "bquant/Conversion/MapToLoops/Evaluator.h"
+#include "bquant/Dialect/BQuant/IR/Ops.h"
+#include "bquant/Emit/Quantizer.h"
+#include "bquant/Format/Quantization.h"
+#include <numeric>
+
+using namespace mlir;
+
+namespace bquant {
+
+/// The elements that one thread moves at a time: 16 bytes of halves.
+static constexpr int64_t kLongestRun = 8;
+
+/// `shape`, counting its last dimension in pieces of `length`.
+static Shape getPieces(Shape shape, int64_t length) {
+  if (!shape.empty())
+    shape.back() = shape.back() / length;
+  return shape;
+}
+
+static ItemKernel getElementKernel(Value value, const GlobalArray &destination,
+                                   const Shapes &shapes, const Storage &storage,
+                                   HostMode mode, bool allowsRuns) {
+  const Shape &shape = shapes.get(value);
+  bool decodes = value.getDefiningOp<DequantizeOp>() != nullptr;
+  int64_t run = 1;
+  if (allowsRuns && decodes)
+    run = std::gcd(kLongestRun,
+                   shapes.exposeBlocks(shape.back()).getKnownDivisor());
+  Shape runs = getPieces(shape, run);
+  auto body = [=, &shapes, &storage](KernelBuilder &kernel, Val item) {
+    Addressing addressing(kernel);
+    Vals indices = addressing.unflatten(item, runs);
+    if (run > 1)
+      indices.back() = indices.back() * run;
+    Evaluator evaluator(kernel, shapes, storage, mode);
+    addressing.store(destination, indices,
+                     evaluator.getRun(value, indices, run));
+  };
+  return {decodes ? "dequantize" : "map", getVolume(runs), body};
+}
+
+namespace {
+
+/// The cells of one block, put together in registers.
+class BlockImage {
+public:
+  explicit BlockImage(const Format &format) {
+    for (const Plane &plane : format.planes)
+      words.emplace_back(llvm::divideCeilSigned(plane.bytes, 4), 0);
+  }
+
+  /// `bits` is an i32 that is zero above the field's width.
+  void setField(const Term &field, int64_t index, Val bits) {
+    int64_t bit = evaluateIndex(field.index, index), shift = bit % 32;
+    Val *word = &words[field.source][bit / 32];
+    word[0] = word[0] | (bits << shift);
+    if (shift + field.width > 32)
+      word[1] = word[1] | (bits >> (32 - shift));
+  }
+
+  void store(Emitter &e, unsigned plane, Ptr cell, int64_t bytes,
+             int64_t alignment) const {
+    ArrayRef<Val> all = words[plane];
+    for (int64_t at = 0; at < bytes; at += alignment) {
+      Val piece = alignment > 4
+                      ? e.makeVector(all.slice(at / 4, alignment / 4))
+                      : e.convert(all[at / 4] >> (at % 4 * 8),
+                                  e.builder.getIntegerType(alignment * 8));
+      e.store(piece, cell + at, alignment);
+    }
+  }
+
+private:
+  SmallVector<Vals, 2> words;
+};
+
+} // namespace
+
+/// Rounds the f32 `values` of one block.
+static BlockImage quantizeBlock(Emitter &e, const Format &format,
+                                ArrayRef<Val> values,
+                                std::optional<Val> tensorScale) {
+  QuantizationRule rule = llvm::cantFail(getQuantizationRule(format));
+  BlockImage image(format);
+  for (int64_t first = 0; first < format.block; first += format.group) {
+    ArrayRef<Val> group = values.slice(first, format.group);
+    Quantizer quantizer(e, format, emitLargestMagnitude(e, group), tensorScale);
+    image.setField(*rule.scaleField, first / format.group,
+                   quantizer.getScale().bits);
+    for (int64_t i = 0; i < format.group; ++i)
+      image.setField(*rule.codeField, first + i,
+                     quantizer.quantize(group[i]).bits);
+  }
+  return image;
+}
+
+static ItemKernel getQuantizeKernel(QuantizeOp op,
+                                    const QuantizedArray &destination,
+                                    const Shapes &shapes,
+                                    const Storage &storage) {
+  const Format &format = destination.type.getFormat();
+  Shape blocks = getPieces(shapes.get(op), format.block);
+  Value input = op.getInput(), scale = op.getScale();
+  auto body = [=, &format, &shapes, &storage](KernelBuilder &kernel, Val item) {
+    Emitter &e = kernel.getEmitter();
+    Addressing addressing(kernel);
+    Evaluator evaluator(kernel, shapes, storage);
+    Vals indices = addressing.unflatten(item, blocks), values;
+    Val block = indices.back();
+    int64_t run = std::gcd(kLongestRun, format.block);
+    for (int64_t i = 0; i < format.block; i += run) {
+      indices.back() = block * format.block + i;
+      for (Val value : evaluator.getRun(input, indices, run))
+        values.push_back(e.toF32(value));
+    }
+    std::optional<Val> tensorScale;
+    if (scale)
+      tensorScale = e.toF32(evaluator.get(scale, {}));
+    BlockImage image = quantizeBlock(e, format, values, tensorScale);
+    indices.pop_back();
+    for (auto [i, plane] : llvm::enumerate(format.planes))
+      image.store(e, i, addressing.getCell(destination, i, indices, block),
+                  plane.bytes, destination.getCellAlignment(i));
+  };
+  return {"quantize", getVolume(blocks), body};
+}
+
+/// Copies the blocks of a tensor of that `shape` between layouts.
+static ItemKernel getRelayoutKernel(const QuantizedArray &source,
+                                    const QuantizedArray &destination,
+                                    const Shape &shape) {
+  const Format &format = source.type.getFormat();
+  Shape blocks = getPieces(shape, format.block);
+  auto body = [=, &format](KernelBuilder &kernel, Val item) {
+    Emitter &e = kernel.getEmitter();
+    Addressing addressing(kernel);
+    Vals row = addressing.unflatten(item, blocks);
+    Val block = row.pop_back_val();
+    // All loads come first, so that they are in flight together.
+    SmallVector<std::tuple<Val, Ptr, int64_t>> pieces;
+    for (auto [i, plane] : llvm::enumerate(format.planes)) {
+      Ptr from = addressing.getCell(source, i, row, block);
+      Ptr to = addressing.getCell(destination, i, row, block);
+      int64_t width =
+          std::min(source.getCellAlignment(i), destination.getCellAlignment(i));
+      Type type = width > 4
+                      ? Type(VectorType::get(width / 4, e.builder.getI32Type()))
+                      : e.builder.getIntegerType(width * 8);
+      for (int64_t at = 0; at < plane.bytes; at += width)
+        pieces.emplace_back(e.load(type, from + at, width), to + at, width);
+    }
+    for (auto [bits, address, width] : pieces)
+      e.store(bits, address, width);
+  };
+  return {"relayout", getVolume(blocks), body};
+}
+
+ItemKernel getItemKernel(Value value, const GlobalArrays &destination,
+                         const Shapes &shapes, const Storage &storage,
+                         HostMode mode, bool allowsRuns) {
+  auto type = dyn_cast<QuantizedTensorType>(value.getType());
+  if (!type)
+    return getElementKernel(value, destination.front(), shapes, storage, mode,
+                            allowsRuns);
+  Value source = value;
+  if (!storage.quantized.contains(value)) {
+    if (auto quantize = value.getDefiningOp<QuantizeOp>())
+      return getQuantizeKernel(quantize, {type, destination}, shapes, storage);
+    source = value.getDefiningOp<RelayoutOp>().getSource();
+  }
+  return getRelayoutKernel(storage.quantized.at(source), {type, destination},
+                           shapes.get(value));
+}
+
+} // namespace bquant

@@ -1,0 +1,341 @@
+//===- ActivationPacker.cpp - Writes activations as units -----------------===//
+
+#include "ActivationPacker.h"
+
+#include "bquant/Emit/Gpu.h"
+#include "bquant/Emit/Quantizer.h"
+#include "bquant/Emit/Terms.h"
+#include <numeric>
+
+using namespace llvm;
+
+namespace bquant {
+
+ActivationPacker::ActivationPacker(Jobs &jobs, const Job &job, Val firstElement,
+                                   Val depth, Ptr units)
+    : jobs(jobs), e(jobs.e), product(jobs.geometry.product),
+      layout(jobs.geometry.packed), job(job), firstElement(firstElement),
+      columnRuns(depth / kRun), units(units) {}
+
+static double getUnit(const Format &format) {
+  return getIntegerCodes(format).value_or(IntegerCodes()).unit;
+}
+
+/// The field of a format whose codes are nibbles or bytes side by side, from
+/// the start of a word on; else null.
+static const Term *getWordField(const Format &format) {
+  const Term &code = format.code;
+  const Term *field = getPackedField(code, format.block);
+  bool isSmall = code.encoding == Encoding::E2M1 ||
+                 (code.encoding == Encoding::Signed && code.width == 8);
+  return field && isSmall && evaluateIndex(field->index, 0) % 32 == 0 ? field
+                                                                      : nullptr;
+}
+
+/// A run of such codes, each in units as the low byte of an i32.
+static Vals loadCodeBytes(Emitter &e, const Format &format, Ptr start) {
+  Vals words = e.loadWords(start, 1);
+  if (format.code.width == 8) {
+    words.append(e.loadWords(start + 4, 1));
+  } else {
+    std::array<uint32_t, 4> table = {};
+    for (uint32_t code : seq(16U))
+      table[code / 4] |=
+          (static_cast<int32_t>(decodeBits(format.code.encoding, code, 4) /
+                                getUnit(format)) &
+           0xFFU)
+          << (code % 4 * 8);
+    Val entries = words[0] & 0x77777777,
+        halves = (words[0] >> 1 & 0x44444444) | 0x32103210;
+    words.clear();
+    for (int64_t shift : {0, 16}) {
+      Val low = permuteBytes(e, table[0], table[1], entries >> shift);
+      Val high = permuteBytes(e, table[2], table[3], entries >> shift);
+      words.push_back(permuteBytes(e, low, high, halves >> shift));
+    }
+  }
+  Vals bytes;
+  for (int64_t i : seq(ActivationPacker::kRun))
+    bytes.push_back(words[i / 4] >> (i % 4 * 8));
+  return bytes;
+}
+
+auto ActivationPacker::loadStored(Val batch, Val column, Val k, int64_t count)
+    -> Run {
+  const Format &format = *product.activationFormat;
+  Val row = jobs.access.getActivationRow(batch, column);
+  Val runs = k / count;
+  SmallVector<std::pair<Ptr, int64_t>, 2> cells;
+  for (auto [index, plane] : enumerate(product.storedActivations->planes)) {
+    int64_t bytes = format.planes[index].bytes;
+    Val offset = jobs.access.getActivationOffset(index, batch);
+    offset = offset + emitCellOffset(e, plane.layout,
+                                     jobs.kernel.getSize(plane.rowStride),
+                                     bytes, row, runs / (format.block / count));
+    int64_t alignment = std::gcd(
+        std::gcd(plane.matrixAlignment, plane.rowStride.getKnownDivisor()),
+        std::gcd<int64_t>(bytes, 4));
+    cells.emplace_back(jobs.kernel.getMemory(plane.memory) + offset, alignment);
+  }
+  auto readField = [&](const Term &field, Val bit) {
+    auto [cell, alignment] = cells[field.source];
+    return loadField(e, field, bit, cell, alignment);
+  };
+  auto placeTable = [&](ArrayRef<uint8_t> bytes) {
+    return jobs.kernel.getConstantData(bytes);
+  };
+  TermSource source{readField, placeTable};
+  Val first = runs % (format.block / count) * count;
+  if (layout.operand == OperandType::E2M1) {
+    BlockScaledPlanes planes(format);
+    auto [codes, alignment] = cells[planes.codes];
+    Run run;
+    run.nibbles = e.load(e.builder.getI32Type(), codes + first / 2, alignment);
+    run.scaleBits = e.zeroExtend(
+        e.load(e.builder.getI8Type(), cells[planes.scales].first, 1),
+        e.builder.getI32Type());
+    return run;
+  }
+  if (layout.operand != OperandType::Int8)
+    return {
+        emitElements(e, format, first, count, e.builder.getF32Type(), source)};
+
+  Run run;
+  if (const Term *field = getWordField(format);
+      field && cells[field->source].second == 4) {
+    Ptr start = cells[field->source].first +
+                evaluateIndex(field->index, 0) / 8 + first * field->width / 8;
+    run.bytes = loadCodeBytes(e, format, start);
+  } else {
+    for (int64_t i : seq(count))
+      run.numbers.push_back(
+          e.toF32(emitTerm(e, format, format.code, first + i, source)));
+  }
+  run.scale = format.scale ? e.toF32(emitTerm(e, format, *format.scale,
+                                              first / format.group, source))
+                           : e.f32(1);
+  return run;
+}
+
+auto ActivationPacker::load(const Place &place) -> Run {
+  int64_t divisor = product.depth.getKnownDivisor();
+  int64_t count =
+      std::gcd(kRun, product.storedActivations ? product.activationFormat->block
+                                               : divisor);
+  const Schedule &schedule = jobs.geometry.schedule;
+  bool isPadded = divisor % (schedule.tileDepth * schedule.splitDepth) != 0;
+  Val depth = jobs.getSize(product.depth);
+  auto [batch, column] = jobs.locate(job, place.column);
+
+  Run run;
+  for (int64_t done = 0; done < kRun; done += count) {
+    Val k = firstElement + place.element + done;
+    Val isInside = isPadded ? k < depth : e.boolean(true);
+    k = e.select(isInside, k, 0);
+    Run part = product.storedActivations
+                   ? loadStored(batch, column, k, count)
+                   : Run{jobs.access.loadActivations(batch, column, k, count)};
+    for (Val number : part.numbers)
+      run.numbers.push_back(e.select(isInside, number, 0));
+    for (Val byte : part.bytes)
+      run.bytes.push_back(e.select(isInside, byte, 0));
+    if (part.scale.get())
+      run.scale = e.select(isInside, part.scale, 0);
+    if (part.nibbles.get()) {
+      run.nibbles = e.select(isInside, part.nibbles, 0);
+      run.scaleBits = e.select(isInside, part.scaleBits, 0);
+    }
+  }
+  return run;
+}
+
+void ActivationPacker::quantize(Run &run) {
+  const Format &format = *product.activationFormat;
+  Val largest = emitLargestMagnitude(e, run.numbers);
+  for (int64_t mask = 1; mask < format.group / kRun; mask *= 2)
+    largest = max(largest, shuffleXor(e, largest, mask));
+  Quantizer quantizer(e, format, largest, jobs.access.loadQuantizationScale());
+  run.scale = quantizer.getScale().value;
+  if (layout.operand == OperandType::E2M1) {
+    run.scaleBits = quantizer.getScale().bits;
+    for (int64_t i : seq(kRun))
+      run.nibbles =
+          run.nibbles | (quantizer.quantize(run.numbers[i]).bits << 4 * i);
+    return;
+  }
+  for (Val &number : run.numbers) {
+    Encoded code = quantizer.quantize(number);
+    number = code.value;
+    if (format.code.encoding == Encoding::Signed && format.code.width == 8)
+      run.bytes.push_back(code.bits);
+  }
+}
+
+/// The run's operands, each in the low bits of an i32. Afterwards `run` says
+/// what they stand for.
+Vals ActivationPacker::getOperands(Run &run) {
+  Vals operands;
+  if (layout.operand == OperandType::Int8) {
+    double unit = getUnit(*product.activationFormat);
+    run.scale = run.scale * e.f32(unit);
+    if (!run.bytes.empty())
+      return run.bytes;
+    for (Val number : run.numbers)
+      operands.push_back(
+          e.asI32(e.fma(number, e.f32(1 / unit), e.f32(kIntegerCarrier))));
+    return operands;
+  }
+  mlir::Type half = layout.operand == OperandType::F16
+                        ? mlir::Type(e.builder.getF16Type())
+                        : e.builder.getBF16Type();
+  for (Val &number : run.numbers) {
+    if (run.scale.get())
+      number = number * run.scale;
+    operands.push_back(layout.operand == OperandType::F32
+                           ? e.asI32(number)
+                           : e.zeroExtend(e.bitcast(e.convert(number, half),
+                                                    e.builder.getI16Type()),
+                                          e.builder.getI32Type()));
+  }
+  return operands;
+}
+
+/// Joins the low `bytes` bytes of each of `parts` into words.
+static Vals joinWords(Emitter &e, Vals parts, int64_t bytes) {
+  for (; bytes < 4 && parts.size() > 1; bytes *= 2) {
+    Vals joined;
+    for (size_t i = 0; i < parts.size(); i += 2)
+      joined.push_back(
+          permuteBytes(e, parts[i], parts[i + 1], bytes == 1 ? 0x40 : 0x5410));
+    parts = joined;
+  }
+  return parts;
+}
+
+void ActivationPacker::storeOperands(ArrayRef<Val> operands, Ptr unit,
+                                     Val element, Val column, Val lane) {
+  // The order only moves and flips bits, so the run and the element in it each
+  // give their own bits of a position.
+  const ElementOrder &order = layout.order;
+  Val runBits = gatherIndexBits(element ^ (order.flips & -kRun), order.bits);
+  Ptr start = unit + layout.getOperandOffset(runBits, column, lane);
+  std::map<int64_t, Val> placed;
+  for (int64_t i : seq(kRun))
+    placed[gatherIndexBits(i ^ (order.flips % kRun), order.bits)
+               .getConstant()
+               .value_or(0)] = operands[i];
+
+  int64_t bytes = getBytes(layout.operand), length = 1;
+  while (length * bytes < layout.pieceBytes && placed.contains(length))
+    length *= 2;
+  for (int64_t first : make_first_range(placed)) {
+    if (first % length != 0)
+      continue;
+    Vals parts;
+    for (int64_t i : seq(length))
+      parts.push_back(placed.at(first + i));
+    Vals words = joinWords(e, parts, bytes);
+    Ptr address = start + layout.getOperandOffset(first, 0, 0);
+    if (int64_t total = length * bytes; total < 4)
+      e.store(e.convert(words.front(), e.builder.getIntegerType(8 * total)),
+              address, total);
+    else
+      e.storeWords(words, address);
+  }
+}
+
+Val ActivationPacker::sumOverSegment(Val value) {
+  for (int64_t mask = 1; mask < layout.segment / kRun; mask *= 2)
+    value = value + shuffleXor(e, value, mask);
+  return value;
+}
+
+std::tuple<Ptr, Val, Val> ActivationPacker::locate(const Place &place) {
+  Val runs = place.element / kRun;
+  Val periods = runs / (layout.period / kRun);
+  Val inPeriod = runs % (layout.period / kRun);
+  Val index = periods / layout.lanes * (layout.period / layout.span) +
+              inPeriod / (layout.span / kRun);
+  bool isShared = jobs.geometry.schedule.packing == Packing::Fused;
+  return {units + (isShared ? index : e.toI64(index)) * layout.getUnitBytes(),
+          periods % layout.lanes, inPeriod % (layout.span / kRun) * kRun};
+}
+
+void ActivationPacker::storeNibbles(const Place &place, const Run &run) {
+  Val nibbles = run.nibbles, scale = run.scaleBits;
+  // The instructions take no sign in a scale, so it moves to the codes.
+  if (product.activationFormat->scale.value_or(Term()).encoding ==
+      Encoding::E4M3) {
+    nibbles = nibbles ^ ((scale >> 7) * 0x11111111 << 3);
+    scale = scale & 0x7f;
+  }
+  auto [unit, lane, position] = locate(place);
+  e.when(place.exists, [&] {
+    e.store(nibbles,
+            unit + layout.getOperandOffset(position, place.column, lane), 4);
+    e.when(eq(position % layout.segment, 0), [&] {
+      e.store(e.convert(scale, e.builder.getI8Type()),
+              unit + (layout.getScalesOffset(place.column) +
+                      position / layout.segment),
+              1);
+    });
+  });
+}
+
+void ActivationPacker::store(const Place &place, Run run) {
+  Vals operands = getOperands(run);
+  Val codeSum, sum;
+  if (layout.hasScale() && (layout.hasSums || layout.weightBias != 0)) {
+    codeSum = e.i32(0);
+    for (Val word : joinWords(e, operands, 1))
+      codeSum = dotBytes(e, word, Signedness::Signed, 0x01010101,
+                         Signedness::Signed, codeSum);
+    codeSum = sumOverSegment(codeSum);
+    sum = e.toF32(codeSum) * run.scale;
+  } else if (layout.hasSums) {
+    sum = sumOverSegment(std::accumulate(
+        run.numbers.begin() + 1, run.numbers.end(), run.numbers.front()));
+  }
+
+  auto [unit, lane, position] = locate(place);
+  e.when(place.exists, [&] {
+    storeOperands(operands, unit, position, place.column, lane);
+    auto storeField = [&](Val field, Val value) {
+      e.store(value,
+              unit + layout.getFieldOffset(position, place.column, field, lane),
+              4);
+    };
+    e.when(eq(position % layout.segment, 0), [&] {
+      if (layout.hasScale())
+        e.when(eq(position % layout.recordSpan, 0),
+               [&] { storeField(0, run.scale); });
+      if (layout.weightBias != 0)
+        storeField(layout.getBiasField(position), codeSum * -layout.weightBias);
+      if (layout.hasSums)
+        storeField(layout.getSumField(position), sum);
+    });
+  });
+}
+
+void ActivationPacker::pack(ArrayRef<Val> runs, bool waits) {
+  SmallVector<std::pair<Place, Run>, 4> loaded;
+  for (Val run : runs) {
+    Val exists = run < getRuns();
+    run = e.select(exists, run, 0);
+    Val column = layout.columns == 1 ? e.i32(0) : run / columnRuns;
+    Place place{exists, column, (run - column * columnRuns) * kRun};
+    if (waits)
+      waitForPredecessor(e);
+    loaded.emplace_back(place, load(place));
+  }
+  for (auto &[place, run] : loaded) {
+    if (product.activationFormat && !product.storedActivations)
+      quantize(run);
+    if (layout.operand == OperandType::E2M1)
+      storeNibbles(place, run);
+    else
+      store(place, run);
+  }
+}
+
+} // namespace bquant

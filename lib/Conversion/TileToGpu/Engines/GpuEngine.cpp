@@ -1,0 +1,52 @@
+//===- GpuEngine.cpp - An engine with its lowering ------------------------===//
+
+#include "GpuEngine.h"
+
+#include "bquant/Conversion/TileToGpu/Engines.h"
+#include "bquant/Dialect/Tile/IR/Dialect.h"
+
+using namespace llvm;
+
+namespace bquant {
+
+void registerGpuEngines(mlir::DialectRegistry &registry) {
+  registry.addExtension(+[](mlir::MLIRContext *, tile::TileDialect *dialect) {
+    static const std::unique_ptr<Engine> engines[] = {
+        createCudaCoreEngine(EngineKind::Dp4a),
+        createDiagonalEngine(EngineKind::MmaInt8),
+        createExchangeEngine(EngineKind::MmaInt8),
+        createDiagonalEngine(EngineKind::MmaHalf),
+        createFoldedEngine(),
+        createExchangeEngine(EngineKind::MmaHalf),
+        createWarpgroupEngine(),
+        createCudaCoreEngine(EngineKind::Fma),
+        createBlockScaledEngine(),
+        createTensorMemoryEngine()};
+    for (const std::unique_ptr<Engine> &engine : engines)
+      if (!is_contained(dialect->getEngines(), engine.get()))
+        dialect->addEngine(*engine);
+  });
+}
+
+SmallVector<int64_t> proposeColumns(const SearchGoal &goal, int64_t narrowest,
+                                    int64_t widest, int64_t halved) {
+  const TypicalSizes &sizes = goal.sizes;
+  int64_t width = std::clamp<int64_t>(PowerOf2Ceil(sizes.getMatrixColumns()),
+                                      narrowest, widest);
+  SmallVector<int64_t> widths = {width};
+  if (width > halved)
+    widths.push_back(width / 2);
+  // Experts get uneven shares of the slots.
+  if (sizes.experts && width < 16 && 2 * sizes.columns > sizes.experts)
+    widths.push_back(std::max<int64_t>(2 * width, 4));
+  return widths;
+}
+
+SearchSpace proposeWideTiles(const SearchGoal &goal, int64_t depthLanes) {
+  return {.tileColumns = proposeColumns(goal, 8, 128, 32),
+          .depthLanes = {depthLanes},
+          .warps = {8, 12, 16, 4},
+          .triesTableCopies = false};
+}
+
+} // namespace bquant

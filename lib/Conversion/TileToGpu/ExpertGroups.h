@@ -1,0 +1,53 @@
+//===- ExpertGroups.h - Slots, grouped by their expert ----------*- C++ -*-===//
+//
+// Two small kernels write a table of jobs into the workspace, so that an
+// expert's weights are decoded once for a tile of the slots that chose it. Ids
+// that are out of range form groups too, as if they named one more expert.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef BQUANT_LIB_CONVERSION_TILETOGPU_EXPERTGROUPS_H
+#define BQUANT_LIB_CONVERSION_TILETOGPU_EXPERTGROUPS_H
+
+#include "Jobs.h"
+
+namespace bquant {
+
+// The bodies of the two kernels. Each has a warp for each expert, and one more.
+void countSlots(Jobs &jobs, Val group, Val lane);
+void groupSlots(Jobs &jobs, Val group, Val lane);
+
+/// The table; `Variant::getGroupTableBytes` has its layout.
+class ExpertGroups {
+public:
+  ExpertGroups(KernelBuilder &kernel, const Variant &variant)
+      : e(kernel.getEmitter()), table(kernel.getMemory(variant.expertGroups)),
+        width(variant.geometry.schedule.tileColumns) {}
+
+  Val getCount() { return load(table); }
+  Job getJob(Val index);
+  Val getSlot(Val job, Val column) { return load(getSlotEntry(job, column)); }
+
+  void setCount(Val count) { e.store(count, table, 4); }
+  void setJob(Val index, Val matrix, Val slots);
+  void setSlot(Val job, Val column, Val slot) {
+    e.store(slot, getSlotEntry(job, column), 4);
+  }
+
+private:
+  Val load(Ptr entry) { return e.load(e.builder.getI32Type(), entry, 4); }
+  Ptr getRecord(Val job) {
+    return table + 4 + e.toI64(job) * (4 * (width + 2));
+  }
+  Ptr getSlotEntry(Val job, Val column) {
+    return getRecord(job) + 8 + column * 4;
+  }
+
+  Emitter &e;
+  Ptr table;
+  int64_t width;
+};
+
+} // namespace bquant
+
+#endif // BQUANT_LIB_CONVERSION_TILETOGPU_EXPERTGROUPS_H

@@ -1,0 +1,127 @@
+//===- LowerJobs.cpp - Which rows of which jobs a block takes -------------===//
+
+#include "ExpertGroups.h"
+#include "TileLowering.h"
+#include "bquant/Emit/Gpu.h"
+#include "bquant/Passes.h"
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace bquant {
+
+#define GEN_PASS_DEF_LOWERJOBSPASS
+#include "bquant/Passes.h.inc"
+
+/// The first granule of this block's run, and how many it has; both i64.
+static std::pair<Val, Val> getRun(Jobs &jobs) {
+  Emitter &e = jobs.e;
+  TileBuilder &kernel = jobs.kernel;
+  const Variant &variant = jobs.variant;
+  Size blocks = max(variant.getBlocks(), 1);
+  Val each, rest;
+  if (jobs.geometry.groupsByExpert()) {
+    Val work = kernel.getSize(variant.getGranules() *
+                              jobs.geometry.schedule.splitDepth) *
+               jobs.getCount();
+    each = work / kernel.getSize(blocks);
+    rest = work - each * kernel.getSize(blocks);
+  } else {
+    each = kernel.getSize(variant.getWork() / blocks);
+    rest = kernel.getSize(variant.getWork() % blocks);
+  }
+  Val block = getBlockIndex(e);
+  rest = e.toI32(rest);
+  return {each * block + min(block, rest), each + e.toI32(block < rest)};
+}
+
+/// The block has granules `begin` to `end` of one pass: a part of K of a job.
+static Value createAssignment(Jobs &jobs, Val pass, Val begin, Val end,
+                              Val isFirst) {
+  Emitter &e = jobs.e;
+  const Geometry &geometry = jobs.geometry;
+  int64_t splits = geometry.schedule.splitDepth;
+  Val split = pass % splits;
+  Val ownChunks = jobs.getSize(geometry.getOwnChunks());
+  Val firstChunk = split * ownChunks;
+  Val endRow = min(end * geometry.getGranuleRows(),
+                   jobs.kernel.getSize(jobs.variant.getPaddedRows()));
+  Job job = jobs.get(pass / splits);
+  return e.create<tile::AssignmentOp>(
+      e.builder.getType<tile::JobType>(),
+      e.unwrapAll(
+          {job.index, job.matrix, job.batch, job.firstColumn, job.columns,
+           split, e.toI32(begin) * geometry.getGranuleRows(), e.toI32(endRow),
+           firstChunk,
+           min(firstChunk + ownChunks, jobs.getSize(geometry.getChunks())),
+           isFirst}));
+}
+
+/// Moves the body of `loop` to where `e` adds, and returns what it yields.
+static Vals inlineBody(Emitter &e, tile::ForJobsOp loop, Value job,
+                       ArrayRef<Val> state) {
+  SmallVector<Value> arguments = e.unwrapAll(state);
+  arguments.insert(arguments.begin(), job);
+  Operation *yield = loop.getBody()->getTerminator();
+  IRRewriter(e.builder).inlineBlockBefore(loop.getBody(), e.builder.getBlock(),
+                                          e.builder.getInsertionPoint(),
+                                          arguments);
+  Vals next = e.wrapAll(yield->getOperands());
+  yield->erase();
+  return next;
+}
+
+static Vals lowerLoop(Jobs &jobs, tile::ForJobsOp loop) {
+  Emitter &e = jobs.e;
+  const Variant &variant = jobs.variant;
+  Vals state = e.wrapAll(loop.getState());
+  auto [first, count] = getRun(jobs);
+  Val end = first + count;
+  if ((variant.getJobs() * jobs.geometry.schedule.splitDepth).getConstant() ==
+      1)
+    return inlineBody(
+        e, loop, createAssignment(jobs, e.i32(0), first, end, e.boolean(true)),
+        state);
+
+  Val granules = jobs.kernel.getSize(max(variant.getGranules(), 1));
+  Val firstPass = e.toI32(first / granules);
+  Val endPass = e.select(count > 0, e.toI32((end - 1) / granules) + 1, 0);
+  return e.loop(
+      firstPass, endPass, 1, state, [&](Val pass, ArrayRef<Val> carried) {
+        Val start = granules * pass;
+        Val begin = max(first - start, 0), stop = min(end - start, granules);
+        return inlineBody(
+            e, loop,
+            createAssignment(jobs, pass, begin, stop, eq(pass, firstPass)),
+            carried);
+      });
+}
+
+static LogicalResult lower(Jobs &jobs, Operation *op) {
+  Vals results;
+  if (auto loop = dyn_cast<tile::ForJobsOp>(op)) {
+    results = lowerLoop(jobs, loop);
+  } else if (Assignment own = jobs.read(op->getOperand(0));
+             isa<tile::ExtentOp>(op)) {
+    results = {own.firstRow, own.endRow, own.firstChunk, own.endChunk};
+  } else {
+    results = {own.job.matrix >= 0};
+  }
+  op->replaceAllUsesWith(jobs.e.unwrapAll(results));
+  return success();
+}
+
+namespace {
+struct LowerJobs : impl::LowerJobsPassBase<LowerJobs> {
+  void runOnOperation() override {
+    if (failed(lowerTileOps(
+            getOperation(),
+            llvm::IsaPred<tile::ForJobsOp, tile::ExtentOp, tile::HasMatrixOp>,
+            lower)))
+      signalPassFailure();
+  }
+};
+} // namespace
+
+} // namespace bquant

@@ -1,0 +1,162 @@
+//===- SliceLowering.cpp - One bquant_tile.slice --------------------------===//
+
+#include "SliceLowering.h"
+
+#include "Engines/GpuEngine.h"
+#include "Ring.h"
+#include "TileLowering.h"
+#include "TileSums.h"
+#include "WeightCopier.h"
+
+using namespace mlir;
+
+namespace bquant {
+
+namespace {
+class SliceLowering {
+public:
+  SliceLowering(Jobs &jobs, tile::SliceOp op)
+      : jobs(jobs), e(jobs.e), geometry(jobs.geometry),
+        schedule(geometry.schedule), op(op), self(jobs, op),
+        shared(getSharedMemory(e)), weights(Stage(e, op.getStage()).memory),
+        index(e.wrap(op.getIndex())), chunk(e.wrap(op.getChunk())) {}
+
+  void run(Vals &sums);
+
+private:
+  /// Which period of the stage this lane decodes, and which slice of that.
+  std::pair<Val, Val> findOwnSlice();
+  SmallVector<WordSource, 2> locatePeriod(WeightCopier &copier, unsigned stream,
+                                          int64_t threadRow, Val period);
+  Ptr getTables();
+  std::vector<SliceDecoder> decodeRows();
+  /// The activations of the whole chunk.
+  Ptr getUnits();
+  Value getPiecePosition(int64_t piece);
+
+  Jobs &jobs;
+  Emitter &e;
+  const Geometry &geometry;
+  const Schedule &schedule;
+  tile::SliceOp op;
+  Multiplier self;
+  Ptr shared, weights;
+  Val index, chunk;
+};
+} // namespace
+
+std::pair<Val, Val> SliceLowering::findOwnSlice() {
+  int64_t lanes = schedule.segmentLanes;
+  int64_t parts = geometry.period / (schedule.slice * lanes);
+  Val period = self.lane % schedule.depthLanes / lanes;
+  // A warp that always takes the same slice of a period knows it outside all
+  // loops.
+  Val part = (schedule.depthWarps % parts == 0 ? self.depthWarp : index) %
+                 parts * lanes +
+             self.lane % lanes;
+  if (geometry.traits.sharesPeriods) {
+    Val own = period + index * schedule.depthLanes;
+    part = (schedule.depthLanes % parts == 0 ? period : own) % parts;
+    period = schedule.tileDepth > geometry.period ? own / parts : 0;
+  } else if (schedule.tileDepth > geometry.getLanesDepth()) {
+    period = period + index / parts * geometry.packed.lanes;
+  }
+  // Lanes past K meet zeros, but stale bytes could hold a NaN: they decode the
+  // last period again.
+  if (geometry.product.depth.getKnownDivisor() % geometry.getLanesDepth() != 0)
+    period =
+        min(period, (jobs.kernel.getChunkDepth(chunk) - 1) / geometry.period);
+  return {period, part};
+}
+
+SmallVector<WordSource, 2> SliceLowering::locatePeriod(WeightCopier &copier,
+                                                       unsigned stream,
+                                                       int64_t threadRow,
+                                                       Val period) {
+  Val slot =
+      self.rowGroup * geometry.warpRows + self.lane / schedule.depthLanes;
+  int64_t further = threadRow * geometry.getRowLanes();
+  Val row =
+      gatherIndexBits(e.wrap(op.getRow()) + slot + further, geometry.rowOrder);
+  SmallVector<WordSource, 2> sources;
+  for (auto [plane, tile] : llvm::enumerate(geometry.planes)) {
+    Val before = period * tile.periodBytes;
+    Ptr start =
+        weights + (slot * tile.pitch + before) +
+        copier.getMisalignment(stream, plane, row, chunk) +
+        (tile.offset + (stream * schedule.tileRows + further) * tile.pitch);
+    sources.push_back({start, tile.periodAlignment});
+    if (geometry.product.depth.getKnownDivisor() % geometry.period != 0)
+      sources.back().validBytes = copier.getValidBytes(plane, chunk) - before;
+  }
+  return sources;
+}
+
+Ptr SliceLowering::getTables() {
+  if (geometry.plan->tableData.empty())
+    return {};
+  return geometry.hasSharedTables
+             ? shared + geometry.shared.tables
+             : jobs.kernel.getConstantData(geometry.plan->tableData);
+}
+
+std::vector<SliceDecoder> SliceLowering::decodeRows() {
+  WeightCopier copier(jobs, op, op.getJob());
+  auto [period, part] = findOwnSlice();
+  SmallVector<SmallVector<WordSource, 2>> sources;
+  for (unsigned stream : llvm::seq(geometry.product.weights.size()))
+    for (int64_t threadRow : llvm::seq(geometry.threadRows))
+      sources.push_back(locatePeriod(copier, stream, threadRow, period));
+  return decodeSlices(e, geometry, part, sources, getTables());
+}
+
+Ptr SliceLowering::getUnits() {
+  if (op.getActivations())
+    return Stage(e, op.getActivations()).memory;
+  Hoisted hoisted(e, op, op.getStage());
+  return shared + geometry.shared.activations +
+         (chunk - jobs.read(op.getJob()).firstChunk) * geometry.getChunkBytes();
+}
+
+Value SliceLowering::getPiecePosition(int64_t piece) {
+  return e.create<tile::AdvanceOp>(op.getPieces(), op.getPosition(), piece);
+}
+
+void SliceLowering::run(Vals &sums) {
+  Ptr units = op.getPieces() ? Ptr() : getUnits();
+  auto acquire = [&](int64_t piece) {
+    if (!op.getPieces())
+      return units + index * geometry.getSliceBytes() +
+             piece * geometry.packed.getUnitBytes();
+    Value position = getPiecePosition(piece);
+    e.create<tile::AcquireOp>(op.getPieces(), position, /*empty=*/false);
+    return Ring(e, op.getPieces()).getMemory(e.wrap(position));
+  };
+  auto release = [&](int64_t piece) {
+    if (op.getPieces())
+      e.create<tile::ReleaseOp>(op.getPieces(), getPiecePosition(piece));
+  };
+
+  std::vector<SliceDecoder> rows;
+  if (geometry.traits.decodes)
+    rows = decodeRows();
+  Slice slice{.e = e,
+              .geometry = geometry,
+              .lane = self.lane,
+              .rowGroup = self.rowGroup,
+              .stage = weights,
+              .index = index,
+              .rows = rows,
+              .shared = shared,
+              .scratch = shared + geometry.shared.scratch +
+                         self.warp * geometry.scratchBytes,
+              .acquire = acquire,
+              .release = release};
+  static_cast<const SliceEngine &>(geometry.engine).multiply(slice, sums);
+}
+
+void lowerSlice(Jobs &jobs, tile::SliceOp op, Vals &sums) {
+  SliceLowering(jobs, op).run(sums);
+}
+
+} // namespace bquant

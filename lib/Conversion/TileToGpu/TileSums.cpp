@@ -1,0 +1,258 @@
+//===- TileSums.cpp - From a thread's sums to results ---------------------===//
+
+#include "TileSums.h"
+
+#include "TileLowering.h"
+#include "bquant/Emit/Gpu.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+
+using namespace llvm;
+
+namespace bquant {
+
+static constexpr int64_t kSumBytes = 4;
+static constexpr int64_t kColumnsFinishedAtOnce = 8;
+
+Multiplier::Multiplier(Jobs &jobs, mlir::Operation *op) {
+  std::tie(warp, lane) = getWarpAndLane(jobs.e, op);
+  mlir::OpBuilder::InsertionGuard guard(jobs.e.builder);
+  jobs.e.builder.setInsertionPointAfterValue(warp.get());
+  rowGroup = warp / jobs.geometry.schedule.depthWarps;
+  depthWarp = warp % jobs.geometry.schedule.depthWarps;
+}
+
+static Ptr getPartialSum(Jobs &jobs, Val split, int64_t stream, Val result) {
+  Val results = jobs.kernel.getSize(jobs.variant.getResultCount());
+  return jobs.kernel.getMemory(jobs.variant.partialSums) +
+         (results * (split * jobs.geometry.getStreams() + stream) + result) *
+             kSumBytes;
+}
+
+/// Sums over the lanes of each row, into `scratch`. While it can, each step has
+/// the two partners finish half of the sums each.
+static void spillRowSums(Emitter &e, const Geometry &geometry, Val lane,
+                         Vals sums, Ptr scratch) {
+  Val first = 0, writes = e.boolean(true);
+  int64_t lanes = geometry.schedule.segmentLanes;
+  for (int64_t mask = geometry.schedule.depthLanes / 2; mask >= lanes;
+       mask /= 2) {
+    Val isLow = eq(lane & mask, 0);
+    if (sums.size() % 2 != 0) {
+      for (Val &sum : sums)
+        sum = sum + shuffleXor(e, sum, mask);
+      writes = writes & isLow;
+      continue;
+    }
+    int64_t half = std::ssize(sums) / 2;
+    for (int64_t i : seq(half)) {
+      Val given = shuffleXor(e, e.select(isLow, sums[half + i], sums[i]), mask);
+      sums[i] = e.select(isLow, sums[i], sums[half + i]) + given;
+    }
+    sums.resize(half);
+    first = first + e.select(isLow, 0, half);
+  }
+  int64_t columns = geometry.getOwnColumns();
+  e.when(writes, [&] {
+    for (auto [step, sum] : enumerate(sums)) {
+      Val index = first + static_cast<int64_t>(step);
+      Val slot = index / columns * geometry.getRowLanes() +
+                 lane / geometry.schedule.depthLanes;
+      // Lanes that share segments have two columns in turn.
+      Val column = index % columns;
+      if (lanes > 1)
+        column = (column / 2 * lanes + lane % lanes) * 2 + column % 2;
+      e.store(sum,
+              scratch +
+                  (column * geometry.getScratchPitch() + slot) * kSumBytes,
+              kSumBytes);
+    }
+  });
+}
+
+/// Stores the accumulator fragments of one round's columns into `scratch`.
+static void spillFragments(Emitter &e, const Geometry &geometry, Val lane,
+                           ArrayRef<Val> sums, int64_t round, Ptr scratch) {
+  int64_t columns = geometry.schedule.tileColumns,
+          pitch = geometry.getScratchPitch();
+  int64_t across = divideCeilSigned<int64_t>(columns, 8);
+  Val ownColumn = lane % 4 * 2;
+  Ptr own = scratch + (ownColumn * pitch + lane / 4) * kSumBytes;
+  e.when(columns < 8 ? ownColumn < columns : Val(1), [&] {
+    for (int64_t i : seq(std::ssize(sums))) {
+      int64_t column = i / 4 % across * 8 + i % 2,
+              slot = i / 4 / across * 16 + i % 4 / 2 * 8;
+      if (column / geometry.roundColumns == round)
+        e.store(sums[i],
+                own +
+                    (column % geometry.roundColumns * pitch + slot) * kSumBytes,
+                kSumBytes);
+    }
+  });
+}
+
+void emitResults(Jobs &jobs, const Assignment &assignment, Val row,
+                 ArrayRef<ColumnSums> columns) {
+  const Product &product = jobs.geometry.product;
+  SmallVector<ProductAccess::Element> elements;
+  for (const ColumnSums &own : columns) {
+    auto [batch, column] = jobs.locate(assignment.job, own.tileColumn);
+    elements.push_back({batch, column, row, own.sums});
+  }
+  if (jobs.geometry.schedule.splitDepth == 1)
+    return jobs.access.finish(elements);
+  for (const ProductAccess::Element &element : elements) {
+    Val result = (jobs.kernel.getSize(product.columns) * element.batch +
+                  element.column) *
+                     jobs.kernel.getSize(product.rows) +
+                 row;
+    for (int64_t stream : seq(std::ssize(element.sums)))
+      jobs.e.store(element.sums[stream],
+                   getPartialSum(jobs, assignment.split, stream, result),
+                   kSumBytes);
+  }
+}
+
+/// Has the warps of a row group finish what they left in `scratch`, that of the
+/// first of them.
+static void gatherRound(Jobs &jobs, const Multiplier &self,
+                        const Assignment &assignment, Val firstRow,
+                        Val firstColumn, Ptr scratch) {
+  Emitter &e = jobs.e;
+  const Geometry &geometry = jobs.geometry;
+  int64_t warps = geometry.schedule.depthWarps, threads = warps * kWarpSize;
+  auto addUp = [&](Val slot, Val column) {
+    Ptr first =
+        scratch + (column * geometry.getScratchPitch() + slot) * kSumBytes;
+    ColumnSums result{firstColumn + column, {}};
+    for (int64_t stream : seq(geometry.getStreams())) {
+      auto load = [&](int64_t warp) {
+        return e.load(e.builder.getF32Type(),
+                      first + (stream * geometry.warpRows * kSumBytes +
+                               warp * geometry.scratchBytes),
+                      kSumBytes);
+      };
+      result.sums.push_back(load(0));
+      for (int64_t warp : seq<int64_t>(1, warps))
+        result.sums.back() = result.sums.back() + load(warp);
+    }
+    return result;
+  };
+  auto finish = [&](Val slot, ArrayRef<Val> columns) {
+    auto [row, exists] = jobs.getRow(
+        firstRow + self.rowGroup * geometry.warpRows + slot, assignment.endRow);
+    e.when(exists, [&] {
+      emitResults(jobs, assignment, row, map_to_vector(columns, [&](Val own) {
+                    return addUp(slot, own);
+                  }));
+    });
+  };
+  Val thread = self.depthWarp * kWarpSize + self.lane;
+  Val columns =
+      min(assignment.job.columns - firstColumn, geometry.roundColumns);
+  int64_t rows = geometry.warpRows;
+  if (rows * geometry.roundColumns <= threads)
+    return e.when(thread < columns * rows,
+                  [&] { finish(thread % rows, thread / rows); });
+  if (threads % rows != 0)
+    return e.loop(thread, columns * rows, threads,
+                  [&](Val item) { finish(item % rows, item / rows); });
+
+  // One at a time, each would wait for its residual from global memory.
+  int64_t step = threads / rows;
+  int64_t together =
+      geometry.schedule.tileColumns > geometry.roundColumns
+          ? std::min(geometry.roundColumns / step, kColumnsFinishedAtOnce)
+          : 1;
+  e.loop(thread / rows, columns, step * together, [&](Val first) {
+    Vals own = {first};
+    for (int64_t i : seq<int64_t>(1, together))
+      own.push_back(
+          e.select(first + i * step < columns, first + i * step, first));
+    finish(thread % rows, own);
+  });
+}
+
+void finishTile(Jobs &jobs, const Multiplier &self,
+                const Assignment &assignment, Val firstRow, Vals sums,
+                Val copy) {
+  Emitter &e = jobs.e;
+  const Geometry &geometry = jobs.geometry;
+  const Schedule &schedule = geometry.schedule;
+  auto syncRowGroup = [&] {
+    if (schedule.depthWarps == 1)
+      syncWarp(e);
+    else
+      syncThreads(e, self.rowGroup + 1, schedule.depthWarps * kWarpSize);
+  };
+  Ptr all = getSharedMemory(e) + geometry.shared.scratch +
+            copy * (schedule.warps * geometry.scratchBytes);
+  Ptr own = all + self.warp * geometry.scratchBytes;
+  int64_t rounds =
+      divideCeilSigned(schedule.tileColumns, geometry.roundColumns);
+  auto runRound = [&](Val round) {
+    if (geometry.traits.holdsFragments)
+      for (int64_t known : seq(rounds))
+        e.when(eq(round, known), [&] {
+          spillFragments(e, geometry, self.lane, sums, known, own);
+        });
+    else
+      spillRowSums(e, geometry, self.lane, sums, own);
+    syncRowGroup();
+    gatherRound(jobs, self, assignment, firstRow, round * geometry.roundColumns,
+                all + self.rowGroup *
+                          (schedule.depthWarps * geometry.scratchBytes));
+    if (geometry.scratchCopies == 1)
+      syncRowGroup();
+  };
+  // The engine may still be reading the scratch memory.
+  if (geometry.engineScratchBytes != 0)
+    syncWarp(e);
+  if (rounds == 1)
+    runRound(0);
+  else
+    e.loop(0,
+           (assignment.job.columns + (geometry.roundColumns - 1)) /
+               geometry.roundColumns,
+           1, runRound);
+}
+
+void finishMissing(Jobs &jobs, const Multiplier &self,
+                   const Assignment &assignment) {
+  Emitter &e = jobs.e;
+  const Schedule &schedule = jobs.geometry.schedule;
+  if (schedule.splitDepth > 1)
+    return;
+  e.loop(0, assignment.job.columns, 1, [&](Val column) {
+    Val batch = jobs.locate(assignment.job, column).first;
+    e.loop(assignment.firstRow + self.warp * kWarpSize + self.lane,
+           assignment.endRow, schedule.warps * kWarpSize, [&](Val place) {
+             auto [row, exists] = jobs.getRow(place, assignment.endRow);
+             e.when(exists, [&] { jobs.access.finishMissing(batch, row); });
+           });
+  });
+}
+
+void addParts(Jobs &jobs, Val result) {
+  Emitter &e = jobs.e;
+  const Product &product = jobs.geometry.product;
+  Val rows = jobs.kernel.getSize(max(product.rows, 1));
+  Val columns = jobs.kernel.getSize(max(product.columns, 1));
+  Val line = result / rows, row = e.toI32(result - line * rows);
+  Val batch = product.batches.getConstant() == 1 ? e.i64(0) : line / columns;
+  Val column = e.toI32(line - batch * columns);
+  batch = e.toI32(batch);
+  Val isMissing = product.experts ? jobs.access.getMatrix(batch) < 0 : Val(0);
+  e.when(isMissing, [&] { jobs.access.finishMissing(batch, row); });
+  e.when(isMissing ^ 1, [&] {
+    Vals sums(jobs.geometry.getStreams(), e.f32(0));
+    for (int64_t split : seq(jobs.geometry.schedule.splitDepth))
+      for (int64_t stream : seq(std::ssize(sums)))
+        sums[stream] =
+            sums[stream] + e.load(e.builder.getF32Type(),
+                                  getPartialSum(jobs, split, stream, result),
+                                  kSumBytes);
+    jobs.access.finish(ProductAccess::Element{batch, column, row, sums});
+  });
+}
+
+} // namespace bquant

@@ -1,0 +1,340 @@
+//===- WeightCopier.cpp - From the checkpoint's bytes to a stage ----------===//
+
+#include "WeightCopier.h"
+
+#include "TileLowering.h"
+#include "bquant/Emit/Gpu.h"
+#include "bquant/Emit/Terms.h"
+#include <numeric>
+
+using namespace llvm;
+
+namespace bquant {
+
+using Method = PlaneTile::Method;
+
+static constexpr int64_t kPiece = PlaneTile::kPieceBytes;
+
+/// For the last piece of a buffer. `cp.async` can stop short too, but
+/// compute-sanitizer does not accept that at a buffer's end.
+static void copyBytes(Emitter &e, Ptr target, Ptr source, Val count) {
+  e.loop(0, count, 1, [&](Val byte) {
+    e.store(e.load(e.builder.getI8Type(), source + byte, 1), target + byte, 1);
+  });
+}
+
+WeightCopier::WeightCopier(Jobs &jobs, mlir::Operation *op, mlir::Value job)
+    : jobs(jobs), e(jobs.e), geometry(jobs.geometry),
+      threads(geometry.schedule.copyWarps * kWarpSize) {
+  Hoisted hoisted(e, op, job);
+  Val matrix = jobs.read(job).job.matrix;
+  for (unsigned stream : seq(geometry.product.weights.size()))
+    for (unsigned plane : seq(geometry.planes.size()))
+      matrixOffsets.push_back(
+          jobs.access.getMatrixOffset(stream, plane, matrix));
+}
+
+const StoredPlane &WeightCopier::getPlane(unsigned stream,
+                                          unsigned plane) const {
+  return geometry.product.weights[stream].planes[plane];
+}
+
+Val WeightCopier::getStoredRow(unsigned stream, Val row) const {
+  const StoredMatrices &weights = geometry.product.weights[stream];
+  return row * weights.rowStep + weights.firstRow;
+}
+
+Val WeightCopier::getRowStart(unsigned stream, unsigned plane, Val row,
+                              Val chunk) {
+  Val start = matrixOffsets[stream * geometry.planes.size() + plane] +
+              e.toI64(chunk) * geometry.planes[plane].rowBytes;
+  return start + jobs.kernel.getSize(getPlane(stream, plane).rowStride) *
+                     getStoredRow(stream, row);
+}
+
+Val WeightCopier::getMisalignment(unsigned stream, unsigned plane, Val row,
+                                  Val chunk) {
+  if (geometry.planes[plane].rowAlignment == kPiece)
+    return 0;
+  return e.toI32(getRowStart(stream, plane, row, chunk)) % kPiece;
+}
+
+Val WeightCopier::getValidBytes(unsigned plane, Val chunk) {
+  const Format &format = geometry.getFormat();
+  return jobs.kernel.getChunkDepth(chunk) / format.block *
+         format.planes[plane].bytes;
+}
+
+Val WeightCopier::copyRowsInBulk(const Transfer &transfer, Ptr barrier) {
+  const auto &[stream, plane, tile, extent, warp, lane, source, destination] =
+      transfer;
+  const StoredPlane &stored = getPlane(stream, plane);
+  Val stride = jobs.kernel.getSize(stored.rowStride *
+                                   geometry.product.weights[stream].rowStep);
+  auto copyRow = [&](Val start, Ptr target) {
+    Val skipped = tile.rowAlignment == kPiece ? 0 : e.toI32(start) % kPiece;
+    Val first = start - skipped;
+    Val bytes =
+        (skipped + getValidBytes(plane, extent.chunk) + (kPiece - 1)) & -kPiece;
+    if (tile.hasRaggedEnd) {
+      Val excess = first + bytes - jobs.kernel.getSize(stored.bytes);
+      bytes = e.select(excess > 0, bytes - kPiece, bytes);
+      e.when(excess > 0, [&] {
+        copyBytes(e, target + bytes, source + (first + bytes),
+                  kPiece - e.toI32(excess));
+      });
+    }
+    e.when(tile.hasRaggedEnd ? bytes > 0 : Val(1), [&] {
+      copyBulk(e, target, source + first, bytes, barrier,
+               geometry.readsWeightsOnce());
+    });
+    return bytes;
+  };
+  // The rows of a batch lie at constant distances, in any order of the rows.
+  int64_t batch =
+      std::gcd<int64_t>(geometry.schedule.tileRows, tile.hasRaggedEnd ? 2 : 8);
+  auto copyBatch = [&](Val slot, ArrayRef<Val> state) {
+    Val place = extent.firstRow + slot;
+    Val start = getRowStart(
+        stream, plane, gatherIndexBits(place, geometry.rowOrder), extent.chunk);
+    auto copyRows = [&](bool checksEach) {
+      Vals total(state);
+      for (int64_t i : seq(batch))
+        total = e.choose(
+            checksEach ? jobs.getRow(place + i, extent.endRow).second : Val(1),
+            [&] {
+              return Vals{
+                  total.front() +
+                  copyRow(start +
+                              stride * gatherIndexBits(i, geometry.rowOrder),
+                          destination + slot * tile.pitch + i * tile.pitch)};
+            },
+            [&] { return total; });
+      return total;
+    };
+    return e.choose(
+        jobs.getRow(place + (batch - 1), extent.endRow).second,
+        [&] { return copyRows(false); }, [&] { return copyRows(true); });
+  };
+  Val rows = min(extent.endRow - extent.firstRow, geometry.schedule.tileRows);
+  return e
+      .loop(warp * batch, rows, geometry.schedule.copyWarps * batch, e.i32(0),
+            copyBatch)
+      .front();
+}
+
+Val WeightCopier::copyAtomsInBulk(const Transfer &transfer, Ptr barrier) {
+  const auto &[stream, plane, tile, extent, warp, lane, source, destination] =
+      transfer;
+  const StoredPlane &stored = getPlane(stream, plane);
+  Val start =
+      matrixOffsets[stream * geometry.planes.size() + plane] +
+      emitCellOffset(e, stored.layout, jobs.kernel.getSize(stored.rowStride), 1,
+                     getStoredRow(stream, extent.firstRow),
+                     extent.chunk * tile.rowBytes);
+  Val bytes = getValidBytes(plane, extent.chunk) * ScaleAtom::kRows;
+  e.when(eq(warp, 0), [&] {
+    copyBulk(e, destination, source + start, bytes, barrier,
+             geometry.readsWeightsOnce());
+  });
+  return e.select(eq(warp, 0), bytes, 0);
+}
+
+void WeightCopier::unroll(Val first, int64_t step, int64_t count,
+                          function_ref<void(Val, int64_t)> body) {
+  constexpr int64_t kMostAtOnce = 8;
+  int64_t trips = divideCeilSigned(count, kMostAtOnce),
+          together = divideCeilSigned(count, trips);
+  auto runTrip = [&](Val base) {
+    for (int64_t i : seq(together))
+      body(first + base, i * step);
+  };
+  if (trips == 1)
+    runTrip(0);
+  else
+    e.loop(0, count * step, together * step, runTrip);
+}
+
+/// The lanes to give each run of `items`, so that few of them idle.
+static int64_t countLanes(int64_t items, int64_t fewest) {
+  int64_t lanes = kWarpSize;
+  while (lanes > fewest &&
+         4 * divideCeilSigned(items, lanes) * lanes > 5 * items)
+    lanes /= 2;
+  return lanes;
+}
+
+void WeightCopier::copyRows(const Transfer &transfer) {
+  const auto &[stream, plane, tile, extent, warp, lane, source, destination] =
+      transfer;
+  const StoredPlane &stored = getPlane(stream, plane);
+  int64_t tileRows = geometry.schedule.tileRows,
+          pieces = tile.getWindowBytes() / kPiece;
+  int64_t lanes =
+      countLanes(pieces, std::min<int64_t>(4, PowerOf2Ceil(pieces)));
+  Val thread = warp * kWarpSize + lane, own = lane % lanes * kPiece;
+  Val endRow = min(extent.endRow, extent.firstRow + tileRows);
+  Val validBytes = getValidBytes(plane, extent.chunk);
+  Val stride = jobs.kernel.getSize(stored.rowStride *
+                                   geometry.product.weights[stream].rowStep);
+
+  int64_t atOnce = threads / lanes;
+  unroll(
+      thread / lanes, atOnce, divideCeilSigned(tileRows, atOnce),
+      [&](Val slot, int64_t further) {
+        auto [row, exists] =
+            jobs.getRow(extent.firstRow + slot + further, endRow);
+        Val start = geometry.rowOrder.empty()
+                        ? getRowStart(stream, plane, extent.firstRow + slot,
+                                      extent.chunk)
+                        : getRowStart(stream, plane, row, extent.chunk);
+        Ptr from =
+            source + start + (geometry.rowOrder.empty() ? stride * further : 0);
+        Val skipped =
+            tile.rowAlignment == kPiece
+                ? 0
+                : (e.toI32(from.offset) + from.displacement % kPiece) % kPiece;
+        from = from + (own - skipped);
+        Ptr to = destination + (slot * tile.pitch + own) + further * tile.pitch;
+        Val left = skipped + validBytes - own;
+        unroll(0, lanes * kPiece, divideCeilSigned(pieces, lanes),
+               [&](Val base, int64_t byte) {
+                 Ptr piece = from + base + byte;
+                 Val isWhole = 1;
+                 if (tile.hasRaggedEnd)
+                   isWhole = piece.offset + (piece.displacement + kPiece) <=
+                             jobs.kernel.getSize(stored.bytes);
+                 e.when(exists & (base + byte < left) & isWhole,
+                        [&] { copyAsync(e, to + base + byte, piece, kPiece); });
+               });
+      });
+  if (tile.hasRaggedEnd)
+    copyEnds(transfer);
+}
+
+void WeightCopier::copyEnds(const Transfer &transfer) {
+  const auto &[stream, plane, tile, extent, warp, lane, source, destination] =
+      transfer;
+  Val bytes = jobs.kernel.getSize(getPlane(stream, plane).bytes),
+      end = bytes & -kPiece;
+  Val rows = min(extent.endRow - extent.firstRow, geometry.schedule.tileRows);
+  e.loop(warp * kWarpSize + lane, rows, threads, [&](Val slot) {
+    auto [row, exists] = jobs.getRow(extent.firstRow + slot, extent.endRow);
+    Val start = getRowStart(stream, plane, row, extent.chunk);
+    e.when(exists & (start + getValidBytes(plane, extent.chunk) > end), [&] {
+      copyBytes(e,
+                destination +
+                    (slot * tile.pitch + e.toI32(end - (start & -kPiece))),
+                source + end, e.toI32(bytes - end));
+    });
+  });
+}
+
+void WeightCopier::gatherPieces(const Transfer &transfer) {
+  const auto &[stream, plane, tile, extent, warp, lane, source, destination] =
+      transfer;
+  const StoredPlane &stored = getPlane(stream, plane);
+  const Format &format = geometry.getFormat();
+  int64_t cellBytes = format.planes[plane].bytes, bytes = tile.pieceBytes;
+  int64_t tileRows = geometry.schedule.tileRows;
+  // Neighbouring rows share sectors, so neighbouring lanes take them. Warps
+  // share rows only if there are too few.
+  int64_t lanes = std::gcd<int64_t>(tileRows, 8),
+          sharing = std::max<int64_t>(
+              geometry.schedule.copyWarps * lanes / tileRows, 1);
+  while (geometry.schedule.copyWarps % sharing != 0)
+    --sharing;
+  int64_t step = sharing * kWarpSize / lanes * bytes;
+  Val own = (warp % sharing * kWarpSize + lane) / lanes * bytes;
+  Val firstBlock = extent.chunk * (geometry.schedule.tileDepth / format.block);
+  Ptr matrix = source + matrixOffsets[stream * geometry.planes.size() + plane];
+  // A step over whole tiles of the layout is the same distance everywhere.
+  int64_t tileBytes = stored.layout.tileColumns * cellBytes;
+  bool isRegular = step % tileBytes == 0;
+
+  Val rows = min(extent.endRow - extent.firstRow, tileRows);
+  e.loop(warp / sharing * lanes + lane % lanes, rows,
+         geometry.schedule.copyWarps / sharing * lanes, [&](Val slot) {
+           auto [row, exists] =
+               jobs.getRow(extent.firstRow + slot, extent.endRow);
+           Val validBytes = getValidBytes(plane, extent.chunk);
+           auto locate = [&](Val byte) {
+             return matrix +
+                    emitCellOffset(e, stored.layout,
+                                   jobs.kernel.getSize(stored.rowStride),
+                                   cellBytes, getStoredRow(stream, row),
+                                   firstBlock + byte / cellBytes) +
+                    byte % cellBytes;
+           };
+           auto copyPadded = [&](Val byte) {
+             Val inside = max(min(validBytes - byte, bytes), 0);
+             Ptr from = locate(e.select(inside > 0, byte, 0));
+             Ptr to = destination + tile.getOffset(slot, byte);
+             if (tile.isOnlyStored())
+               e.store(e.select(inside > 0,
+                                e.load(e.builder.getI8Type(), from, 1), 0),
+                       to, 1);
+             else
+               copyAsync(e, to, from, bytes, inside);
+           };
+           unroll(own, step, divideCeilSigned(tile.rowBytes, step),
+                  [&](Val byte, int64_t further) {
+                    if (tile.arrangement == PlaneTile::Arrangement::Atoms)
+                      return e.when(exists & (byte + further < tile.rowBytes),
+                                    [&] { copyPadded(byte + further); });
+                    Ptr from =
+                        isRegular ? locate(byte) + further / tileBytes *
+                                                       stored.layout.tileCells *
+                                                       cellBytes
+                                  : locate(byte + further);
+                    Ptr to = step % kPiece == 0
+                                 ? destination + tile.getOffset(slot, byte) +
+                                       tile.getOffset(0, further)
+                                 : destination +
+                                       tile.getOffset(slot, byte + further);
+                    e.when(exists & (further < validBytes - byte), [&] {
+                      if (tile.isOnlyStored())
+                        e.store(e.load(e.builder.getIntegerType(8 * bytes),
+                                       from, bytes),
+                                to, bytes);
+                      else
+                        copyAsync(e, to, from, bytes);
+                    });
+                  });
+         });
+}
+
+void WeightCopier::fill(const StageExtent &extent, Val warp, Val lane,
+                        Ptr stage, Ptr barrier) {
+  SmallVector<Transfer> transfers;
+  for (unsigned plane : seq(geometry.planes.size()))
+    for (unsigned stream : seq(geometry.product.weights.size())) {
+      const PlaneTile &tile = geometry.planes[plane];
+      transfers.push_back(
+          {stream, plane, tile, extent, warp, lane,
+           jobs.kernel.getMemory(getPlane(stream, plane).memory),
+           stage + (tile.offset +
+                    stream * geometry.schedule.tileRows * tile.pitch)});
+    }
+  if (geometry.usesBulkCopies())
+    e.when(electLane(e), [&] {
+      Val bytes = 0;
+      for (const Transfer &transfer : transfers)
+        if (transfer.tile.method == Method::BulkRows)
+          bytes = bytes + copyRowsInBulk(transfer, barrier);
+        else if (transfer.tile.method == Method::BulkAtoms)
+          bytes = bytes + copyAtomsInBulk(transfer, barrier);
+      arriveExpecting(e, barrier, bytes);
+    });
+  for (const Transfer &transfer : transfers)
+    if (transfer.tile.method == Method::AsyncRows)
+      copyRows(transfer);
+    else if (transfer.tile.method == Method::Pieces)
+      gatherPieces(transfer);
+  if (geometry.usesAsyncCopies())
+    arriveAfterCopies(e, barrier);
+  if (geometry.usesStores())
+    arrive(e, barrier);
+}
+
+} // namespace bquant

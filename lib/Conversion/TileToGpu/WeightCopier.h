@@ -1,0 +1,67 @@
+//===- WeightCopier.h - From the checkpoint's bytes to a stage --*- C++ -*-===//
+
+#ifndef BQUANT_LIB_CONVERSION_TILETOGPU_WEIGHTCOPIER_H
+#define BQUANT_LIB_CONVERSION_TILETOGPU_WEIGHTCOPIER_H
+
+#include "Jobs.h"
+
+namespace bquant {
+
+/// The rows and the part of K that one stage holds.
+struct StageExtent {
+  Val firstRow, endRow, chunk;
+};
+
+/// Where one job's weights are in global memory.
+class WeightCopier {
+public:
+  /// For the lowering of `op`, which takes `job`.
+  WeightCopier(Jobs &jobs, mlir::Operation *op, mlir::Value job);
+
+  /// Has the copying warps, of which this is one, fill `stage`.
+  void fill(const StageExtent &extent, Val warp, Val lane, Ptr stage,
+            Ptr barrier);
+
+  /// How far past its place in a stage a row starts.
+  Val getMisalignment(unsigned stream, unsigned plane, Val row, Val chunk);
+  /// The bytes of each row of a plane in `chunk`.
+  Val getValidBytes(unsigned plane, Val chunk);
+
+private:
+  /// One stream's plane, on its way to a stage.
+  struct Transfer {
+    unsigned stream, plane;
+    const PlaneTile &tile;
+    const StageExtent &extent;
+    Val warp, lane;
+    Ptr source, destination;
+  };
+
+  const StoredPlane &getPlane(unsigned stream, unsigned plane) const;
+  Val getStoredRow(unsigned stream, Val row) const;
+  /// Of a row-major plane; an i64.
+  Val getRowStart(unsigned stream, unsigned plane, Val row, Val chunk);
+  /// For one lane of each warp. Returns the bytes that it has asked for.
+  Val copyRowsInBulk(const Transfer &transfer, Ptr barrier);
+  Val copyAtomsInBulk(const Transfer &transfer, Ptr barrier);
+  void copyRows(const Transfer &transfer);
+  /// What `copyRows` leaves: the end of a buffer, if that is no whole piece.
+  void copyEnds(const Transfer &transfer);
+  void gatherPieces(const Transfer &transfer);
+  /// Visits `count` indices from `first` on, `step` apart, as a constant beyond
+  /// a base. Several are in each trip of the loop, so that their addresses
+  /// overlap.
+  void unroll(Val first, int64_t step, int64_t count,
+              llvm::function_ref<void(Val base, int64_t further)> body);
+
+  Jobs &jobs;
+  Emitter &e;
+  const Geometry &geometry;
+  int64_t threads;
+  /// By stream, then by plane.
+  Vals matrixOffsets;
+};
+
+} // namespace bquant
+
+#endif // BQUANT_LIB_CONVERSION_TILETOGPU_WEIGHTCOPIER_H

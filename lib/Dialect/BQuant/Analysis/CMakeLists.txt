@@ -1,0 +1,1 @@
+bquant_add_library(BQuantAnalysis BQuantIR BQuantNVPTX BQuantRuntime)

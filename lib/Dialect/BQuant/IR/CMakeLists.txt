@@ -1,0 +1,2 @@
+bquant_add_library(BQuantIR BQuantFormat)
+add_dependencies(BQuantIR BQuantIncGen)

@@ -1,0 +1,2 @@
+bquant_add_library(BQuantGpuIR bquant_mlir)
+add_dependencies(BQuantGpuIR BQuantIncGen)

@@ -1,0 +1,90 @@
+//===- LaunchBuilder.cpp - A kernel inside its launcher -------------------===//
+
+#include "bquant/Emit/LaunchBuilder.h"
+
+#include "bquant/Dialect/BQuant/IR/DispatchOps.h"
+#include "bquant/Dialect/Gpu/IR/Ops.h"
+#include "bquant/Emit/KernelSymbols.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+
+namespace bquant {
+
+gpu::LaunchOp createLaunch(Operation *op, const Function &function,
+                           const Launch &launch, int64_t residentBlocks) {
+  OpBuilder builder(op);
+  Location loc = op->getLoc();
+  LauncherWriter writer(builder, op->getParentOfType<func::FuncOp>(), function);
+  Value one = writer.write(Size(1)), blocks = writer.write(launch.blocks),
+        threads = writer.write(Size(launch.threads)), shared;
+  if (launch.sharedBytes != 0)
+    shared = arith::ConstantIntOp::create(builder, loc, launch.sharedBytes, 32);
+  auto created = gpu::LaunchOp::create(builder, loc, blocks, one, one, threads,
+                                       one, one, shared);
+  created.setFunction(launch.kernel);
+  annotateLaunch(created, launch);
+  if (residentBlocks != 1)
+    created->setAttr(kResidentBlocksAttrName,
+                     builder.getI64IntegerAttr(residentBlocks));
+  builder.setInsertionPointToEnd(&created.getBody().front());
+  gpu::TerminatorOp::create(builder, loc);
+  return created;
+}
+
+LaunchBuilder::LaunchBuilder(gpu::LaunchOp launch,
+                             const LauncherReader &launcher)
+    : launch(launch), outside(launch), inside(&launch.getBody().front().back()),
+      writer(outside, launch->getParentOfType<func::FuncOp>(),
+             launcher.function),
+      emitter(inside, launch.getLoc()) {}
+
+Value LaunchBuilder::capture(const LaunchArgument &argument) {
+  for (const auto &[other, value] : captured)
+    if (other.isSameAs(argument))
+      return value;
+  return captured.emplace_back(argument, writer.write(argument)).second;
+}
+
+Val LaunchBuilder::getSize(const Size &size) {
+  if (!size.getConstant())
+    return emitter.wrap(capture({LaunchArgument::Kind::Integer, size}));
+  OpBuilder::InsertionGuard guard(inside);
+  inside.setInsertionPointToStart(&launch.getBody().front());
+  return emitter.i64(size.getValue());
+}
+
+Ptr LaunchBuilder::getMemory(const MemoryRef &memory) {
+  return {capture(memory)};
+}
+
+Ptr LaunchBuilder::getConstantData(ArrayRef<uint8_t> bytes) {
+  DenseIntElementsAttr contents = getBytesAttr(inside, bytes);
+  Value &data = constants[contents];
+  if (!data) {
+    OpBuilder top = OpBuilder::atBlockBegin(&launch.getBody().front());
+    data = ConstantBytesOp::create(top, launch.getLoc(),
+                                   getBytesType(top.getContext()), contents);
+  }
+  return {data};
+}
+
+Ptr getSharedMemory(Emitter &e) {
+  Operation *parent = e.builder.getBlock()->getParentOp();
+  while (!isa<gpu::LaunchOp>(parent))
+    parent = parent->getParentOp();
+  Block &entry = parent->getRegion(0).front();
+  auto known = entry.getOps<gpu::DynamicSharedMemoryOp>();
+  if (!known.empty()) {
+    gpu::DynamicSharedMemoryOp first = *known.begin();
+    // Whatever has been added since may come before it.
+    if (first != &entry.front())
+      first->moveBefore(&entry.front());
+    return {first};
+  }
+  OpBuilder top = OpBuilder::atBlockBegin(&entry);
+  return {gpu::DynamicSharedMemoryOp::create(
+      top, parent->getLoc(), getSharedBytesType(top.getContext()))};
+}
+
+} // namespace bquant

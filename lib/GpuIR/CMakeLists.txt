@@ -1,2 +1,0 @@
-bquant_add_library(BQuantGpuIR bquant_mlir)
-add_dependencies(BQuantGpuIR BQuantGpuIncGen)

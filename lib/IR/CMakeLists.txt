@@ -1,2 +1,0 @@
-bquant_add_library(BQuantIR BQuantFormat BQuantSchedule)
-add_dependencies(BQuantIR BQuantIncGen)

@@ -1,1 +1,0 @@
-bquant_add_library(BQuantKernels BQuantEmit BQuantIR BQuantRuntime BQuantTarget)

@@ -1,0 +1,100 @@
+//===- Stages.cpp - The passes, in order ----------------------------------===//
+
+#include "Stages.h"
+
+#include "bquant/Pipeline/Compiler.h"
+
+using namespace mlir;
+
+namespace bquant {
+
+#define GEN_PASS_REGISTRATION
+#include "bquant/Passes.h.inc"
+
+void addConvertToLinalg(OpPassManager &passes) {
+  OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createNormalizeContractionsPass());
+  functions.addPass(createExpandMatmulsPass());
+}
+
+void addSelectSchedule(OpPassManager &passes,
+                       const ChooseSchedulesPassOptions &options,
+                       bool *usesTuning) {
+  passes.addNestedPass<func::FuncOp>(createFormDispatchesPass());
+  passes.addPass(createChooseSchedulesPass(options, usesTuning));
+}
+
+void addBuildKernels(OpPassManager &passes) {
+  OpPassManager &functions = passes.nest<func::FuncOp>();
+  for (auto create : std::initializer_list<std::unique_ptr<Pass> (*)()>{
+           createExpandVariantsPass, createAssignBuffersPass,
+           createDistributePass, createLowerJobsPass, createLowerSlicesPass,
+           createLowerTransfersPass, createLowerRingsPass,
+           createLowerHelpersPass, createLowerMapsPass})
+    functions.addPass(create());
+  passes.addPass(createOutlineKernelsPass());
+}
+
+void addAllStages(OpPassManager &passes, ArrayRef<std::string> shape,
+                  const ChooseSchedulesPassOptions &options, bool *usesTuning) {
+  passes.addPass(
+      createSpecializeShapesPass({llvm::to_vector_of<std::string>(shape)}));
+  addConvertToLinalg(passes);
+  addSelectSchedule(passes, options, usesTuning);
+  addBuildKernels(passes);
+  passes.addPass(createConvertBQuantToNVVMPass());
+}
+
+namespace {
+template <typename Derived>
+struct ScheduleFlags : PassPipelineOptions<Derived> {
+  mlir::detail::PassOptions::Option<std::string> target{
+      *this, "target",
+      llvm::cl::desc(
+          "The GPU; by default the module's bquant.target, or sm_90")};
+  mlir::detail::PassOptions::Option<bool> batchInvariant{
+      *this, "batch-invariant",
+      llvm::cl::desc(
+          "Give each of 1 to 16 columns the bits it would get alone")};
+  mlir::detail::PassOptions::Option<std::string> tuning{
+      *this, "tuning", llvm::cl::desc("A file of quant-tune")};
+
+  ChooseSchedulesPassOptions get() const {
+    return {target, batchInvariant, tuning};
+  }
+};
+
+struct SelectFlags : ScheduleFlags<SelectFlags> {};
+
+struct PipelineFlags : ScheduleFlags<PipelineFlags> {
+  ListOption<std::string> shape{*this, "shape",
+                                llvm::cl::desc("Sizes, each as NAME=VALUE")};
+};
+} // namespace
+
+void registerPasses() {
+  registerBQuantPasses();
+  PassPipelineRegistration<>("convert-bquant-to-linalg",
+                             "Writes every product in one form of linalg",
+                             addConvertToLinalg);
+  PassPipelineRegistration<SelectFlags>(
+      "bquant-select-schedule", "Forms dispatches, and schedules the products",
+      [](OpPassManager &passes, const SelectFlags &flags) {
+        addSelectSchedule(passes, flags.get());
+      });
+  PassPipelineRegistration<>(
+      "bquant-build-kernels",
+      "Turns each function into GPU kernels and a launcher",
+      [](OpPassManager &passes) {
+        // Schedules may stand on plain linalg, too.
+        passes.addNestedPass<func::FuncOp>(createFormDispatchesPass());
+        addBuildKernels(passes);
+      });
+  PassPipelineRegistration<PipelineFlags>(
+      "bquant-pipeline", "Runs every stage, from bquant ops to nvvm",
+      [](OpPassManager &passes, const PipelineFlags &flags) {
+        addAllStages(passes, llvm::to_vector(flags.shape), flags.get());
+      });
+}
+
+} // namespace bquant

@@ -1,0 +1,239 @@
+//===- Geometry.cpp - All that follows from a schedule --------------------===//
+
+#include "bquant/Schedule/Geometry.h"
+
+#include "bquant/Emit/Gpu.h"
+#include "bquant/Schedule/GeometryRules.h"
+#include <numeric>
+
+using namespace llvm;
+
+namespace bquant {
+
+static constexpr int64_t kMostSharedTableBytes = 16 << 10;
+
+int64_t Geometry::getRowLanes() const {
+  return kWarpSize / schedule.depthLanes;
+}
+
+int64_t Geometry::getGranuleRows() const {
+  constexpr int64_t kRowsOfASector = 8;
+  if (streamsPieces() || !traits.decodes)
+    return schedule.tileRows;
+  return rowOrder.empty() ? 1 : kRowsOfASector;
+}
+
+int64_t Geometry::getSumCount() const {
+  int64_t rows = getOwnRows();
+  if (traits.isAsynchronous)
+    return 0;
+  if (!traits.holdsFragments)
+    return rows * getOwnColumns();
+  return rows * divideCeilSigned<int64_t>(schedule.tileColumns, 8) * 8 /
+         schedule.depthLanes;
+}
+
+bool Geometry::usesBulkCopies() const {
+  return any_of(planes, std::mem_fn(&PlaneTile::isCopiedInBulk));
+}
+
+bool Geometry::usesAsyncCopies() const {
+  return any_of(planes, [](const PlaneTile &tile) {
+    return !tile.isCopiedInBulk() && !tile.isOnlyStored();
+  });
+}
+
+bool Geometry::usesStores() const {
+  return any_of(planes, std::mem_fn(&PlaneTile::isPartlyStored));
+}
+
+int64_t Geometry::getFillArrivals() const {
+  int64_t eachLane = usesStores() + usesAsyncCopies();
+  return schedule.copyWarps * (kWarpSize * eachLane + usesBulkCopies());
+}
+
+static void distribute(Geometry &geometry) {
+  const Schedule &schedule = geometry.schedule;
+  const Product &product = geometry.product;
+  int64_t rowGroups = schedule.warps / schedule.depthWarps;
+  geometry.period = std::lcm(schedule.slice * schedule.segmentLanes,
+                             product.weights.front().format->block);
+  geometry.warpRows = schedule.tileRows / rowGroups;
+  geometry.threadRows = geometry.warpRows / geometry.getRowLanes();
+}
+
+Error planDecoding(Geometry &geometry, GeometryCache &cache,
+                   int64_t longestSegment) {
+  const Schedule &schedule = geometry.schedule;
+  auto [operand, scaling] = geometry.arithmetic;
+
+  int64_t lanes = schedule.segmentLanes, span = schedule.slice * lanes;
+  PlanRequest request = {geometry.period, std::gcd<int64_t>(span, 32)};
+  request.tableCopies = schedule.tableCopies;
+  if (operand == OperandType::Int8) {
+    request.longestSegment =
+        std::gcd(request.longestSegment, getActivationSpan(geometry.product));
+    if (geometry.traits.usesTensorCores)
+      request.bytes = CodeKind::SignedBytes;
+  } else {
+    request.bytes = CodeKind::BiasedBytes;
+    request.keepsE2M1 = geometry.target.hasFp4Convert;
+    request.longestSegment = std::min(request.longestSegment, longestSegment);
+  }
+  const DecodePlan &plan = cache.plans.getPlan(geometry.getFormat(), request);
+  geometry.plan = &plan;
+  if (Error error = checkPlan(geometry))
+    return error;
+  int64_t run = PackedLayout::kPieceBytes / getBytes(operand);
+  if (lanes > 1)
+    run = std::min(run, plan.segment / lanes);
+  geometry.sliceFacts = &cache.plans.getSliceFacts(
+      geometry.getFormat(), request, schedule.slice, {lanes, run});
+
+  PackedLayout &packed = geometry.packed;
+  packed = {operand,
+            geometry.sliceFacts->shared.plan.order,
+            schedule.tileColumns,
+            schedule.depthLanes / lanes,
+            geometry.period,
+            span};
+  packed.pieceBytes = lanes * run * getBytes(operand);
+
+  packed.segment = plan.segment;
+  packed.recordSpan =
+      operand == OperandType::Int8 ? request.longestSegment : plan.segment;
+  packed.weightBias = operand == OperandType::Int8 ? plan.bias : 0;
+  packed.hasSums = scaling == Scaling::BySegment && !plan.offsets.empty();
+  return Error::success();
+}
+
+static void planActivations(Geometry &geometry) {
+  const Schedule &schedule = geometry.schedule;
+
+  if (schedule.packing != Packing::Streamed) {
+    geometry.activationBytes =
+        geometry.getOwnChunks().getConstant().value_or(0) *
+        geometry.getChunkBytes();
+  } else if (geometry.streamsPieces()) {
+    geometry.activationStages = geometry.traits.pieceStages;
+    geometry.activationBytes = geometry.getSliceBytes() / geometry.slicePieces;
+  } else {
+    geometry.activationStages = schedule.stages;
+    geometry.activationBytes = geometry.getChunkBytes();
+  }
+}
+
+static void planScratch(Geometry &geometry) {
+  const Schedule &schedule = geometry.schedule;
+  if (geometry.traits.isAsynchronous)
+    return;
+  geometry.roundColumns = std::min<int64_t>(schedule.tileColumns, 16);
+  geometry.scratchBytes = alignTo(
+      geometry.roundColumns * geometry.getScratchPitch() * sizeof(float), 16);
+  if (geometry.engineScratchBytes != 0)
+    geometry.scratchBytes =
+        std::max(geometry.scratchBytes, geometry.engineScratchBytes);
+  else if (schedule.depthWarps > 1 && geometry.scratchBytes <= 256)
+    geometry.scratchCopies = 2;
+}
+
+static void mapSharedMemory(Geometry &geometry, GeometryCache &cache) {
+  const Schedule &schedule = geometry.schedule;
+  for (unsigned plane : seq(geometry.product.weights.front().planes.size())) {
+    PlaneTile &tile = geometry.planes.emplace_back(cache.getPlaneTile(
+        schedule, geometry.period, plane, geometry.traits.decodes));
+    tile.offset = geometry.stageBytes;
+    geometry.stageBytes +=
+        geometry.getStreams() * schedule.tileRows * tile.pitch;
+  }
+  SharedMap &map = geometry.shared;
+  auto take = [&](int64_t bytes) {
+    return std::exchange(map.used, alignTo(map.used + bytes, 128));
+  };
+  geometry.hasSharedTables = schedule.tableCopies > 1 ||
+                             geometry.plan->tableBytes <= kMostSharedTableBytes;
+  map.tables = take(geometry.hasSharedTables ? geometry.plan->tableBytes : 0);
+  map.weightBarriers = take(16 * schedule.stages);
+  map.activationBarriers = take(16 * geometry.activationStages);
+  if (geometry.traits.isAsynchronous) {
+    map.tensorAddress = take(4);
+    map.sumBarriers = take(16 * TensorMap::kSumStages);
+  }
+  map.zeros = take(geometry.zeroBytes);
+  map.scratch =
+      take(geometry.scratchCopies * schedule.warps * geometry.scratchBytes);
+  map.activations = take(std::max<int64_t>(geometry.activationStages, 1) *
+                         geometry.activationBytes);
+  map.weights = take(schedule.stages * geometry.stageBytes);
+  map.bytes = map.used;
+}
+
+/// The registers of each thread when `blocks` blocks share an SM.
+static int64_t getRegisterLimit(const Geometry &geometry, int64_t blocks) {
+  constexpr int64_t kRegistersPerLane = 512;
+  int64_t warpsPerScheduler =
+      divideCeilSigned(blocks * geometry.threads, 4 * kWarpSize);
+  return std::min<int64_t>(kRegistersPerLane / warpsPerScheduler / 8 * 8, 255);
+}
+
+static void allotResources(Geometry &geometry) {
+  const Schedule &schedule = geometry.schedule;
+  const Target &target = geometry.target;
+  int64_t helpers = geometry.traits.runsInWarpGroups
+                        ? kWarpGroup
+                        : schedule.copyWarps + (geometry.activationStages > 0) +
+                              geometry.traits.isAsynchronous;
+  geometry.threads = (schedule.warps + helpers) * kWarpSize;
+  int64_t blocks =
+      schedule.blocksPerSm * (schedule.overlap == Overlap::None ? 1 : 2);
+  geometry.residentBlocks = blocks;
+
+  geometry.registers = getRegisterLimit(geometry, blocks);
+  if (target.hasWgmma && blocks == 1 && schedule.warps % kWarpGroup == 0 &&
+      schedule.warps > kWarpGroup && helpers <= kWarpGroup &&
+      geometry.engine.estimateRegisters(geometry) > geometry.registers &&
+      geometry.registers > Geometry::kCopierRegisters + 2 * schedule.warps) {
+    geometry.threads = (schedule.warps + kWarpGroup) * kWarpSize;
+    geometry.registers += (geometry.registers - Geometry::kCopierRegisters) /
+                          (schedule.warps / kWarpGroup) / 8 * 8;
+    geometry.raisesRegisters = true;
+  }
+  // Blocks go wherever there is room. With room for one more, some SMs would
+  // get twice the work of others.
+  if (target.hasDependentLaunch)
+    geometry.shared.bytes =
+        std::max(geometry.shared.bytes,
+                 target.sharedBytesPerSm / (blocks + 1) / 128 * 128 -
+                     kReservedBytes + 128);
+}
+
+Expected<Geometry> Geometry::get(GeometryCache &cache,
+                                 const Schedule &schedule) {
+  const Engine *engine = cache.findEngine(schedule);
+  if (!engine)
+    return createStringError("no back end has its engine");
+  Geometry geometry = {cache.product, cache.target, schedule, *engine,
+                       engine->traits};
+  geometry.rowOrder = cache.rowOrder;
+  geometry.scalePrecision = cache.scalePrecision;
+  if (Error error = checkLimits(geometry))
+    return error;
+  std::optional<Arithmetic> arithmetic = cache.getArithmetic(*engine);
+  if (!arithmetic)
+    return engine->getArithmetic(cache.product).takeError();
+  geometry.arithmetic = *arithmetic;
+  distribute(geometry);
+  if (Error error = checkDistribution(geometry))
+    return error;
+  if (Error error = engine->planOperands(geometry, cache))
+    return error;
+  planActivations(geometry);
+  planScratch(geometry);
+  mapSharedMemory(geometry, cache);
+  allotResources(geometry);
+  if (Error error = checkResources(geometry))
+    return error;
+  return geometry;
+}
+
+} // namespace bquant

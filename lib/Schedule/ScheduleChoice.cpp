@@ -1,0 +1,167 @@
+//===- ScheduleChoice.cpp - Schedules for every column count --------------===//
+
+#include "bquant/Schedule/ScheduleChoice.h"
+
+#include "ScheduleSearch.h"
+#include "bquant/Dialect/BQuant/IR/ScheduleAttr.h"
+#include "bquant/Dialect/BQuant/IR/ScheduleFields.h"
+
+using namespace llvm;
+
+namespace bquant {
+
+static constexpr int64_t kInvariantColumns = 16;
+/// What a schedule without a limit is chosen for, as a multiple of the limit
+/// below.
+static constexpr int64_t kOpenRange = 8;
+
+/// The column counts at which another schedule is worth its code. The last is
+/// 0.
+static SmallVector<int64_t> getLimits(GeometryCache &cache,
+                                      const ScheduleOptions &options) {
+  bool hasTensorCores = any_of(cache.engines, [&](const Engine *engine) {
+    return engine->traits.usesTensorCores && cache.getArithmetic(*engine);
+  });
+  SmallVector<int64_t> limits = {1, 4, 0};
+  if (cache.product.experts) {
+    int64_t experts = TypicalSizes(cache.product, 1).experts;
+    limits = {std::max<int64_t>(experts / 2, 8),
+              std::max<int64_t>(8 * experts, 32), 0};
+  } else if (hasTensorCores) {
+    limits = {1, 8, 16, 64, 0};
+  }
+  if (options.batchInvariant) {
+    erase_if(limits, [](int64_t limit) {
+      return limit != 0 && limit <= kInvariantColumns;
+    });
+    limits.insert(limits.begin(), kInvariantColumns);
+  }
+  return limits;
+}
+
+ScheduleOptions getScheduleOptions(mlir::Operation *product) {
+  auto most = product->getAttrOfType<mlir::IntegerAttr>(kMaxColumnsAttrName);
+  return {product->hasAttr(kBatchInvariantAttrName), most ? most.getInt() : 0};
+}
+
+/// `given`, then open schedules for the columns that it leaves.
+static Schedules coverColumns(GeometryCache &cache, Schedules given,
+                              const ScheduleOptions &options) {
+  for (int64_t limit : getLimits(cache, options))
+    if (given.empty() || (given.back().maxColumns != 0 &&
+                          (limit == 0 || limit > given.back().maxColumns)))
+      given.push_back({.maxColumns = limit});
+  return given;
+}
+
+Schedules getDefaultRanges(const Product &product, const Target &target) {
+  GeometryCache cache(product, target);
+  return coverColumns(cache, {}, {});
+}
+
+mlir::FailureOr<Schedules> chooseSchedules(const Product &product,
+                                           const Target &target,
+                                           const Schedules &given,
+                                           const ScheduleOptions &options) {
+  mlir::Location loc = product.op.getLoc();
+  if (options.batchInvariant && !given.empty() &&
+      given.front().maxColumns != 0 &&
+      given.front().maxColumns < kInvariantColumns)
+    return mlir::emitError(loc)
+           << "batch invariance needs one schedule for 1 to "
+           << kInvariantColumns << " columns";
+  GeometryCache cache(product, target);
+  std::optional<int64_t> fixed = getScheduledColumns(product).getConstant();
+  int64_t most =
+      std::max<int64_t>(fixed.value_or(options.maxColumns), fixed.has_value());
+
+  Schedules chosen;
+  int64_t served = 0;
+  for (Schedule partial : coverColumns(cache, given, options)) {
+    int64_t limit = partial.maxColumns;
+    int64_t typical =
+        limit != 0 ? limit : std::max<int64_t>(served, 1) * kOpenRange;
+    bool isLast = most != 0 && (limit == 0 || limit >= most);
+    // Invariant bits must not depend on what else is known of the columns.
+    bool isInvariant = options.batchInvariant && served == 0;
+    if (isLast && !isInvariant)
+      partial.maxColumns = typical = most;
+    else if (product.experts && served == 0 && limit != 0)
+      typical = std::min<int64_t>(limit, 4);
+    served = limit;
+    if (fixed && !isLast)
+      continue;
+    Expected<Choice> choice =
+        completeSchedule(cache, partial, {product, typical});
+    if (!choice)
+      return mlir::emitError(loc)
+             << "the schedule cannot run: " << toString(choice.takeError());
+    chosen.push_back(choice->schedule);
+    if (isLast)
+      break;
+  }
+  return chosen;
+}
+
+/// The fields after a step in which it pays to choose all others again.
+static constexpr StringLiteral kShapingFields[] = {
+    "engine", "packing",   "overlap",      "warps",        "depth_lanes",
+    "slice",  "tile_rows", "tile_columns", "segment_lanes"};
+
+/// The values next to `value` that are worth trying for a field.
+static SmallVector<int64_t> getSteps(const ScheduleField &field,
+                                     int64_t value) {
+  if (!field.keywords.empty())
+    return to_vector(seq_inclusive<int64_t>(1, std::ssize(field.keywords)));
+  SmallVector<int64_t> steps = {value / 2, 2 * value};
+  if (field.name == "table_copies")
+    steps = {1, 16, 32};
+  else if (field.name == "segment_lanes")
+    steps = {1, 2, 4};
+  else if (value < 8 && field.name != "depth_lanes")
+    steps.append({value - 1, value + 1});
+  else if (field.name == "depth_lanes")
+    steps.append({value / 4, 4 * value});
+  else if (field.name == "warps")
+    steps.push_back(value * 3 / 2);
+  return steps;
+}
+
+Schedules getNeighbours(const Product &product, const Target &target,
+                        const Schedule &base, int64_t columns) {
+  GeometryCache cache(product, target);
+  // A step in one field keeps all others, or lets the model choose again those
+  // that depend on it most.
+  Schedule retiled = base;
+  retiled.tileRows = retiled.tileDepth = retiled.stages = retiled.lookahead =
+      retiled.startLookahead = retiled.splitDepth = 0;
+  Schedule free = {.maxColumns = base.maxColumns,
+                   .engine = base.engine,
+                   .copy = base.copy,
+                   .copyWarps = base.copyWarps};
+
+  TypicalSizes sizes(product, columns);
+  std::multimap<double, Schedule> ranked;
+  for (const ScheduleField &field : getScheduleFields().drop_front())
+    for (int64_t value : getSteps(field, field.get(base)))
+      for (Schedule partial : {base, retiled, free}) {
+        if (value == 0 || value == field.get(base) ||
+            (partial == free && !is_contained(kShapingFields, field.name)))
+          continue;
+        field.set(partial, value);
+        std::optional<Choice> choice =
+            expectedToOptional(completeSchedule(cache, partial, sizes));
+        if (choice &&
+            !is_contained(make_second_range(ranked), choice->schedule))
+          ranked.emplace(choice->cycles, choice->schedule);
+      }
+  // The model errs, but not by this much.
+  constexpr double kHopeless = 1.7;
+  Schedules neighbours;
+  for (const auto &[cycles, schedule] : ranked)
+    if (cycles <= kHopeless * ranked.begin()->first)
+      neighbours.push_back(schedule);
+  return neighbours;
+}
+
+} // namespace bquant

@@ -1,1 +1,0 @@
-bquant_add_library(BQuantTransforms BQuantCodegen BQuantKernels BQuantTuning)

@@ -1,1 +1,0 @@
-bquant_add_library(BQuantTuning BQuantKernels BQuantSchedule BQuantSupport)

@@ -1,0 +1,52 @@
+// RUN: quant-opt %s --bquant-assign-buffers --bquant-lower-jobs | FileCheck %s --check-prefixes=CHECK,ONE
+// RUN: sed 's/max_columns = 1,//; s/tensor<1x/tensor<?x/g' %s | quant-opt --bquant-assign-buffers --bquant-lower-jobs | FileCheck %s --check-prefixes=CHECK,MANY
+// RUN: not quant-opt %s --bquant-lower-jobs 2>&1 | FileCheck %s --check-prefix=ORDER
+// ORDER: must first go through bquant-assign-buffers
+
+// Each column is a job here, and a single one needs no loop.
+// CHECK: gpu.block_id x
+// ONE-NOT: scf.for
+// MANY: scf.for
+// CHECK: bquant_tile.assignment {{.*}} rows %{{.*}} to %[[END:.*]] chunks %{{.*}} to %c2_i32
+// CHECK: bquant_tile.load_activations %job
+// CHECK: bquant_tile.release %ring[%[[END]]]
+// CHECK-NOT: bquant_tile.for_jobs
+
+#schedule = #bquant.schedule<max_columns = 1, engine = fma, copy = bulk, packing = fused,
+  overlap = none, tile_rows = 32, tile_columns = 1, tile_depth = 128, warps = 4, depth_warps = 1,
+  depth_lanes = 4, segment_lanes = 1, copy_warps = 1, slice = 32, table_copies = 1, stages = 2,
+  lookahead = 2, start_lookahead = 2, blocks_per_sm = 1, split_depth = 1>
+func.func @f(%w: !bquant.tensor<64x256, q8_0>, %x: tensor<1x256xf32>) -> tensor<1x64xf32> {
+  %y = bquant.product %w : !bquant.tensor<64x256, q8_0> -> tensor<1x64xf32>
+  prologue {
+    bquant.yield %x : tensor<1x256xf32>
+  } epilogue {
+  ^bb0(%sums: tensor<1x64xf32>):
+    bquant.yield %sums : tensor<1x64xf32>
+  } kernels {
+    bquant_tile.variant from 1 #schedule {
+      %one = arith.constant 1 : index
+      %threads = arith.constant 160 : index
+      %shared = arith.constant 32768 : i32
+      gpu.launch blocks(%bx, %by, %bz) in (%gx = %one, %gy = %one, %gz = %one)
+          threads(%tx, %ty, %tz) in (%sx = %threads, %sy = %one, %sz = %one)
+          dynamic_shared_memory_size %shared {
+        %zero = arith.constant 0 : i32
+        %ring = bquant_tile.ring 2 x 8192 at 4096 barriers 0 fillers 1 readers 128 bulk
+        bquant_tile.roles %ring {
+          bquant_tile.role "multiply" warps 4 {
+          ^bb0(%warp: i32, %lane: i32):
+            bquant_tile.for_jobs {
+            ^bb0(%job: !bquant_tile.job):
+              %first_row, %end_row, %first_chunk, %end_chunk = bquant_tile.extent %job
+              bquant_tile.load_activations %job
+              bquant_tile.release %ring[%end_row]
+            }
+          }
+        }
+        gpu.terminator
+      }
+    }
+  }
+  return %y : tensor<1x64xf32>
+}

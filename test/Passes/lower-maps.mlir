@@ -1,0 +1,34 @@
+// RUN: quant-opt %s --bquant-assign-buffers --bquant-lower-maps --split-input-file --verify-diagnostics | FileCheck %s
+// RUN: not quant-opt %s --bquant-lower-maps --split-input-file 2>&1 | FileCheck %s --check-prefix=ORDER
+// ORDER: must first go through bquant-assign-buffers
+
+// The square never reaches memory.
+// CHECK-LABEL: func @elements
+// CHECK: gpu.launch {{.*}} in (%{{.*}} = %c3, {{.*}} in (%{{.*}} = %c128,
+// CHECK: bquant_gpu.wait_for_predecessor
+// CHECK: %[[INSIDE:.*]] = arith.cmpi slt, %{{.*}}, %c300_i64
+// CHECK: scf.if %[[INSIDE]]
+// CHECK: vector.load %arg2
+// CHECK: %[[SQUARE:.*]] = arith.mulf {{.*}} : f32
+// CHECK-NEXT: math.sqrt %[[SQUARE]] : f32
+// CHECK: vector.store %{{.*}}, %arg3
+// CHECK-NOT: bquant.map
+func.func @elements(%x: tensor<300xf32>) -> tensor<300xf32> {
+  %y = bquant.map -> tensor<300xf32> {
+    %square = arith.mulf %x, %x : tensor<300xf32>
+    %root = math.sqrt %square : tensor<300xf32>
+    bquant.yield %root : tensor<300xf32>
+  }
+  return %y : tensor<300xf32>
+}
+
+// -----
+
+func.func @unsupported(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %y = bquant.map -> tensor<8xf32> {
+    // expected-error @below {{cannot be}}
+    %z = tensor.insert_slice %x into %x[0] [8] [1] : tensor<8xf32> into tensor<8xf32>
+    bquant.yield %z : tensor<8xf32>
+  }
+  return %y : tensor<8xf32>
+}

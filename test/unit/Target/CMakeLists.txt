@@ -1,1 +1,0 @@
-target_link_libraries(TargetTests PRIVATE BQuantEmit)
