@@ -31,7 +31,8 @@ Backend::~Backend() {
 static std::string getSignature(const ggml_cgraph &graph) {
   std::string signature;
   auto add = [&](const auto &...fields) {
-    (signature.append(reinterpret_cast<const char *>(&fields), sizeof fields),
+    (signature.append(reinterpret_cast<const char *>(&fields),
+                      reinterpret_cast<const char *>(&fields + 1)),
      ...);
   };
   auto addTensor = [&](const ggml_tensor *tensor) {
@@ -50,12 +51,12 @@ static std::string getSignature(const ggml_cgraph &graph) {
 }
 
 auto Backend::findPlan(const ggml_cgraph &graph, std::string &signature)
-    -> Plan * {
-  auto found =
-      graph.uid ? std::ranges::find(plans, graph.uid, &Plan::uid) : plans.end();
+    -> DecodePlan * {
+  auto found = graph.uid ? std::ranges::find(plans, graph.uid, &DecodePlan::uid)
+                         : plans.end();
   if (found == plans.end()) {
     signature = getSignature(graph);
-    found = std::ranges::find(plans, signature, &Plan::signature);
+    found = std::ranges::find(plans, signature, &DecodePlan::signature);
   }
   if (found == plans.end())
     return nullptr;
@@ -66,7 +67,7 @@ auto Backend::findPlan(const ggml_cgraph &graph, std::string &signature)
 
 void Backend::dropOldPlans() {
   int64_t nodes = 0;
-  std::erase_if(plans, [&](const Plan &plan) {
+  std::erase_if(plans, [&](const DecodePlan &plan) {
     bool isOver = nodes > kMostPlannedNodes;
     // Even the smallest plan takes time to search.
     nodes += std::max(plan.nodes, 64);
@@ -74,7 +75,7 @@ void Backend::dropOldPlans() {
   });
 }
 
-bool Backend::enqueue(const ggml_cgraph &graph, const Plan &plan) {
+bool Backend::enqueue(const ggml_cgraph &graph, const DecodePlan &plan) {
   int done = 0;
   for (const Call &call : plan.calls) {
     if (!stream.runNodes(graph, done, call.first))
@@ -94,7 +95,7 @@ ggml_status Backend::compute(ggml_cgraph *graph) {
   };
   Stream::Scope scope(stream);
   std::string signature;
-  Plan *plan = findPlan(*graph, signature);
+  DecodePlan *plan = findPlan(*graph, signature);
   if (!plan) {
     std::optional<std::vector<Call>> calls = planner.planAndRun(*graph);
     if (calls) {
