@@ -32,3 +32,17 @@ func.func @unsupported(%x: tensor<8xf32>) -> tensor<8xf32> {
   }
   return %y : tensor<8xf32>
 }
+
+// -----
+
+func.func @split_elements(%sms: index, %workspace: memref<?xi8>, %y: memref<?xi8>) -> index attributes {
+    bquant.sizes = [], bquant.buffers = [{name = "y", result = 0, plane = 0, type = "f32",
+                                          shape = [8], strides = [2], bytes = 18, alignment = 4}]} {
+  %ones = arith.constant dense<1.0> : tensor<8xf32>
+  // expected-error @below {{is not as bquant-build-kernels leaves it}}
+  bquant.map into(%y : memref<?xi8>) {
+    bquant.yield %ones : tensor<8xf32>
+  }
+  %none = arith.constant 0 : index
+  return %none : index
+}

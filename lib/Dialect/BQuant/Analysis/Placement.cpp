@@ -62,7 +62,11 @@ LogicalResult Placement::locate(Value tensor, mlir::ValueRange &buffers,
     array.memory = *memory;
     if (memory->kind == MemoryRef::Kind::Buffer) {
       const Buffer &buffer = function.buffers[memory->value.getValue()];
-      if (buffer.strides.size() != array.strides.size())
+      auto isWhole = [&](const Size &stride) {
+        return stride.getKnownDivisor() % array.getElementBytes() == 0;
+      };
+      if (buffer.strides.size() != array.strides.size() ||
+          !llvm::all_of(buffer.strides, isWhole))
         return failure();
       llvm::copy(buffer.strides, array.strides.begin());
     }
