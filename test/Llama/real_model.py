@@ -1,6 +1,11 @@
 # REQUIRES: llama, real-model
 # RUN: rm -rf %t && mkdir %t && cd %t && %python %s
-"""SmolLM2-135M-Instruct in Q4_K_M has the same perplexity with the plugin as without."""
+"""The plugin keeps the perplexity of SmolLM2-135M-Instruct in Q4_K_M.
+
+ggml's CPU kernels round every activation to 8 bits. On a text as short as the simulator can take,
+that alone moves the perplexity by about 0.5%, differently for each batch size. So they only bound
+ours from above, and the bound on both sides is llama.cpp's on the same weights in f32.
+"""
 
 import json
 import pydoc_data.topics
@@ -43,6 +48,17 @@ def convert(path):
     finish_gguf(writer)
 
 
+def widen(source, path):
+    """The same weights, dequantized."""
+    reader, writer = gguf.GGUFReader(source), gguf.GGUFWriter(path, "llama")
+    for key, field in reader.fields.items():
+        if key.startswith(("llama.", "tokenizer.")):
+            writer.add_key_value(key, field.contents(), field.types[0])
+    for tensor in reader.tensors:
+        writer.add_tensor(tensor.name, gguf.dequantize(tensor.data, tensor.tensor_type))
+    finish_gguf(writer)
+
+
 def tokenize(text):
     """Takes the longest token each time, which is near enough to the model's own merges."""
     vocabulary = json.loads(download_smollm("vocab.json").read_text())
@@ -52,8 +68,8 @@ def tokenize(text):
     return [vocabulary[piece] for piece in pieces]
 
 
-def get_perplexity(tokens, **options):
-    commands = ["load m model.gguf 99 0"]
+def get_perplexity(model, tokens, **options):
+    commands = [f"load m {model} 99 0"]
     for part in np.split(tokens[:-1], np.cumsum(BATCHES)[:-1]):
         commands.append(f"decode m 1 {len(part)} {' '.join(map(str, part))}")
     logits, printed = decode(*commands, **options)
@@ -65,9 +81,11 @@ def get_perplexity(tokens, **options):
 convert("f32.gguf")
 decode("quantize f32.gguf model.gguf", plugin=False)
 tokens = np.array(tokenize(pydoc_data.topics.topics["objects"])[: sum(BATCHES) + 1])
-want, _ = get_perplexity(tokens, plugin=False)
-got, printed = get_perplexity(tokens)
-print(f"perplexity {got:.4f} with the plugin, {want:.4f} without")
+widen("model.gguf", "widened.gguf")
+exact, _ = get_perplexity("widened.gguf", tokens, plugin=False)
+plain, _ = get_perplexity("model.gguf", tokens, plugin=False)
+got, printed = get_perplexity("model.gguf", tokens)
+print(f"perplexity {got:.4f} with the plugin, {plain:.4f} without, {exact:.4f} in f32")
 assert " of bf16" in printed and " of q8" in printed and " leaves " not in printed, printed
-assert want < 40, "the model must read English"
-assert got != want and abs(got / want - 1) < 0.005
+assert exact < 40, "the model must read English"
+assert got != plain and got / plain < 1.005 and abs(got / exact - 1) < 0.005
