@@ -55,6 +55,26 @@ def SpecializeShapesPass : Pass<"bquant-specialize-shapes", "::mlir::ModuleOp"> 
   let dependentDialects = tensorDialects;
 }
 
+def InlineCallsPass : Pass<"bquant-inline-calls", "::mlir::ModuleOp"> {
+  let summary = "Replaces each call by the body of its callee";
+  let description = [{
+    A private function that is called is a helper, and goes. All others stay, and are
+    compiled. Recursion, and a call of a function without a body, are errors.
+
+    ```mlir
+    // Before
+    func.func @root(%x: tensor<64xf32>) -> tensor<64xf32> {
+      %y = call @helper(%x) ...
+    ```
+
+    ```mlir
+    // After
+    func.func @root(%x: tensor<64xf32>) -> tensor<64xf32> {
+      %y = math.sqrt %x : tensor<64xf32>
+    ```
+  }];
+}
+
 def NormalizeContractionsPass : TensorPass<"bquant-normalize-contractions"> {
   let summary = "Rewrites anyone's matrix products into one form";
   let description = [{

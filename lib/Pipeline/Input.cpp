@@ -4,6 +4,7 @@
 #include "bquant/Conversion/GpuToNVVM/GpuToNVVM.h"
 #include "bquant/Conversion/TileToGpu/Engines.h"
 #include "bquant/Dialect/BQuant/IR/Dialect.h"
+#include "bquant/Dialect/BQuant/Transforms/Calls.h"
 #include "bquant/Dialect/Tile/IR/Dialect.h"
 #include "bquant/Pipeline/Compiler.h"
 #include "bquant/Support/FileKind.h"
@@ -82,7 +83,10 @@ OwningOpRef<ModuleOp> parseFile(StringRef path, llvm::SourceMgr &sources,
   llvm::SourceMgr own;
   own.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(*text), {});
   sources.AddNewSourceBuffer(std::move(text), {});
-  return parseSourceFile<ModuleOp>(own, &context);
+  auto module = parseSourceFile<ModuleOp>(own, &context);
+  if (!module || failed(inlineCalls(*module)))
+    return nullptr;
+  return module;
 }
 
 std::vector<std::string> getFunctionNames(ModuleOp module) {

@@ -37,6 +37,7 @@ void addBuildKernels(OpPassManager &passes) {
 
 void addAllStages(OpPassManager &passes, ArrayRef<std::string> shape,
                   const ChooseSchedulesPassOptions &options, bool *usesTuning) {
+  passes.addPass(createInlineCallsPass());
   passes.addPass(
       createSpecializeShapesPass({llvm::to_vector_of<std::string>(shape)}));
   addConvertToLinalg(passes);
@@ -76,7 +77,10 @@ void registerPasses() {
   registerBQuantPasses();
   PassPipelineRegistration<>("convert-bquant-to-linalg",
                              "Writes every product in one form of linalg",
-                             addConvertToLinalg);
+                             [](OpPassManager &passes) {
+                               passes.addPass(createInlineCallsPass());
+                               addConvertToLinalg(passes);
+                             });
   PassPipelineRegistration<SelectFlags>(
       "bquant-select-schedule", "Forms dispatches, and schedules the products",
       [](OpPassManager &passes, const SelectFlags &flags) {

@@ -40,9 +40,13 @@ func.func @maps(%x: !x) -> (!x, !x) {
 
 // -----
 
-func.func @unsupported(%x: tensor<8xf32>, %y: tensor<4xf32>) -> tensor<8xf32> {
+func.func @unsupported() -> tensor<8xf32> {
   // expected-error @below {{cannot be compiled into a kernel}}
-  %z = tensor.insert_slice %y into %x[0] [4] [1] : tensor<4xf32> into tensor<8xf32>
+  %z = tensor.generate {
+  ^bb0(%i: index):
+    %one = arith.constant 1.0 : f32
+    tensor.yield %one : f32
+  } : tensor<8xf32>
   return %z : tensor<8xf32>
 }
 
@@ -113,4 +117,16 @@ func.func @two_sums(%w: tensor<2x8x64xf32>, %x: tensor<2x64x8xf32>, %r: tensor<8
   // expected-warning @below {{gets a plain kernel, far slower than a product's: it sums over 2 loops}}
   %y = linalg.batch_reduce_matmul ins(%w, %x : tensor<2x8x64xf32>, tensor<2x64x8xf32>) outs(%r : tensor<8x8xf32>) -> tensor<8x8xf32>
   return %y : tensor<8x8xf32>
+}
+
+// -----
+
+func.func @computed_padding(%x: tensor<8xi64>) -> tensor<9xi64> {
+  // expected-error @below {{must pad with a constant}}
+  %y = tensor.pad %x low[0] high[1] {
+  ^bb0(%i: index):
+    %value = arith.index_cast %i : index to i64
+    tensor.yield %value : i64
+  } : tensor<8xi64> to tensor<9xi64>
+  return %y : tensor<9xi64>
 }

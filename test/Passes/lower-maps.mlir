@@ -27,7 +27,7 @@ func.func @elements(%x: tensor<300xf32>) -> tensor<300xf32> {
 func.func @unsupported(%x: tensor<8xf32>) -> tensor<8xf32> {
   %y = bquant.map -> tensor<8xf32> {
     // expected-error @below {{cannot be}}
-    %z = tensor.insert_slice %x into %x[0] [8] [1] : tensor<8xf32> into tensor<8xf32>
+    %z = linalg.softmax dimension(0) ins(%x : tensor<8xf32>) outs(%x : tensor<8xf32>) -> tensor<8xf32>
     bquant.yield %z : tensor<8xf32>
   }
   return %y : tensor<8xf32>

@@ -37,8 +37,9 @@ void registerPasses();
 std::unique_ptr<llvm::MemoryBuffer> openSource(llvm::StringRef path,
                                                std::string &error);
 
-/// Parses and verifies a file ("-" is standard input). Its text is added to
-/// `sources`, so that a diagnostic handler can quote it. Null on failure.
+/// Parses and verifies a file ("-" is standard input), and inlines its calls so
+/// that each function stands alone. Its text is added to `sources`, so that a
+/// diagnostic handler can quote it. Null on failure.
 mlir::OwningOpRef<mlir::ModuleOp> parseFile(llvm::StringRef path,
                                             llvm::SourceMgr &sources,
                                             mlir::MLIRContext &context);

@@ -37,6 +37,18 @@ Vals Evaluator::guard(Val condition, Value value, int64_t count,
       [&] { return Vals(count, getZero(value)); });
 }
 
+Val Evaluator::getEither(Val condition, Value first, ArrayRef<Val> firstIndices,
+                         Value second, ArrayRef<Val> secondIndices) {
+  auto read = [&](Value value, ArrayRef<Val> indices) {
+    return inScope([&] { return Vals{get(value, indices)}; });
+  };
+  return e
+      .choose(
+          condition, [&] { return read(first, firstIndices); },
+          [&] { return read(second, secondIndices); })
+      .front();
+}
+
 Val Evaluator::getOrZero(Value value, ArrayRef<Val> indices) {
   Val isInside = e.boolean(true);
   for (auto [index, size] : llvm::zip(indices, shapes.get(value)))
@@ -139,6 +151,10 @@ Val Evaluator::compute(OpResult value, ArrayRef<Val> indices) {
       .Case([&](tensor::ConcatOp op) {
         return computeConcat(op.getInputs(), op.getDim(), Vals(indices));
       })
+      .Case([&](tensor::PadOp op) { return computePad(op, indices); })
+      .Case([&](tensor::InsertSliceOp op) {
+        return computeInsertion(op, indices);
+      })
       .Case([&](DequantizeOp op) {
         return computeDequantize(op, indices, 1).front();
       })
@@ -235,6 +251,37 @@ Val Evaluator::computeConcat(mlir::ValueRange inputs, unsigned dim,
           indices[dim] < size, [&] { return inScope(readFront); },
           [&] { return inScope(readBack); })
       .front();
+}
+
+Val Evaluator::computePad(tensor::PadOp op, ArrayRef<Val> indices) {
+  Vals at;
+  Val isInside = e.boolean(true);
+  for (auto [index, low, size] :
+       llvm::zip(indices, op.getMixedLowPad(), shapes.get(op.getSource()))) {
+    at.push_back(e.toI64(index) - kernel.getSize(*shapes.getIndex(low)));
+    isInside = isInside & addressing.isWithin(at.back(), size);
+  }
+  return getEither(isInside, op.getSource(), at, op.getConstantPaddingValue(),
+                   {});
+}
+
+Val Evaluator::computeInsertion(tensor::InsertSliceOp op,
+                                ArrayRef<Val> indices) {
+  llvm::SmallBitVector dropped = op.getDroppedDims();
+  Vals at;
+  Val isInside = e.boolean(true);
+  for (auto [dim, index, offset, size, stride] :
+       llvm::enumerate(indices, op.getMixedOffsets(), op.getMixedSizes(),
+                       op.getMixedStrides())) {
+    Val past = e.toI64(index) - kernel.getSize(*shapes.getIndex(offset));
+    Val step = kernel.getSize(*shapes.getIndex(stride));
+    Val own = max(past, 0) / step;
+    isInside = isInside & eq(own * step, past) &
+               addressing.isWithin(own, *shapes.getIndex(size));
+    if (!dropped[dim])
+      at.push_back(own);
+  }
+  return getEither(isInside, op.getSource(), at, op.getDest(), indices);
 }
 
 Vals Evaluator::computeDequantize(DequantizeOp op, ArrayRef<Val> indices,

@@ -14,7 +14,12 @@ func.func @dense(%w: tensor<64x256xf32>, %x: tensor<256xf32>, %r: tensor<64xf32>
   return %y : tensor<64xf32>
 }
 
-func.func @root(%x: tensor<64xf32>) -> tensor<64xf32> {
+func.func private @helper(%x: tensor<64xf32>) -> tensor<64xf32> {
   %y = math.sqrt %x : tensor<64xf32>
+  return %y : tensor<64xf32>
+}
+
+func.func @root(%x: tensor<64xf32>) -> tensor<64xf32> {
+  %y = call @helper(%x) : (tensor<64xf32>) -> tensor<64xf32>
   return %y : tensor<64xf32>
 }

@@ -10,6 +10,7 @@
 
 #include "bquant/Conversion/MapToLoops/Addressing.h"
 #include "bquant/Conversion/MapToLoops/HostMode.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::linalg {
 class LinalgOp;
@@ -49,6 +50,10 @@ private:
   /// `body`, or `count` zeros of the type of `value` unless `condition` holds.
   Vals guard(Val condition, mlir::Value value, int64_t count,
              llvm::function_ref<Vals()> body);
+  /// Computes only the one that `condition` picks.
+  Val getEither(Val condition, mlir::Value first,
+                llvm::ArrayRef<Val> firstIndices, mlir::Value second,
+                llvm::ArrayRef<Val> secondIndices);
   /// Reads nothing and gives zero if an index is out of range.
   Val getOrZero(mlir::Value value, llvm::ArrayRef<Val> indices);
 
@@ -61,6 +66,9 @@ private:
   Val computeScalar(mlir::OpResult value, Operands getOperand);
   Val computeConstant(mlir::OpResult value, llvm::ArrayRef<Val> indices);
   Val computeConcat(mlir::ValueRange inputs, unsigned dim, Vals indices);
+  Val computePad(mlir::tensor::PadOp op, llvm::ArrayRef<Val> indices);
+  Val computeInsertion(mlir::tensor::InsertSliceOp op,
+                       llvm::ArrayRef<Val> indices);
   Vals computeDequantize(DequantizeOp op, llvm::ArrayRef<Val> indices,
                          int64_t count);
 

@@ -56,8 +56,13 @@ SmallVector<Read> getReads(Operation *op) {
                      isa<RankedTensorType>(operand.getType());
     reads.push_back(
         {operand, isInOrder,
-         isInOrder || isa<tensor::ExtractSliceOp, tensor::ConcatOp>(op)});
+         isInOrder || isa<tensor::ExtractSliceOp, tensor::InsertSliceOp,
+                          tensor::ConcatOp, tensor::PadOp>(op)});
   }
+  if (auto pad = dyn_cast<tensor::PadOp>(op))
+    if (Value padding = pad.getConstantPaddingValue();
+        padding && padding.getParentBlock() != pad.getBody())
+      reads.push_back({padding});
   return reads;
 }
 

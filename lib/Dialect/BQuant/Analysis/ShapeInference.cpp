@@ -60,7 +60,11 @@ private:
   void visitLinalg(linalg::LinalgOp op);
   Shape inferMatmul(MatmulOp op);
   Shape inferDequantize(DequantizeOp op);
-  Shape inferSlice(tensor::ExtractSliceOp op);
+  /// The shape of a slice of `whole`, without the dimensions that `op` drops.
+  template <typename Op>
+  Shape inferSlice(Op op, Value whole);
+  Shape inferInsertion(tensor::InsertSliceOp op);
+  Shape inferPad(tensor::PadOp op);
   Shape inferConcat(tensor::ConcatOp op);
   void visitAssert(cf::AssertOp op);
   Shape inferSums(ProductOp op);
@@ -289,18 +293,37 @@ Shape ShapeInference::inferDequantize(DequantizeOp op) {
   return picked;
 }
 
-Shape ShapeInference::inferSlice(tensor::ExtractSliceOp op) {
+template <typename Op>
+Shape ShapeInference::inferSlice(Op op, Value whole) {
   Shape shape, offsets = getIndices(op.getMixedOffsets()),
                sizes = getIndices(op.getMixedSizes()),
                steps = getIndices(op.getMixedStrides());
   llvm::SmallBitVector dropped = op.getDroppedDims();
-  for (auto [dim, whole] : llvm::enumerate(result.get(op.getSource()))) {
+  for (auto [dim, size] : llvm::enumerate(result.get(whole))) {
     Size end = offsets[dim] + (sizes[dim] - 1) * steps[dim] + 1;
-    require(atMost(min(sizes[dim], 1) * end, whole),
-            "a slice must lie within size " + result.describe(whole));
+    require(atMost(min(sizes[dim], 1) * end, size),
+            "a slice must lie within size " + result.describe(size));
     if (!dropped[dim])
       shape.push_back(sizes[dim]);
   }
+  return shape;
+}
+
+Shape ShapeInference::inferInsertion(tensor::InsertSliceOp op) {
+  for (const Size &step : getIndices(op.getMixedStrides()))
+    require(atMost(1, step), "an inserted slice must have steps of at least 1");
+  Shape slice = inferSlice(op, op.getDest());
+  for (auto [size, given] : llvm::zip(slice, result.get(op.getSource())))
+    agree(size, given);
+  return result.get(op.getDest());
+}
+
+Shape ShapeInference::inferPad(tensor::PadOp op) {
+  Shape shape = result.get(op.getSource());
+  for (auto [size, low, high] :
+       llvm::zip(shape, getIndices(op.getMixedLowPad()),
+                 getIndices(op.getMixedHighPad())))
+    size = low + size + high;
   return shape;
 }
 
@@ -383,7 +406,11 @@ void ShapeInference::visit(Operation *operation) {
       })
       .Case([&](MatmulOp op) { yield(inferMatmul(op)); })
       .Case([&](DequantizeOp op) { yield(inferDequantize(op)); })
-      .Case([&](tensor::ExtractSliceOp op) { yield(inferSlice(op)); })
+      .Case([&](tensor::ExtractSliceOp op) {
+        yield(inferSlice(op, op.getSource()));
+      })
+      .Case([&](tensor::InsertSliceOp op) { yield(inferInsertion(op)); })
+      .Case([&](tensor::PadOp op) { yield(inferPad(op)); })
       .Case([&](tensor::ConcatOp op) { yield(inferConcat(op)); })
       .Case<QuantizeOp, RelayoutOp, BitcastOp, tensor::CastOp>(
           [&](auto op) { yield(result.get(op->getOperand(0))); })

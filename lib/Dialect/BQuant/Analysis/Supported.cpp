@@ -151,11 +151,22 @@ static LogicalResult checkOp(Operation *op) {
       !hasContiguousRows(bitcast.getSource()))
     return op->emitOpError("needs a source whose last stride is 1");
 
+  if (isa<func::CallOp>(op))
+    return op->emitOpError("must first go through bquant-inline-calls");
+
   Operation *parent = op->getParentOp();
   if (isa<linalg::LinalgOp>(parent)) {
     if (isa<linalg::YieldOp, linalg::IndexOp>(op) ||
         (isScalarOp(op) && !isa<ShapedType>(op->getResultTypes().front())))
       return success();
+  } else if (isa<tensor::PadOp>(parent)) {
+    if (isa<tensor::YieldOp>(op) || isScalarOp(op))
+      return success();
+  } else if (auto pad = dyn_cast<tensor::PadOp>(op)) {
+    if (!pad.getConstantPaddingValue())
+      return op->emitOpError("must pad with a constant, or with a value that "
+                             "is computed outside its region");
+    return success();
   } else if (auto structured = dyn_cast<linalg::LinalgOp>(op)) {
     return checkLinalg(structured);
   } else if (isa<MatmulOp, linalg::SoftmaxOp, cf::AssertOp>(op)) {
@@ -168,7 +179,7 @@ static LogicalResult checkOp(Operation *op) {
   } else if (isScalarOp(op) || isView(op) ||
              isa_and_present<BQuantDialect>(op->getDialect()) ||
              isa<tensor::EmptyOp, tensor::SplatOp, tensor::ConcatOp,
-                 func::ReturnOp>(op)) {
+                 tensor::InsertSliceOp, func::ReturnOp>(op)) {
     return success();
   }
   return op->emitOpError("cannot be compiled into a kernel");
