@@ -51,12 +51,12 @@ static std::string getSignature(const ggml_cgraph &graph) {
 }
 
 auto Backend::findPlan(const ggml_cgraph &graph, std::string &signature)
-    -> DecodePlan * {
-  auto found = graph.uid ? std::ranges::find(plans, graph.uid, &DecodePlan::uid)
+    -> GraphPlan * {
+  auto found = graph.uid ? std::ranges::find(plans, graph.uid, &GraphPlan::uid)
                          : plans.end();
   if (found == plans.end()) {
     signature = getSignature(graph);
-    found = std::ranges::find(plans, signature, &DecodePlan::signature);
+    found = std::ranges::find(plans, signature, &GraphPlan::signature);
   }
   if (found == plans.end())
     return nullptr;
@@ -67,7 +67,7 @@ auto Backend::findPlan(const ggml_cgraph &graph, std::string &signature)
 
 void Backend::dropOldPlans() {
   int64_t nodes = 0;
-  std::erase_if(plans, [&](const DecodePlan &plan) {
+  std::erase_if(plans, [&](const GraphPlan &plan) {
     bool isOver = nodes > kMostPlannedNodes;
     // Even the smallest plan takes time to search.
     nodes += std::max(plan.nodes, 64);
@@ -75,7 +75,7 @@ void Backend::dropOldPlans() {
   });
 }
 
-bool Backend::enqueue(const ggml_cgraph &graph, const DecodePlan &plan) {
+bool Backend::enqueue(const ggml_cgraph &graph, const GraphPlan &plan) {
   int done = 0;
   for (const Call &call : plan.calls) {
     if (!stream.runNodes(graph, done, call.first))
@@ -95,7 +95,7 @@ ggml_status Backend::compute(ggml_cgraph *graph) {
   };
   Stream::Scope scope(stream);
   std::string signature;
-  DecodePlan *plan = findPlan(*graph, signature);
+  GraphPlan *plan = findPlan(*graph, signature);
   if (!plan) {
     std::optional<std::vector<Call>> calls = planner.planAndRun(*graph);
     if (calls) {

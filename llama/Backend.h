@@ -22,7 +22,7 @@ public:
   ggml_status compute(ggml_cgraph *graph);
 
 private:
-  struct DecodePlan {
+  struct GraphPlan {
     /// All that decides what the graph's kernels are given.
     std::string signature;
     /// Of the graph that it last served; zero is none.
@@ -36,9 +36,9 @@ private:
   };
 
   /// Moves it to the front. Without one, `signature` is the graph's.
-  DecodePlan *findPlan(const ggml_cgraph &graph, std::string &signature);
+  GraphPlan *findPlan(const ggml_cgraph &graph, std::string &signature);
   void dropOldPlans();
-  bool enqueue(const ggml_cgraph &graph, const DecodePlan &plan);
+  bool enqueue(const ggml_cgraph &graph, const GraphPlan &plan);
 
   ggml_backend_t backend;
   decltype(ggml_backend_i::graph_compute) computeByGgml;
@@ -46,7 +46,7 @@ private:
   Planner planner;
   /// The most recently used first. A server alternates among batch sizes, and a
   /// model with experts on the host comes in a piece for each layer.
-  std::list<DecodePlan> plans;
+  std::list<GraphPlan> plans;
   size_t takenProducts = 0;
 };
 

@@ -1,6 +1,7 @@
 //===- LowerRings.cpp - From roles and rings to barriers ------------------===//
 
 #include "Ring.h"
+#include "TileLowering.h"
 #include "bquant/Dialect/BQuant/Analysis/ModuleTarget.h"
 #include "bquant/Passes.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
@@ -167,12 +168,7 @@ struct LowerRings : impl::LowerRingsPassBase<LowerRings> {
     set.add(lowerAcquire).add(lowerRelease).add(lowerAdvance).add(lowerPace);
     FrozenRewritePatternSet patterns(std::move(set));
 
-    SmallVector<tile::RolesOp> all;
-    getOperation().walk<WalkOrder::PreOrder>([&](tile::RolesOp roles) {
-      all.push_back(roles);
-      return WalkResult::skip();
-    });
-    for (tile::RolesOp roles : all) {
+    for (tile::RolesOp roles : findRoles(getOperation())) {
       if (failed(checkOnlyRingsRemain(roles)))
         return signalPassFailure();
       Block *body = roles->getBlock();

@@ -113,11 +113,7 @@ static LogicalResult lower(Jobs &jobs, Operation *op) {
 namespace {
 struct LowerSlices : impl::LowerSlicesPassBase<LowerSlices> {
   void runOnOperation() override {
-    SmallVector<tile::RolesOp> all;
-    getOperation().walk<WalkOrder::PreOrder>([&](tile::RolesOp roles) {
-      all.push_back(roles);
-      return WalkResult::skip();
-    });
+    SmallVector<tile::RolesOp> all = findRoles(getOperation());
     if (llvm::any_of(all,
                      [](auto roles) { return failed(splitSums(roles)); }) ||
         failed(lowerTileOps(getOperation(), isTaken, lower)))

@@ -8,6 +8,15 @@ using namespace mlir;
 
 namespace bquant {
 
+SmallVector<tile::RolesOp> findRoles(func::FuncOp function) {
+  SmallVector<tile::RolesOp> all;
+  function.walk<WalkOrder::PreOrder>([&](tile::RolesOp roles) {
+    all.push_back(roles);
+    return WalkResult::skip();
+  });
+  return all;
+}
+
 static LogicalResult checkJobs(Operation *op) {
   for (Value operand : op->getOperands())
     if (isa<tile::JobType>(operand.getType()) &&

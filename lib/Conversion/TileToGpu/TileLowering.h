@@ -7,6 +7,9 @@
 
 namespace bquant {
 
+/// Those of each product kernel of `function`.
+llvm::SmallVector<tile::RolesOp> findRoles(mlir::func::FuncOp function);
+
 /// Calls `lower` on each op of a function's product kernels that `isTaken`, in
 /// order, with `jobs` adding before it, and then erases the op.
 mlir::LogicalResult lowerTileOps(

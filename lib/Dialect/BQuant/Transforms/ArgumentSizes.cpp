@@ -2,7 +2,7 @@
 
 #include "ArgumentSizes.h"
 
-#include "bquant/Dialect/BQuant/IR/Ops.h"
+#include "ContractionBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -18,14 +18,10 @@ ArgumentSizes::ArgumentSizes(func::FuncOp function, const Shapes &shapes)
       writer(builder, function.getLoc(), symbols, /*smCount=*/{}) {}
 
 Value ArgumentSizes::getDim(Dimension dimension) {
-  Value tensor = dimension.argument;
-  Location loc = tensor.getLoc();
-  if (auto type = dyn_cast<QuantizedTensorType>(tensor.getType()))
-    tensor = DequantizeOp::create(
-        builder, loc,
-        RankedTensorType::get(type.getShape(), builder.getF32Type()), tensor,
-        /*scale=*/Value(), /*rows=*/Value());
-  return tensor::DimOp::create(builder, loc, tensor, dimension.position);
+  Location loc = dimension.argument.getLoc();
+  return tensor::DimOp::create(builder, loc,
+                               decode(builder, loc, dimension.argument),
+                               dimension.position);
 }
 
 SmallVector<Value> ArgumentSizes::writeSymbols() {

@@ -3,7 +3,7 @@
 #include "ContractionBuilder.h"
 
 #include "bquant/Dialect/BQuant/IR/Ops.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
@@ -54,12 +54,22 @@ Value createZeros(Emitter &e, ArrayRef<OpFoldResult> sizes) {
       .result();
 }
 
+Value decode(OpBuilder &builder, Location loc, Value tensor) {
+  auto type = dyn_cast<QuantizedTensorType>(tensor.getType());
+  if (!type)
+    return tensor;
+  return DequantizeOp::create(
+      builder, loc,
+      RankedTensorType::get(type.getShape(), builder.getF32Type()), tensor,
+      /*scale=*/Value(), /*rows=*/Value());
+}
+
 ContractionBuilder::ContractionBuilder(Emitter &e, Value quantizedWeights,
                                        Value input, Value ids, Batches batches)
     : e(e), builder(e.builder), loc(e.loc), ids(ids), batches(batches),
       matrixRank(std::ssize(getTensorShape(quantizedWeights.getType())) - 2) {
-  weights = decode(quantizedWeights);
-  this->input = decode(input);
+  weights = decode(builder, loc, quantizedWeights);
+  this->input = decode(builder, loc, input);
   shape = tensor::getMixedSizes(builder, loc, ids ? ids : this->input);
   if (!ids)
     shape.pop_back();
@@ -70,30 +80,16 @@ OpFoldResult ContractionBuilder::getSize(Value tensor, int64_t dim) {
   return tensor::getMixedSize(builder, loc, tensor, dim);
 }
 
-Value ContractionBuilder::decode(Value tensor) {
-  auto type = dyn_cast<QuantizedTensorType>(tensor.getType());
-  if (!type)
-    return tensor;
-  return DequantizeOp::create(
-      builder, loc,
-      RankedTensorType::get(type.getShape(), builder.getF32Type()), tensor,
-      /*scale=*/Value(), /*rows=*/Value());
-}
-
 Value ContractionBuilder::repeat(Value tensor, ArrayRef<OpFoldResult> leading) {
   auto type = cast<RankedTensorType>(tensor.getType());
   SmallVector<int64_t> repeated(type.getShape());
-  SmallVector<Value> sizes;
   for (auto [size, wanted] : llvm::zip(repeated, leading))
     size = getConstantIntValue(wanted).value_or(ShapedType::kDynamic);
   if (type.getShape() == ArrayRef(repeated) &&
       llvm::all_of(leading, llvm::IsaPred<Attribute>))
     return tensor;
-  for (OpFoldResult size : leading)
-    sizes.push_back(isa<Value>(size)
-                        ? cast<Value>(size)
-                        : arith::ConstantIndexOp::create(
-                              builder, loc, *getConstantIntValue(size)));
+  SmallVector<Value> sizes =
+      getValueOrCreateConstantIndexOp(builder, loc, leading);
   return RepeatOp::create(builder, loc, type.clone(repeated), tensor, sizes);
 }
 

@@ -26,6 +26,10 @@ mlir::Value createEmpty(Emitter &e, llvm::ArrayRef<mlir::OpFoldResult> sizes,
 /// Of f32.
 mlir::Value createZeros(Emitter &e, llvm::ArrayRef<mlir::OpFoldResult> sizes);
 
+/// A quantized tensor as f32, and any other as it is.
+mlir::Value decode(mlir::OpBuilder &builder, mlir::Location loc,
+                   mlir::Value tensor);
+
 /// Whether the weights' batches serve those of the activations by integer
 /// ratios, or are the same.
 enum class Batches : uint8_t { Repeated, Equal };
@@ -51,7 +55,6 @@ public:
   llvm::SmallVector<mlir::OpFoldResult> shape;
 
 private:
-  mlir::Value decode(mlir::Value tensor);
   mlir::Value repeat(mlir::Value tensor,
                      llvm::ArrayRef<mlir::OpFoldResult> leading);
   Input getActivations();
