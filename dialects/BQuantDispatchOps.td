@@ -22,8 +22,12 @@ def BQuant_ProductOp : BQuant_Op<"product", [
     The prologue yields the activations, dense or quantized, and then any expert
     ids. Each of the weights, of which there are one or two, is multiplied with
     them as in `bquant.matmul`. The epilogue gets each one's f32 sums, and yields
-    the results. Its ops may read only element n of the sums for their own element
-    n, in row-major order.
+    the results. Counting in row-major order, element n of a result may read
+    element n of the sums. With one weight it may also read one other row, at a
+    fixed distance, as RoPE does. With ids it may instead reduce over the slots.
+
+    A dispatch that is `beside` reads nothing from those before it, back to the
+    first that is not. Such a *team* becomes one kernel, whose blocks they divide.
 
     ```mlir
     %y = bquant.product %w : !bquant.tensor<64x256, q4_K> -> tensor<1x64xf32>
@@ -42,12 +46,12 @@ def BQuant_ProductOp : BQuant_Op<"product", [
     results.
   }];
   let arguments = (ins Variadic<BQuant_QuantizedTensorType>:$weights,
-                       Variadic<BQuant_Bytes>:$buffers);
+                       Variadic<BQuant_Bytes>:$buffers, UnitAttr:$beside);
   let results = (outs Variadic<AnyRankedTensor>:$results);
   let regions = (region SizedRegion<1>:$prologue, SizedRegion<1>:$epilogue,
                         MaxSizedRegion<1>:$kernels);
   let assemblyFormat = [{
-    $weights (`into` `(` $buffers^ `:` type($buffers) `)`)? attr-dict
+    (`beside` $beside^)? $weights (`into` `(` $buffers^ `:` type($buffers) `)`)? attr-dict
     `:` qualified(type($weights)) (`->` type($results)^)? `\n` ``
     `prologue` $prologue `epilogue` $epilogue (`kernels` $kernels^)?
   }];
@@ -65,12 +69,17 @@ def BQuant_ProductOp : BQuant_Op<"product", [
 }
 
 def BQuant_MapOp : BQuant_Op<"map", [HasParent<"::mlir::func::FuncOp">]> {
-  let summary = "Computes a tensor, each element or block on its own";
+  let summary = "Computes tensors, each element or block on its own";
   let description = [{
-    The *dispatch* for all that is no product. One thread computes an element of the
+    The *dispatch* for all that is no product. One thread computes an element of a
     yielded tensor, or a block if that is quantized, from values of the function.
-    The other tensors of the body never reach memory. To yield a value of the
-    function is to copy it.
+    The other tensors of the body never reach global memory, though a block of
+    threads shares the reductions of a row. To yield a value of the function is to
+    copy it.
+
+    Any dispatch may yield a `tensor.insert_slice` or `tensor.scatter` into another's
+    result that has no other use. The two then share a buffer, and only the
+    inserted elements are written.
 
     ```mlir
     %y = bquant.map -> tensor<8x64xf32> {
@@ -82,18 +91,14 @@ def BQuant_MapOp : BQuant_Op<"map", [HasParent<"::mlir::func::FuncOp">]> {
 
     In a launcher, it writes `into` a buffer for each plane and has no result.
   }];
-  let arguments = (ins Variadic<BQuant_Bytes>:$buffers);
-  let results = (outs Optional<BQuant_AnyTensor>:$result);
+  let arguments = (ins Variadic<BQuant_Bytes>:$buffers, UnitAttr:$beside);
+  let results = (outs Variadic<BQuant_AnyTensor>:$results);
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = [{
-    (`into` `(` $buffers^ `:` type($buffers) `)`)? (`->` type($result)^)?
+    (`beside` $beside^)? (`into` `(` $buffers^ `:` type($buffers) `)`)? (`->` type($results)^)?
     attr-dict-with-keyword $body
   }];
   let hasRegionVerifier = 1;
-  let extraClassDeclaration = [{
-    /// What the body yields.
-    ::mlir::Value getOutput();
-  }];
 }
 
 def BQuant_YieldOp : BQuant_Op<"yield", [

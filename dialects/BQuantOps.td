@@ -8,7 +8,7 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def BQuant_Floats : RankedTensorOf<[F32, F16, BF16]>;
 def BQuant_Scalar : 0DTensorOf<[F32, F16, BF16]>;
-def BQuant_Ids : RankedTensorOf<[I32]>;
+def BQuant_Ids : RankedTensorOf<[I32, I64]>;
 def BQuant_Activations : AnyTypeOf<[BQuant_Floats, BQuant_QuantizedTensorType]>;
 
 def BQuant_MatmulOp : BQuant_Op<"matmul", [Pure, AttrSizedOperandSegments]> {
@@ -58,6 +58,25 @@ def BQuant_MatmulOp : BQuant_Op<"matmul", [Pure, AttrSizedOperandSegments]> {
       | `mix` `(` $mix `:` type($mix) `)`)
     attr-dict `:` qualified(type($weights)) `,` type($input) `->` type($result)
   }];
+  let hasVerifier = 1;
+}
+
+def BQuant_TopKOp
+    : BQuant_Op<"top_k", [Pure, AllElementTypesMatch<["input", "values"]>]> {
+  let summary = "The largest elements of each row, and where they are";
+  let description = [{
+    k is the results' last size, which is static. The largest element comes first.
+    Of equal ones the earlier wins, zeros of either sign are equal, and NaN is larger
+    than any number. The work is quadratic in the length of a row, which suits a
+    router's experts but not a vocabulary.
+
+    ```mlir
+    %scores, %ids = bquant.top_k %logits : tensor<?x128xf32> -> tensor<?x8xf32>, tensor<?x8xi32>
+    ```
+  }];
+  let arguments = (ins BQuant_Floats:$input);
+  let results = (outs BQuant_Floats:$values, BQuant_Ids:$ids);
+  let assemblyFormat = "$input attr-dict `:` type($input) `->` type($values) `,` type($ids)";
   let hasVerifier = 1;
 }
 

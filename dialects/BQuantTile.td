@@ -108,6 +108,9 @@ def Tile_VariantOp : Tile_Op<"variant", [
     `max_columns`. The schedule is complete. In a launcher, the operands are the
     workspace that they pass data through.
 
+    With a `share`, the product has only that many SMs of the target's typical card,
+    and the rest of its team the others.
+
     ```mlir
     bquant_tile.variant from 2 #bquant.schedule<max_columns = 8, packing = separate, ...> {
       bquant_tile.pack
@@ -117,15 +120,22 @@ def Tile_VariantOp : Tile_Op<"variant", [
   }];
   let arguments = (ins
     ConfinedAttr<I64Attr, [IntPositive]>:$first_column,
+    OptionalAttr<ConfinedAttr<I32Attr, [IntPositive, IntMaxValue<1024>]>>:$share,
     Tile_Schedule:$schedule,
     Optional<Tile_Bytes>:$groups, Optional<Tile_Bytes>:$counts,
     Optional<Tile_Bytes>:$packed, Optional<Tile_Bytes>:$parts);
   let regions = (region SizedRegion<1>:$kernels);
   let assemblyFormat = [{
-    `from` $first_column
+    `from` $first_column (`share` $share^)?
     oilist(`groups` `(` $groups `)` | `counts` `(` $counts `)`
          | `packed` `(` $packed `)` | `parts` `(` $parts `)`)
     $schedule attr-dict-with-keyword $kernels
+  }];
+  let extraClassDeclaration = [{
+    bool servesSameColumns(VariantOp other) {
+      return getFirstColumn() == other.getFirstColumn() &&
+             getSchedule().maxColumns == other.getSchedule().maxColumns;
+    }
   }];
   let hasVerifier = 1;
 }
@@ -151,7 +161,7 @@ def Tile_MultiplyOp : Tile_KernelOp<"multiply"> {
 }
 
 def Tile_AddPartsOp : Tile_KernelOp<"add_parts"> {
-  let summary = "A kernel that adds the `parts` of a split K in order, then runs the epilogue";
+  let summary = "A kernel that runs the epilogue on `parts`: those of a split K, or a token's slots";
 }
 
 //===----------------------------------------------------------------------===//
@@ -415,7 +425,7 @@ def Tile_SliceOp : Tile_NamingOp<"slice", "sums", [
 def Tile_FinishOp : Tile_Op<"finish", [Tile_InRole]> {
   let summary = "Adds the sums of the lanes and warps that share rows, and runs the epilogue";
   let description = [{
-    With a split K, it writes `parts` instead. `copy` picks one of two copies of the
+    Before an `add_parts`, it writes `parts` instead. `copy` picks one of two copies of the
     memory that the sums pass through, so that no warp waits for the last tile's.
   }];
   let arguments = (ins Tile_SumsType:$sums, Tile_JobType:$job, I32:$row, Optional<I32>:$copy);

@@ -292,10 +292,54 @@ def DistributePass : KernelPass<"bquant-distribute"> {
   }];
 }
 
+def BoxOperandsPass : TensorPass<"bquant-box-operands"> {
+  let summary = "Passes scalars and masks as buffers";
+  let description = [{
+    A scalar argument or result becomes a tensor of rank 0, so a captured graph can be
+    replayed with another value. An `i1` becomes an `i8`, which is true unless it is
+    zero, and an `index` an `i64`.
+
+    ```mlir
+    // Before
+    func.func @scaled(%x: tensor<64xf32>, %factor: f32)
+    ```
+
+    ```mlir
+    // After
+    func.func @scaled(%x: tensor<64xf32>, %box: tensor<f32>) ...
+      %factor = tensor.extract %box[] : tensor<f32>
+    ```
+  }];
+}
+
+def MergeLaunchesPass : KernelPass<"bquant-merge-launches"> {
+  let summary = "Makes one kernel of the products that share the card";
+  let description = [{
+    Where the variants of a team have each a `share`, their kernels of one kind become
+    one launch, and each takes a run of its blocks. The team's launches then stand in
+    the launcher itself.
+
+    ```mlir
+    // Before
+    bquant.product beside ...
+      bquant_tile.variant from 1 share ...
+        gpu.launch ...
+    ```
+
+    ```mlir
+    // After
+    gpu.launch ... function(@product) { ...
+      ... bquant.follows = "max_columns = 1, ... beside max_columns = 1, ...
+    ```
+  }];
+}
+
 def LowerMapsPass : KernelPass<"bquant-lower-maps"> {
   let summary = "Makes a kernel of each bquant.map";
   let description = [{
-    Each thread computes an element or a block, through all ops of the body.
+    Each thread computes an element or a block, through all ops of the body. Where
+    that has reductions along rows, a block takes whole rows, and its threads first
+    compute those together in shared memory. The maps of a team get one launch.
 
     ```mlir
     // Before

@@ -87,10 +87,10 @@ private:
   }
   void transfer(Launch &launch) {
     // The source is not kept, since the key has no locations.
-    auto &[kernel, blocks, threads, sharedBytes, waits, arguments, schedule,
-           firstColumn, lastColumn, source] = launch;
-    (*this)(kernel, blocks, threads, sharedBytes, waits, arguments, schedule,
-            firstColumn, lastColumn);
+    auto &[kernel, blocks, threads, sharedBytes, waits, arguments, isCopy,
+           schedule, firstColumn, lastColumn, source] = launch;
+    (*this)(kernel, blocks, threads, sharedBytes, waits, arguments, isCopy,
+            schedule, firstColumn, lastColumn);
   }
   void transfer(Function &function) {
     auto &[name, sizes, requirements, buffers, workspaceBytes, launches] =

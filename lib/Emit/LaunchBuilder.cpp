@@ -4,6 +4,7 @@
 
 #include "bquant/Dialect/BQuant/IR/DispatchOps.h"
 #include "bquant/Dialect/Gpu/IR/Ops.h"
+#include "bquant/Emit/Gpu.h"
 #include "bquant/Emit/KernelSymbols.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -30,6 +31,57 @@ gpu::LaunchOp createLaunch(Operation *op, const Function &function,
   builder.setInsertionPointToEnd(&created.getBody().front());
   gpu::TerminatorOp::create(builder, loc);
   return created;
+}
+
+/// Moves the body of `launch` to where `e` adds, with `block` for its own.
+static void moveBody(Emitter &e, gpu::LaunchOp launch, Val block) {
+  Value own = e.convert(block, e.builder.getIndexType()).get();
+  launch.walk([&](gpu::BlockIdOp op) {
+    op.replaceAllUsesWith(own);
+    op.erase();
+  });
+  Block &body = launch.getBody().front();
+  e.builder.getBlock()->getOperations().splice(
+      e.builder.getInsertionPoint(), body.getOperations(), body.begin(),
+      std::prev(body.end()));
+}
+
+void mergeLaunches(ArrayRef<gpu::LaunchOp> launches) {
+  if (launches.size() < 2)
+    return;
+  gpu::LaunchOp last = launches.back();
+  OpBuilder builder(last);
+  Emitter e(builder, last.getLoc());
+  Vals ends;
+  int64_t sharedBytes = 0;
+  for (gpu::LaunchOp launch : launches) {
+    ends.push_back(e.wrap(launch.getGridSizeX()) +
+                   (ends.empty() ? 0 : ends.back()));
+    if (Value bytes = launch.getDynamicSharedMemorySize())
+      sharedBytes =
+          std::max(sharedBytes, getConstantIntValue(bytes).value_or(0));
+  }
+  auto merged = cast<gpu::LaunchOp>(last->cloneWithoutRegions());
+  merged.getGridSizeXMutable().assign(ends.back().get());
+  if (sharedBytes != 0)
+    merged.getDynamicSharedMemorySizeMutable().assign(e.i32(sharedBytes).get());
+  builder.insert(merged);
+  merged->setLoc(launches.front()->getLoc());
+  joinAnnotations(merged, llvm::to_vector_of<Operation *>(launches));
+
+  Block &body = last.getBody().front();
+  builder.createBlock(&merged.getBody(), {}, body.getArgumentTypes(),
+                      SmallVector<Location>(body.getNumArguments(), e.loc));
+  builder.setInsertionPoint(e.create<gpu::TerminatorOp>());
+  Val block = getBlockIndex(e), first = e.i32(0);
+  for (auto [launch, end] : llvm::zip(launches, ends)) {
+    Val stop = e.toI32(end), hasBegun = block >= first;
+    e.when(hasBegun & (block < stop),
+           [&] { moveBody(e, launch, block - first); });
+    first = stop;
+  }
+  for (gpu::LaunchOp launch : launches)
+    launch.erase();
 }
 
 LaunchBuilder::LaunchBuilder(gpu::LaunchOp launch,

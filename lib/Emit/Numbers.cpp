@@ -71,7 +71,8 @@ Encoded emitEncode(Emitter &e, Encoding encoding, Val magnitude, Val sign,
     // The low 22 bits of this sum hold the integer in two's complement.
     Val rounder = e.f32(0x1.8p23);
     Val sum = e.asF32(bits) + rounder;
-    return {e.asI32(sum) & ((int64_t{1} << width) - 1), sum - rounder};
+    return {e.asI32(sum) & ((int64_t{1} << width) - 1), sum - rounder,
+            e.asI32(sum)};
   }
   case Encoding::F16:
     return encodeNarrowFloat(e, magnitude, sign, width, 10, -14);

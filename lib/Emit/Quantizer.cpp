@@ -1,6 +1,7 @@
 //===- Quantizer.cpp - The arithmetic of bquant.quantize ------------------===//
 
 #include "bquant/Emit/Quantizer.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 #include <cmath>
 #include <limits>
@@ -12,12 +13,17 @@ namespace bquant {
 static constexpr int64_t kSignBit = std::numeric_limits<int32_t>::min();
 static constexpr int64_t kInfinityBits = 0x7F800000;
 
-Val emitLargestMagnitude(Emitter &e, ArrayRef<Val> values) {
+static Val findLargest(Emitter &e, ArrayRef<Val> values) {
   if (values.size() == 1)
-    return e.asI32(values.front()) & ~kSignBit;
+    return e.abs(values.front());
   size_t half = values.size() / 2;
-  Val first = emitLargestMagnitude(e, values.take_front(half));
-  return max(first, emitLargestMagnitude(e, values.drop_front(half)));
+  Val first = findLargest(e, values.take_front(half)),
+      second = findLargest(e, values.drop_front(half));
+  return e.wrap(e.create<arith::MaximumFOp>(first.get(), second.get()));
+}
+
+Val emitLargestMagnitude(Emitter &e, ArrayRef<Val> values) {
+  return e.asI32(findLargest(e, values)) & ~kSignBit;
 }
 
 /// The quiet NaN of an encoding. e2m1 has none, and saturates.
@@ -84,8 +90,13 @@ static Encoded chooseScale(Emitter &e, const Format &format,
 
 Quantizer::Quantizer(Emitter &e, const Format &format, Val largestMagnitude,
                      std::optional<Val> tensorScale)
-    : e(e), code(format.code),
-      scale(chooseScale(e, format, largestMagnitude, tensorScale)) {
+    : Quantizer(e, format,
+                chooseScale(e, format, largestMagnitude, tensorScale),
+                tensorScale, std::nullopt) {}
+
+Quantizer::Quantizer(Emitter &e, const Format &format, Encoded scale,
+                     std::optional<Val> tensorScale, std::optional<Val> given)
+    : e(e), code(format.code), scale(scale) {
   Val whole = tensorScale ? scale.value * *tensorScale : scale.value;
   Val magnitude = e.abs(whole);
   Val isTiny = magnitude < e.f32(0x1p-60);
@@ -95,7 +106,7 @@ Quantizer::Quantizer(Emitter &e, const Format &format, Val largestMagnitude,
   if (tensorScale)
     prescale = e.asF32(e.asI32(prescale) | (e.asI32(whole) & kSignBit));
   divisor = whole * prescale;
-  reciprocal = 1 / divisor;
+  reciprocal = given ? *given : 1 / divisor;
 
   Val isPositive = magnitude > 0;
   Val isUsable = isPositive & (e.asI32(magnitude) < kInfinityBits);

@@ -4,6 +4,7 @@
 #include "bquant/Conversion/GpuToNVVM/GpuToNVVM.h"
 #include "bquant/Conversion/TileToGpu/Engines.h"
 #include "bquant/Dialect/BQuant/IR/Dialect.h"
+#include "bquant/Dialect/BQuant/Transforms/Boxes.h"
 #include "bquant/Dialect/BQuant/Transforms/Calls.h"
 #include "bquant/Dialect/Tile/IR/Dialect.h"
 #include "bquant/Pipeline/Compiler.h"
@@ -86,6 +87,9 @@ OwningOpRef<ModuleOp> parseFile(StringRef path, llvm::SourceMgr &sources,
   auto module = parseSourceFile<ModuleOp>(own, &context);
   if (!module || failed(inlineCalls(*module)))
     return nullptr;
+  context.loadDialect<arith::ArithDialect, tensor::TensorDialect>();
+  for (auto function : module->getOps<func::FuncOp>())
+    boxOperands(function);
   return module;
 }
 

@@ -11,6 +11,11 @@ namespace bquant {
 #define GEN_PASS_REGISTRATION
 #include "bquant/Passes.h.inc"
 
+static void addPrepareFunctions(OpPassManager &passes) {
+  passes.addPass(createInlineCallsPass());
+  passes.addNestedPass<func::FuncOp>(createBoxOperandsPass());
+}
+
 void addConvertToLinalg(OpPassManager &passes) {
   OpPassManager &functions = passes.nest<func::FuncOp>();
   functions.addPass(createNormalizeContractionsPass());
@@ -30,14 +35,15 @@ void addBuildKernels(OpPassManager &passes) {
            createExpandVariantsPass, createAssignBuffersPass,
            createDistributePass, createLowerJobsPass, createLowerSlicesPass,
            createLowerTransfersPass, createLowerRingsPass,
-           createLowerHelpersPass, createLowerMapsPass})
+           createLowerHelpersPass, createLowerMapsPass,
+           createMergeLaunchesPass})
     functions.addPass(create());
   passes.addPass(createOutlineKernelsPass());
 }
 
 void addAllStages(OpPassManager &passes, ArrayRef<std::string> shape,
                   const ChooseSchedulesPassOptions &options, bool *usesTuning) {
-  passes.addPass(createInlineCallsPass());
+  addPrepareFunctions(passes);
   passes.addPass(
       createSpecializeShapesPass({llvm::to_vector_of<std::string>(shape)}));
   addConvertToLinalg(passes);
@@ -78,7 +84,7 @@ void registerPasses() {
   PassPipelineRegistration<>("convert-bquant-to-linalg",
                              "Writes every product in one form of linalg",
                              [](OpPassManager &passes) {
-                               passes.addPass(createInlineCallsPass());
+                               addPrepareFunctions(passes);
                                addConvertToLinalg(passes);
                              });
   PassPipelineRegistration<SelectFlags>(

@@ -147,6 +147,11 @@ Error drawArguments(Operands &operands, Distribution distribution,
         return error;
 
     uint64_t ownSeed = stable_hash_combine(seed, position);
+    if (operand.holdsPlaces) {
+      operand.write(
+          0, to_vector_of<double>(reverse(seq(operand.getElementCount()))));
+      continue;
+    }
     if (operand.holdsIds) {
       drawIds(operand, matrices.empty() ? 0 : matrices.front(), ownSeed);
       continue;

@@ -41,7 +41,7 @@ static constexpr TypeCode kTypeCodes[] = {
     {"i2", ElementType::I16}, {"i4", ElementType::I32},
     {"i8", ElementType::I64}, {"f2", ElementType::F16},
     {"f4", ElementType::F32}, {"f8", ElementType::F64},
-    {"b1", ElementType::U8},  {"u2", ElementType::I16},
+    {"b1", ElementType::I8},  {"u2", ElementType::I16},
     {"u4", ElementType::I32}, {"u8", ElementType::I64}};
 
 /// The first group of `pattern`, which the value of `key` must match.

@@ -5,9 +5,11 @@
 #include "Draw.h"
 #include "Sizes.h"
 #include "bquant/Checkpoint/Checkpoint.h"
+#include "bquant/Dialect/BQuant/Analysis/Dataflow.h"
 #include "bquant/Dialect/BQuant/IR/Dialect.h"
 #include "bquant/Runner/Npy.h"
 #include "bquant/Runtime/Elements.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/Support/FormatVariadic.h"
 #include <cmath>
@@ -40,6 +42,14 @@ Extents Operand::getTensorShape() const {
   return sizes;
 }
 
+static bool isScatteredBy(mlir::Value places) {
+  return any_of(places.getUsers(), [&](mlir::Operation *user) {
+    auto scatter = dyn_cast<mlir::tensor::ScatterOp>(user);
+    return scatter ? scatter.getIndices() == places
+                   : isReshape(user) && isScatteredBy(user->getResult(0));
+  });
+}
+
 /// Adds what only the IR says about a buffer.
 static Operand describeOperand(const Buffer &buffer,
                                mlir::FunctionOpInterface source) {
@@ -53,11 +63,14 @@ static Operand describeOperand(const Buffer &buffer,
     return operand;
   operand.quantized = dyn_cast<QuantizedTensorType>(types[buffer.operand]);
   operand.holdsIds =
-      buffer.type == ElementType::I32 && !buffer.isResult &&
+      is_contained({ElementType::I32, ElementType::I64}, buffer.type) &&
+      !buffer.isResult &&
       any_of(source.getArgument(buffer.operand).getUsers(),
              [](mlir::Operation *user) {
                return isa_and_present<BQuantDialect>(user->getDialect());
              });
+  operand.holdsPlaces =
+      !buffer.isResult && isScatteredBy(source.getArgument(buffer.operand));
   return operand;
 }
 

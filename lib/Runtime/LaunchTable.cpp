@@ -43,8 +43,9 @@ LaunchTable encodeLaunches(const Function &function) {
   table.words.push_back(std::ssize(function.launches));
   for (const Launch &launch : function.launches) {
     addText(table, launch.kernel);
-    table.words.insert(table.words.end(), {launch.threads, launch.sharedBytes,
-                                           launch.waitsForPredecessor});
+    table.words.insert(table.words.end(),
+                       {launch.threads, launch.sharedBytes,
+                        launch.waitsForPredecessor, launch.isCopy});
     addSize(table, launch.blocks);
     table.words.push_back(std::ssize(launch.arguments));
     for (const LaunchArgument &argument : launch.arguments) {

@@ -245,19 +245,26 @@ static void read_launch(table_reader *table, void *const *buffers,
   launch->threads = read_word(table);
   launch->shared_bytes = read_word(table);
   launch->waits = read_word(table);
+  int is_idle = read_word(table) && buffers;
+  uint64_t copied = 0;
   launch->blocks = read_size(table);
   launch->parameter_count = read_word(table);
   for (int64_t i = 0; i < launch->parameter_count; ++i) {
     int64_t kind = read_word(table);
     uint64_t value = (uint64_t)read_size(table);
-    if (kind == BQUANT_BUFFER_ARGUMENT && buffers)
+    if (kind == BQUANT_BUFFER_ARGUMENT && buffers) {
       value = (uintptr_t)buffers[value];
-    else if (kind == BQUANT_WORKSPACE_ARGUMENT)
+      is_idle &= !copied || copied == value;
+      copied = value;
+    } else if (kind == BQUANT_WORKSPACE_ARGUMENT)
       value += (uintptr_t)workspace;
     /* The driver refuses to load a kernel that has more. */
     if (i < MAX_PARAMETERS)
       launch->parameters[i] = value;
   }
+  /* A copy of a buffer onto itself. */
+  if (is_idle)
+    launch->blocks = 0;
 }
 
 /*===--- Loading ----------------------------------------------------------===*/

@@ -83,8 +83,9 @@ static int64_t divideUp(int64_t lhs, int64_t rhs) {
   return divideCeilSigned(lhs, rhs);
 }
 
-TypicalSizes::TypicalSizes(const Product &product, int64_t columns)
-    : columns(columns) {
+TypicalSizes::TypicalSizes(const Product &product, int64_t columns,
+                           int64_t share)
+    : columns(columns), share(share) {
   auto get = [](const Size &size, int64_t typical) {
     return std::clamp<int64_t>(size.getConstant().value_or(typical), 1,
                                1 << 20);
@@ -116,11 +117,17 @@ Load::Load(const Geometry &geometry, const TypicalSizes &sizes) {
   if (geometry.groupsByExpert())
     jobs = std::min(sizes.columns,
                     std::max(sizes.experts, jobs + sizes.experts / 2));
+  jobs = divideUp(jobs, geometry.tileSlots);
   int64_t granules = divideUp(sizes.rows, geometry.getGranuleRows());
   int64_t own = divideUp(jobs * schedule.splitDepth * granules,
-                         geometry.target.typicalSmCount * schedule.blocksPerSm);
+                         sizes.getSms(geometry.target) * schedule.blocksPerSm);
   passes = divideUp(own, granules);
   rows = own * geometry.getGranuleRows();
+  // Each slot's rows start a warp of their own.
+  double heldRows = static_cast<double>(rows * geometry.tileSlots);
+  if (geometry.tileSlots > 1)
+    rows = divideUp(rows, geometry.warpRows) * geometry.warpRows *
+           geometry.tileSlots;
   tiles = passes * divideUp(divideUp(rows, passes), schedule.tileRows);
   chunks =
       divideUp(divideUp(sizes.depth, schedule.tileDepth), schedule.splitDepth);
@@ -128,10 +135,10 @@ Load::Load(const Geometry &geometry, const TypicalSizes &sizes) {
   slices =
       divideUp(depth, geometry.getLanesDepth()) * geometry.getLanesSlices();
   const Format &format = geometry.getFormat();
-  bytes =
-      static_cast<double>(schedule.blocksPerSm * geometry.getStreams() * rows) *
-      static_cast<double>(divideUp(depth, format.block) *
-                          format.getBlockBytes());
+  bytes = static_cast<double>(schedule.blocksPerSm * geometry.getStreams()) *
+          heldRows *
+          static_cast<double>(divideUp(depth, format.block) *
+                              format.getBlockBytes());
 }
 
 int64_t estimateSteps(const Geometry &geometry, const TypicalSizes &sizes) {
@@ -259,7 +266,8 @@ static double estimateStart(const Geometry &geometry, const Load &load) {
                  std::min(toDouble(schedule.startLookahead) /
                               toDouble(load.tiles * load.chunks),
                           1.0);
-  double chunks = toDouble(load.passes * load.chunks * schedule.blocksPerSm);
+  double chunks = toDouble(load.passes * load.chunks * schedule.blocksPerSm *
+                           geometry.tileSlots);
   if (schedule.packing != Packing::Fused) {
     double resident = schedule.packing == Packing::Separate
                           ? chunks * toDouble(geometry.getChunkBytes())
@@ -271,8 +279,10 @@ static double estimateStart(const Geometry &geometry, const Load &load) {
                 (8 * kWarpSize);
   const Product &product = geometry.product;
   bool quantizes = product.activationFormat && !product.storedActivations;
+  double each = (quantizes ? kQuantizeInstructions : kPackInstructions) +
+                8 * toDouble(product.prologue.instructions);
   return kFusedStart + kFusedQueueing * queue +
-         runs * (quantizes ? kQuantizeInstructions : kPackInstructions) *
+         runs * each *
              (1 / kSchedulers +
               kStallCycles / toDouble(schedule.warps * schedule.blocksPerSm));
 }
@@ -305,7 +315,7 @@ double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes) {
   double cycles = blend(kBlendPower, {memory, start + work}) + exposed +
                   kHelperKernel * geometry.groupsByExpert() +
                   kSecondBlock * toDouble(schedule.blocksPerSm - 1);
-  if (schedule.splitDepth > 1)
+  if (geometry.leavesSums())
     cycles += kHelperKernel +
               kPartialSum * toDouble(load.rows * schedule.tileColumns);
   return cycles;

@@ -112,7 +112,7 @@ static void planActivations(Geometry &geometry) {
 
   if (schedule.packing != Packing::Streamed) {
     geometry.activationBytes =
-        geometry.getOwnChunks().getConstant().value_or(0) *
+        geometry.tileSlots * geometry.getOwnChunks().getConstant().value_or(0) *
         geometry.getChunkBytes();
   } else if (geometry.streamsPieces()) {
     geometry.activationStages = geometry.traits.pieceStages;
@@ -160,8 +160,13 @@ static void mapSharedMemory(Geometry &geometry, GeometryCache &cache) {
     map.sumBarriers = take(16 * TensorMap::kSumStages);
   }
   map.zeros = take(geometry.zeroBytes);
-  map.scratch =
-      take(geometry.scratchCopies * schedule.warps * geometry.scratchBytes);
+  // A prologue's rows need it only while no sums do.
+  int64_t rowBytes = schedule.packing == Packing::Fused
+                         ? geometry.product.prologue.getBytes()
+                         : 0;
+  map.scratch = take(
+      std::max(geometry.scratchCopies * schedule.warps * geometry.scratchBytes,
+               geometry.tileSlots * schedule.tileColumns * rowBytes));
   map.activations = take(std::max<int64_t>(geometry.activationStages, 1) *
                          geometry.activationBytes);
   map.weights = take(schedule.stages * geometry.stageBytes);
@@ -207,13 +212,14 @@ static void allotResources(Geometry &geometry) {
                      kReservedBytes + 128);
 }
 
-Expected<Geometry> Geometry::get(GeometryCache &cache,
-                                 const Schedule &schedule) {
+static Expected<Geometry> build(GeometryCache &cache, const Schedule &schedule,
+                                int64_t tileSlots) {
   const Engine *engine = cache.findEngine(schedule);
   if (!engine)
     return createStringError("no back end has its engine");
   Geometry geometry = {cache.product, cache.target, schedule, *engine,
                        engine->traits};
+  geometry.tileSlots = engine->traits.decodes ? tileSlots : 1;
   geometry.rowOrder = cache.rowOrder;
   geometry.scalePrecision = cache.scalePrecision;
   if (Error error = checkLimits(geometry))
@@ -234,6 +240,20 @@ Expected<Geometry> Geometry::get(GeometryCache &cache,
   if (Error error = checkResources(geometry))
     return error;
   return geometry;
+}
+
+Expected<Geometry> Geometry::get(GeometryCache &cache,
+                                 const Schedule &schedule) {
+  int64_t slots = cache.product.epilogue.mixedSlots;
+  if (slots > 1 && schedule.tileColumns == 1 && schedule.splitDepth == 1 &&
+      schedule.packing != Packing::Streamed &&
+      schedule.warps % (slots * schedule.depthWarps) == 0 &&
+      schedule.tileRows <= slots * schedule.warps * kWarpSize &&
+      cache.rowOrder.empty())
+    if (std::optional<Geometry> mixing =
+            expectedToOptional(build(cache, schedule, slots)))
+      return *mixing;
+  return build(cache, schedule, /*tileSlots=*/1);
 }
 
 } // namespace bquant

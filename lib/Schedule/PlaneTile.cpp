@@ -106,7 +106,7 @@ static bool isStoredInAtoms(const Product &product, unsigned plane) {
            (ScaleAtom::getOffset(row) + scale).getConstant();
   };
   auto startsAtoms = [&](const StoredMatrices &stream) {
-    return stream.rowStep == 1 && stream.firstRow % ScaleAtom::kRows == 0;
+    return stream.takesWholeTiles(ScaleAtom::kRows);
   };
   return layout.tileRows == ScaleAtom::kRows &&
          layout.tileColumns == ScaleAtom::kScales &&
@@ -185,7 +185,7 @@ SmallVector<unsigned> getRowOrder(const Product &product) {
   for (const StoredPlane &plane : product.weights.front().planes) {
     const Layout &layout = plane.layout;
     auto startsTiles = [&](const StoredMatrices &stream) {
-      return stream.rowStep == 1 && stream.firstRow % layout.tileRows == 0;
+      return stream.takesWholeTiles(layout.tileRows);
     };
     if (!isPowerOf2_64(layout.tileRows) ||
         !all_of(product.weights, startsTiles))

@@ -47,7 +47,11 @@ ScheduleOptions getScheduleOptions(mlir::Operation *product) {
 /// `given`, then open schedules for the columns that it leaves.
 static Schedules coverColumns(GeometryCache &cache, Schedules given,
                               const ScheduleOptions &options) {
-  for (int64_t limit : getLimits(cache, options))
+  SmallVector<int64_t> limits =
+      options.leader
+          ? map_to_vector(*options.leader, std::mem_fn(&Schedule::maxColumns))
+          : getLimits(cache, options);
+  for (int64_t limit : limits)
     if (given.empty() || (given.back().maxColumns != 0 &&
                           (limit == 0 || limit > given.back().maxColumns)))
       given.push_back({.maxColumns = limit});
@@ -57,6 +61,48 @@ static Schedules coverColumns(GeometryCache &cache, Schedules given,
 Schedules getDefaultRanges(const Product &product, const Target &target) {
   GeometryCache cache(product, target);
   return coverColumns(cache, {}, {});
+}
+
+int64_t getTypicalColumns(const Schedule &schedule, int64_t served) {
+  return schedule.maxColumns != 0 ? schedule.maxColumns
+                                  : std::max<int64_t>(served, 1) * kOpenRange;
+}
+
+/// `partial`, with the fields that it leaves open from `defaults`.
+static Schedule fillFrom(Schedule partial, const Schedule &defaults) {
+  for (const ScheduleField &field : getScheduleFields().drop_front())
+    if (field.get(partial) == 0)
+      field.set(partial, field.get(defaults));
+  return partial;
+}
+
+/// What gives a product the blocks and the kernels of `leader`.
+static Schedule getBlockFields(const Schedule &leader) {
+  return {.packing = leader.packing,
+          .overlap = leader.overlap,
+          .warps = leader.warps,
+          .copyWarps = leader.copyWarps,
+          .blocksPerSm = leader.blocksPerSm,
+          .splitDepth = leader.splitDepth == 1};
+}
+
+static Expected<Choice> complete(GeometryCache &cache, const Schedule &partial,
+                                 int64_t columns,
+                                 const ScheduleOptions &options) {
+  const Product &product = cache.product;
+  Schedule wanted;
+  if (options.leader) {
+    for (const Schedule &leader : *options.leader)
+      if (leader.maxColumns == partial.maxColumns)
+        wanted = getBlockFields(leader);
+  } else if (columns <= product.getTokenColumns()) {
+    wanted = options.preferred;
+  }
+  if (Schedule fitted = fillFrom(partial, wanted); fitted != partial)
+    if (std::optional<Choice> choice = expectedToOptional(
+            completeSchedule(cache, fitted, {product, columns, options.share})))
+      return *choice;
+  return completeSchedule(cache, partial, {product, columns, options.share});
 }
 
 mlir::FailureOr<Schedules> chooseSchedules(const Product &product,
@@ -79,20 +125,18 @@ mlir::FailureOr<Schedules> chooseSchedules(const Product &product,
   int64_t served = 0;
   for (Schedule partial : coverColumns(cache, given, options)) {
     int64_t limit = partial.maxColumns;
-    int64_t typical =
-        limit != 0 ? limit : std::max<int64_t>(served, 1) * kOpenRange;
+    int64_t typical = getTypicalColumns(partial, served);
     bool isLast = most != 0 && (limit == 0 || limit >= most);
     // Invariant bits must not depend on what else is known of the columns.
     bool isInvariant = options.batchInvariant && served == 0;
     if (isLast && !isInvariant)
       partial.maxColumns = typical = most;
     else if (product.experts && served == 0 && limit != 0)
-      typical = std::min<int64_t>(limit, 4);
+      typical = std::min<int64_t>(limit, product.getTokenColumns());
     served = limit;
     if (fixed && !isLast)
       continue;
-    Expected<Choice> choice =
-        completeSchedule(cache, partial, {product, typical});
+    Expected<Choice> choice = complete(cache, partial, typical, options);
     if (!choice)
       return mlir::emitError(loc)
              << "the schedule cannot run: " << toString(choice.takeError());

@@ -58,6 +58,7 @@ private:
   SearchSpace space;
   Schedule current, best;
   double bestCycles = INFINITY;
+  bool bestMixesLate = true;
 
   /// How often each reason has ruled out a candidate.
   std::map<std::string, int64_t> obstacles;
@@ -82,7 +83,12 @@ std::optional<Geometry> Search::getGeometry() {
 }
 
 void Search::consider(const Geometry &geometry) {
-  if (double cycles = estimateCycles(geometry, sizes); cycles < bestCycles) {
+  // One token is not worth a kernel that mixes its slots.
+  bool mixesLate = product.epilogue.mixedSlots > geometry.tileSlots &&
+                   sizes.columns <= product.getTokenColumns();
+  double cycles = estimateCycles(geometry, sizes);
+  if (std::pair(mixesLate, cycles) < std::pair(bestMixesLate, bestCycles)) {
+    bestMixesLate = mixesLate;
     bestCycles = cycles;
     best = current;
   }
@@ -91,6 +97,13 @@ void Search::consider(const Geometry &geometry) {
 void Search::tryStages() {
   constexpr int64_t kMostStages = 8, kBytesInFlight = 34 << 10,
                     kBytesAtStart = 28 << 10;
+  // All slots of a token may fit a small card only once.
+  if (goal.isThorough && product.epilogue.mixedSlots > 1 &&
+      std::max({given.stages, given.lookahead, given.startLookahead}) == 0) {
+    current.stages = current.lookahead = current.startLookahead = 1;
+    if (std::optional<Geometry> single = getGeometry())
+      consider(*single);
+  }
   current.stages =
       given.stages
           ? given.stages
@@ -176,7 +189,7 @@ void Search::tryTiles() {
                                  2, std::clamp<int64_t>(chunks, 2, 16)));
       for (int64_t waves : {1, 2})
         if (int64_t split =
-                std::min({waves * cache.target.typicalSmCount / tiles, chunks,
+                std::min({waves * sizes.getSms(cache.target) / tiles, chunks,
                           int64_t{32}});
             split > splits.back() && product.rows.getConstant())
           splits.push_back(split);
@@ -202,6 +215,10 @@ void Search::tryWarps() {
   SmallVector<int64_t> counts = space.warps;
   if (goal.isThorough)
     counts.append({2, 1});
+  // A block mixes slots only if they have as many warps each.
+  if (int64_t slots = product.epilogue.mixedSlots;
+      slots > 1 && 8 % slots != 0 && current.tileColumns == 1)
+    counts.push_back(llvm::divideCeilSigned(8, slots) * slots);
   vary(&Schedule::warps, counts, [&] {
     SmallVector<int64_t> sharing;
     for (int64_t count :
@@ -302,7 +319,7 @@ Expected<Choice> Search::run() {
     goal.isThorough = isThorough;
     obstacles.clear();
     tryEngines(engines);
-    if (bestCycles < INFINITY)
+    if (bestCycles < INFINITY && (isThorough || !bestMixesLate))
       return Choice{best, bestCycles};
   }
   if (!shortage.empty())

@@ -35,7 +35,8 @@ Size Variant::getColumnTiles() const {
 Size Variant::getJobs() const {
   const Product &product = geometry.product;
   if (!geometry.groupsByExpert())
-    return product.batches * getColumnTiles();
+    return divideVolume(product.batches, geometry.tileSlots).value_or(0) *
+           getColumnTiles();
   return min(product.batches, product.batches / geometry.schedule.tileColumns +
                                   *product.experts + 1);
 }
@@ -54,7 +55,15 @@ Size Variant::getWork() const {
 }
 
 Size Variant::getBlocks() const {
-  return min(getWork(), Size::smCount() * geometry.schedule.blocksPerSm);
+  Size sms = Size::smCount();
+  // One each, and the rest in proportion, never make more than the card has.
+  if (share != 0) {
+    auto mates = static_cast<int64_t>(getTeam(geometry.product.op).size());
+    sms = max(sms - mates, 0) * (share - 1) /
+              (geometry.target.typicalSmCount - mates) +
+          1;
+  }
+  return min(getWork(), sms * geometry.schedule.blocksPerSm);
 }
 
 Size Variant::getResultCount() const {
@@ -70,7 +79,7 @@ SmallVector<StringRef> getKernelOps(const Variant &variant) {
   if (variant.hasPackingKernel())
     names.push_back(tile::PackOp::getOperationName());
   names.push_back(tile::MultiplyOp::getOperationName());
-  if (variant.isSplit())
+  if (variant.hasAddingKernel())
     names.push_back(tile::AddPartsOp::getOperationName());
   return names;
 }
@@ -99,7 +108,8 @@ static LogicalResult readWorkspace(tile::VariantOp op, Variant &variant,
         {"counts", isGrouped, op.getCounts(), &variant.slotCounts},
         {"packed", variant.hasPackingKernel(), op.getPacked(),
          &variant.packedActivations},
-        {"parts", variant.isSplit(), op.getParts(), &variant.partialSums}}) {
+        {"parts", variant.hasAddingKernel(), op.getParts(),
+         &variant.partialSums}}) {
     std::optional<MemoryRef> found =
         value ? launcher.readArgument(value) : std::nullopt;
     if (isNeeded && !found)
@@ -114,7 +124,8 @@ FailureOr<Variant> Variant::get(tile::VariantOp op, GeometryCache &cache) {
   if (!geometry)
     return emitError(op.getLoc())
            << "the schedule cannot run: " << toString(geometry.takeError());
-  Variant variant{*geometry, static_cast<int64_t>(op.getFirstColumn())};
+  Variant variant{*geometry, static_cast<int64_t>(op.getFirstColumn()),
+                  op.getShare().value_or(0)};
   const auto &launcher = cache.product.placement.launcher;
   if (failed(checkKernels(op, variant)) ||
       (launcher && failed(readWorkspace(op, variant, *launcher))))

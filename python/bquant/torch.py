@@ -29,7 +29,7 @@ _DTYPES = {
     "f32": torch.float32,
     "f64": torch.float64,
 }
-_TYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+_TYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()} | {torch.bool: "i8"}
 
 
 def _get_view(buffer: Buffer, dtype: torch.dtype, shape: Any, strides: Any) -> View:

@@ -1,6 +1,7 @@
 # RUN: %python %s %docs/tutorial.md %if gpu %{ --gpu %}
 # RUN: %python %s %docs/formats.md
 # RUN: %python %s %docs/products.md
+# RUN: %python %s %docs/layers.md
 # RUN: %python %s %docs/linalg.md
 # RUN: %python %s %docs/running.md
 # RUN: %python %s %docs/simulator.md

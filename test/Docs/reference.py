@@ -19,6 +19,7 @@ ARGUMENTS = {
     "bquant.product": "%w: !bquant.tensor<64x256, q4_K>, %x: tensor<1x256xf32>, "
     "%residual: tensor<1x64xf32>",
     "bquant.map": "%x: tensor<8x64xf32>",
+    "bquant.top_k": "%logits: tensor<?x128xf32>",
 }
 
 
@@ -35,7 +36,7 @@ def complete(example):
     signature = re.findall(r"[\w!.]+<.*?>", example.rpartition(" : ")[2])
     types |= zip(leading, signature, strict=False)
     arguments = ", ".join(f"{name}: {kind}" for name, kind in types.items())
-    arguments = ARGUMENTS.get(example.split()[2], arguments)
+    arguments = ARGUMENTS.get(example.partition(" = ")[2].split()[0], arguments)
     return f"func.func @example({arguments}) {{\n{example}return\n}}\n"
 
 

@@ -75,3 +75,26 @@ func.func @f(%w: tensor<8x32xf16>) {
   %b = bquant.bitcast %w : tensor<8x32xf16> to !bquant.tensor<8x32, bf16>
   return
 }
+
+// -----
+
+func.func @f(%x: tensor<8xf32>) {
+  // expected-error @below {{is beside no dispatch of its own kind}}
+  %y = bquant.map beside -> tensor<8xf32> {
+    bquant.yield %x : tensor<8xf32>
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<8xf32>) {
+  %y = bquant.map -> tensor<8xf32> {
+    bquant.yield %x : tensor<8xf32>
+  }
+  // expected-error @below {{reads a dispatch that it runs beside}}
+  %z = bquant.map beside -> tensor<8xf32> {
+    bquant.yield %y : tensor<8xf32>
+  }
+  return
+}

@@ -334,3 +334,27 @@ func.func @f(%s: tensor<4xf32>, %n: index) {
   %r = bquant.repeat %s sizes(%n) : tensor<4xf32> to tensor<6xf32>
   return
 }
+
+// -----
+
+func.func @f(%x: tensor<2x4xf32>) {
+  // expected-error @below {{cannot take 5 elements from a row of 4}}
+  %best, %ids = bquant.top_k %x : tensor<2x4xf32> -> tensor<2x5xf32>, tensor<2x5xi32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x4xf32>) {
+  // expected-error @below {{a static k of at least 1}}
+  %best, %ids = bquant.top_k %x : tensor<2x4xf32> -> tensor<2x?xf32>, tensor<2x?xi64>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x4xf32>) {
+  // expected-error @below {{'values' has the shape}}
+  %best, %ids = bquant.top_k %x : tensor<2x4xf32> -> tensor<2x3xf32>, tensor<2x2xi32>
+  return
+}

@@ -130,3 +130,72 @@ func.func @computed_padding(%x: tensor<8xi64>) -> tensor<9xi64> {
   } : tensor<8xi64> to tensor<9xi64>
   return %y : tensor<9xi64>
 }
+
+// -----
+
+!w = !bquant.tensor<64x256, q4_K>
+!v = !bquant.tensor<32x256, q6_K>
+!x = tensor<1x256xf32>
+!cache = tensor<9x32xf32>
+
+// Each product does the softmax itself, and the second writes into a copy of the cache.
+// CHECK-LABEL: func @team
+// CHECK: %[[COPY:.*]] = bquant.map -> tensor<9x32xf32> {
+// CHECK-NEXT: bquant.yield %arg3
+// CHECK: bquant.product %arg0
+// CHECK: math.exp
+// CHECK: epilogue
+// CHECK: bquant.product beside %arg1
+// CHECK: math.exp
+// CHECK: epilogue
+// CHECK: tensor.insert_slice %sums into %[[COPY]]
+// CHECK-NOT: bquant.map
+func.func @team(%w: !w, %v: !v, %x: !x, %cache: !cache) -> (tensor<1x64xf32>, !cache) {
+  %h = linalg.softmax dimension(1) ins(%x : !x) outs(%x : !x) -> !x
+  %y = bquant.matmul %w, %h : !w, !x -> tensor<1x64xf32>
+  %z = bquant.matmul %v, %h : !v, !x -> tensor<1x32xf32>
+  %new = tensor.insert_slice %z into %cache[4, 0] [1, 32] [1, 1] : tensor<1x32xf32> into !cache
+  return %y, %new : tensor<1x64xf32>, !cache
+}
+
+// -----
+
+!w = !bquant.tensor<6x256, q4_K>
+!y = tensor<1x6xf32>
+
+// Swapped halves are pairs of rows, but a rotation by one is not.
+// CHECK-LABEL: func @pairs
+// CHECK: epilogue
+// CHECK: tensor.concat
+// CHECK-NOT: bquant.map
+func.func @pairs(%w: !w, %x: tensor<1x256xf32>) -> !y {
+  %y = bquant.matmul %w, %x : !w, tensor<1x256xf32> -> !y
+  %a = tensor.extract_slice %y[0, 0] [1, 3] [1, 1] : !y to tensor<1x3xf32>
+  %b = tensor.extract_slice %y[0, 3] [1, 3] [1, 1] : !y to tensor<1x3xf32>
+  %z = tensor.concat dim(1) %b, %a : (tensor<1x3xf32>, tensor<1x3xf32>) -> !y
+  return %z : !y
+}
+
+// CHECK-LABEL: func @rotation
+// CHECK: bquant.map
+// CHECK: tensor.concat
+func.func @rotation(%w: !w, %x: tensor<1x256xf32>) -> !y {
+  %y = bquant.matmul %w, %x : !w, tensor<1x256xf32> -> !y
+  %a = tensor.extract_slice %y[0, 0] [1, 1] [1, 1] : !y to tensor<1x1xf32>
+  %b = tensor.extract_slice %y[0, 1] [1, 5] [1, 1] : !y to tensor<1x5xf32>
+  %z = tensor.concat dim(1) %b, %a : (tensor<1x5xf32>, tensor<1x1xf32>) -> !y
+  return %z : !y
+}
+
+// -----
+
+// CHECK-LABEL: func @router
+// CHECK: bquant.map -> tensor<?x2xf32>, tensor<?x2xi32>
+// CHECK: bquant.map beside -> tensor<?x16xf32>
+// CHECK-NEXT: math.sqrt
+func.func @router(%x: tensor<?x16xf32>) -> (tensor<?x2xf32>, tensor<?x2xi32>, tensor<?x16xf32>) {
+  %best, %ids = bquant.top_k %x : tensor<?x16xf32> -> tensor<?x2xf32>, tensor<?x2xi32>
+  %mix = linalg.softmax dimension(1) ins(%best : tensor<?x2xf32>) outs(%best : tensor<?x2xf32>) -> tensor<?x2xf32>
+  %root = math.sqrt %x : tensor<?x16xf32>
+  return %mix, %ids, %root : tensor<?x2xf32>, tensor<?x2xi32>, tensor<?x16xf32>
+}

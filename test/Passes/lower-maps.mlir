@@ -46,3 +46,21 @@ func.func @split_elements(%sms: index, %workspace: memref<?xi8>, %y: memref<?xi8
   %none = arith.constant 0 : index
   return %none : index
 }
+
+// -----
+
+// A block takes a row: 512 threads load a run each, and their 16 warps meet in shared memory.
+// CHECK-LABEL: func @rows
+// CHECK: gpu.launch {{.*}} in (%{{.*}} = %c3, {{.*}} in (%{{.*}} = %c512,
+// CHECK-NOT: scf.for
+// CHECK-COUNT-5: gpu.shuffle xor
+// CHECK: vector.store {{.*}}workgroup
+// CHECK: gpu.barrier
+// CHECK-COUNT-4: vector.load {{.*}}workgroup
+func.func @rows(%x: tensor<3x4096xf32>, %first: tensor<3xf32>) -> tensor<3xf32> {
+  %y = bquant.map -> tensor<3xf32> {
+    %sums = linalg.reduce { arith.addf } ins(%x : tensor<3x4096xf32>) outs(%first : tensor<3xf32>) dimensions = [1]
+    bquant.yield %sums : tensor<3xf32>
+  }
+  return %y : tensor<3xf32>
+}

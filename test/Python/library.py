@@ -7,17 +7,10 @@ import numpy as np
 
 import bquant
 from checkpoints import write_gguf
-from harness import assert_close, run
+from harness import aligned, assert_close, run
 from oracle import random_floats, random_tensor
 
 raises = TestCase().assertRaisesRegex
-
-
-def aligned(array):
-    memory = np.empty(array.nbytes + 256, np.uint8)
-    copy = memory[-memory.ctypes.data % 256 :][: array.nbytes].view(array.dtype)
-    copy[:] = array.ravel()
-    return copy.reshape(array.shape)
 
 
 rng = np.random.default_rng(0)

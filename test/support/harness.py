@@ -102,6 +102,14 @@ def expect_fault(ir, inputs, *flags, saying):
         raise AssertionError(f"the simulator missed the fault: {saying}")
 
 
+def aligned(array):
+    """A copy that starts on 256 bytes, as a card's allocations do."""
+    memory = np.empty(array.nbytes + 256, np.uint8)
+    copy = memory[-memory.ctypes.data % 256 :][: array.nbytes].view(array.dtype)
+    copy[:] = array.ravel()
+    return copy.reshape(array.shape)
+
+
 def relative_error(actual, expected):
     """The squared error over the sum of squares of `expected`."""
     actual, expected = np.asarray(actual, np.float64), np.asarray(expected, np.float64)

@@ -20,6 +20,10 @@ mlir::gpu::LaunchOp createLaunch(mlir::Operation *op, const Function &function,
                                  const Launch &launch,
                                  int64_t residentBlocks = 1);
 
+/// Makes one launch, in the place of the last, of some with the same threads
+/// that need nothing of each other. Each takes a run of its blocks.
+void mergeLaunches(llvm::ArrayRef<mlir::gpu::LaunchOp> launches);
+
 /// Adds to the body of a launch; at first, to its end.
 class LaunchBuilder : public KernelBuilder {
 public:

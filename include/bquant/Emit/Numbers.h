@@ -18,6 +18,8 @@ struct Encoded {
   Val bits;
   /// The f32 that the bits stand for.
   Val value;
+  /// For an integer: `bits`, with anything above them.
+  Val lowBits = bits;
 };
 
 /// Rounds to nearest even in an encoding other than e8m0. `magnitude` is an f32

@@ -23,6 +23,11 @@ public:
   Quantizer(Emitter &e, const Format &format, Val largestMagnitude,
             std::optional<Val> tensorScale);
 
+  /// For a group whose divisions another thread has done.
+  Quantizer(Emitter &e, const Format &format, Encoded scale,
+            std::optional<Val> tensorScale, std::optional<Val> reciprocal);
+
+  Val getReciprocal() const { return reciprocal; }
   /// The scale as it is stored, without the tensor scale. It is NaN if the
   /// group holds a NaN or an infinity, and then all codes are zero.
   const Encoded &getScale() const { return scale; }

@@ -19,6 +19,8 @@ struct Operand : Array {
   QuantizedTensorType quantized;
   /// Whether its values choose experts or rows.
   bool holdsIds = false;
+  /// Whether they say where a `tensor.scatter` writes, and so must all differ.
+  bool holdsPlaces = false;
 
   /// The sizes, in elements, of the tensor that it is or is a plane of. A
   /// dynamic number of rows in a tiled layout is rounded up to whole tiles.

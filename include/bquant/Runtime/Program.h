@@ -69,6 +69,9 @@ struct Launch {
   /// early (programmatic dependent launch).
   bool waitsForPredecessor = false;
   std::vector<LaunchArgument> arguments;
+  /// Whether it only copies one buffer to another that is laid out alike. It is
+  /// skipped if the call gives one pointer for both.
+  bool isCopy = false;
   // For reports.
   /// The schedule that the kernel follows, if any, as text.
   std::string schedule;

@@ -53,7 +53,8 @@ enum bquant_argument {
      for each buffer: its bytes, a size
      the workspace's bytes, a size
      list of launches: kernel, threads, shared bytes, whether it waits for its
-       predecessor, blocks (a size), list of arguments: kind, size */
+       predecessor, whether it is a copy, blocks (a size), list of arguments:
+       kind, size */
 typedef struct bquant_image {
   /* A cubin, or PTX that ends with a zero. */
   const void *code;

@@ -10,7 +10,11 @@ namespace bquant {
 /// A product's sizes, with typical values for those that are dynamic.
 struct TypicalSizes {
   /// `columns` counts as `Schedule::maxColumns` does.
-  TypicalSizes(const Product &product, int64_t columns);
+  TypicalSizes(const Product &product, int64_t columns, int64_t share = 0);
+
+  int64_t getSms(const Target &target) const {
+    return share ? share : target.typicalSmCount;
+  }
 
   /// The columns that meet one matrix, on average.
   int64_t getMatrixColumns() const {
@@ -18,6 +22,8 @@ struct TypicalSizes {
   }
 
   int64_t rows, depth, batches, experts, columns;
+  /// As in `Variant`.
+  int64_t share;
 };
 
 /// The stages of weights that the busiest block reads.

@@ -83,6 +83,9 @@ struct Geometry {
   Precision scalePrecision;
   const SliceFacts *sliceFacts = nullptr;
 
+  /// The slots of a token that a tile holds, each in an equal part of its rows,
+  /// so that the block can mix them. With 1, a tile has one matrix.
+  int64_t tileSlots = 1;
   int64_t period = 0;
   /// The rows of each stream that a warp and a thread decode.
   int64_t warpRows = 0;
@@ -122,6 +125,13 @@ struct Geometry {
   const Format &getFormat() const { return *product.weights.front().format; }
   int64_t getStreams() const { return std::ssize(product.weights); }
   int64_t getRowLanes() const;
+  /// The rows of a matrix in a tile.
+  int64_t getTileHeight() const { return schedule.tileRows / tileSlots; }
+  /// Whether the sums pass through the workspace, to a kernel that runs the
+  /// epilogue.
+  bool leavesSums() const {
+    return schedule.splitDepth > 1 || product.epilogue.mixedSlots > tileSlots;
+  }
   int64_t getLanesDepth() const {
     return bquant::getLanesDepth(traits, schedule, period);
   }

@@ -18,6 +18,12 @@ struct ScheduleOptions {
   bool batchInvariant = false;
   /// The most columns that a call may have; zero for any number.
   int64_t maxColumns = 0;
+  /// Fields for a single token, which hold if they can.
+  Schedule preferred;
+  /// As in `Variant`.
+  int64_t share = 0;
+  /// Those of the product that this one should be able to share a kernel with.
+  const Schedules *leader = nullptr;
 };
 
 /// Those that the attributes of a product set.
@@ -29,6 +35,9 @@ mlir::FailureOr<Schedules> chooseSchedules(const Product &product,
                                            const Target &target,
                                            const Schedules &given,
                                            const ScheduleOptions &options);
+
+/// The column count that a schedule is chosen for, after one for `served`.
+int64_t getTypicalColumns(const Schedule &schedule, int64_t served);
 
 /// The column ranges that get a schedule each by default: only `maxColumns` is
 /// set, and the last has no limit.

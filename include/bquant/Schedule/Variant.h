@@ -21,6 +21,8 @@ struct Variant {
 
   Geometry geometry;
   int64_t firstColumn = 1;
+  /// Its SMs on a typical card, or zero if it has all.
+  int64_t share = 0;
   /// The workspace that its kernels pass data through, in a launcher.
   MemoryRef expertGroups, slotCounts, packedActivations, partialSums;
 
@@ -30,7 +32,7 @@ struct Variant {
   bool hasPackingKernel() const {
     return geometry.schedule.packing != Packing::Fused;
   }
-  bool isSplit() const { return geometry.schedule.splitDepth > 1; }
+  bool hasAddingKernel() const { return geometry.leavesSums(); }
 
   /// The launch of one of its kernels.
   Launch getLaunch(llvm::StringRef role, const Size &blocks,
@@ -58,7 +60,8 @@ struct Variant {
   }
   /// The packed activations of one job.
   Size getJobBytes() const {
-    return geometry.getChunks() * geometry.getChunkBytes();
+    return geometry.getChunks() *
+           (geometry.getChunkBytes() * geometry.tileSlots);
   }
 };
 

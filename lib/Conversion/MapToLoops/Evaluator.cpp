@@ -24,9 +24,10 @@ Type Evaluator::getScalarType(Type type) const {
 }
 
 Vals Evaluator::inScope(function_ref<Vals()> body) {
-  size_t outer = known.size();
+  size_t outer = known.size(), outerRuns = runs.size();
   Vals values = body();
   known.resize(outer);
+  runs.resize(outerRuns);
   return values;
 }
 
@@ -64,7 +65,7 @@ static bool isSameIndex(Val lhs, Val rhs) {
 
 Val Evaluator::get(Value value, ArrayRef<Val> indices) {
   if (bound.contains(value))
-    return bound[value];
+    return bound[value](indices);
   // One of a launcher's sizes.
   if (isa<BlockArgument>(value) && value.getType().isIndex())
     return e.convert(
@@ -74,11 +75,47 @@ Val Evaluator::get(Value value, ArrayRef<Val> indices) {
     if (entry.value == value &&
         llvm::equal(entry.indices, indices, isSameIndex))
       return entry.element;
+  for (size_t i = 0; i < runs.size() && !indices.empty(); ++i) {
+    Vals run = runs[i], at(indices);
+    auto *own = llvm::find_if(
+        run, [&](Val index) { return isSameIndex(index, indices.back()); });
+    if (own == run.end() || !loadsRuns(value, std::ssize(run)))
+      continue;
+    at.back() = run.front();
+    Vals elements = getRun(value, at, std::ssize(run));
+    for (auto [index, element] : llvm::zip(run, elements)) {
+      at.back() = index;
+      known.push_back({value, at, element});
+    }
+    return elements[own - run.begin()];
+  }
   Val element = storage.dense.contains(value)
                     ? getRun(value, indices, 1).front()
                     : compute(cast<OpResult>(value), indices);
   known.push_back({value, Vals(indices), element});
   return element;
+}
+
+Vals Evaluator::declareRun(Val first, int64_t count) {
+  for (const Vals &run : runs)
+    if (std::ssize(run) == count && isSameIndex(run.front(), first))
+      return run;
+  Vals run = {first};
+  for (int64_t i : llvm::seq<int64_t>(1, count))
+    run.push_back(first + i);
+  if (count > 1)
+    runs.push_back(run);
+  return run;
+}
+
+bool Evaluator::loadsRuns(Value value, int64_t count) const {
+  // Only then is all of a run in range if one of its elements is.
+  if (shapes.exposeBlocks(shapes.get(value).back()).getKnownDivisor() % count !=
+      0)
+    return false;
+  Operation *op = value.getDefiningOp();
+  return storage.dense.contains(value) || isa<DequantizeOp>(op) ||
+         (isView(op) && keepsRuns(op, count));
 }
 
 Vals Evaluator::getRun(Value value, ArrayRef<Val> indices, int64_t count) {
@@ -93,18 +130,26 @@ Vals Evaluator::getRun(Value value, ArrayRef<Val> indices, int64_t count) {
   if (Operation *op = value.getDefiningOp();
       count > 1 && isView(op) && keepsRuns(op, count))
     return getRun(op->getOperand(0), locateInSource(op, indices), count);
-  if (auto op = value.getDefiningOp<arith::TruncFOp>(); op && count > 1) {
-    for (Val wide : getRun(op.getIn(), indices, count))
-      elements.push_back(
-          computeScalar(cast<OpResult>(value), [&](Value) { return wide; }));
-    return elements;
-  }
-  for (Vals at(indices); std::ssize(elements) < count;) {
-    if (!elements.empty())
-      at.back() = indices.back() + std::ssize(elements);
+  if (count == 1)
+    return {get(value, indices)};
+  Vals at(indices);
+  for (Val index : declareRun(indices.back(), count)) {
+    at.back() = index;
     elements.push_back(get(value, at));
   }
   return elements;
+}
+
+Val Evaluator::getOffset(OpFoldResult offset) {
+  std::optional<Size> size = shapes.getIndex(offset);
+  return size ? kernel.getSize(*size) : e.toI64(get(cast<Value>(offset), {}));
+}
+
+bool Evaluator::hasKnownOffsets(Operation *view) const {
+  auto slice = dyn_cast<OffsetSizeAndStrideOpInterface>(view);
+  return !slice || llvm::all_of(slice.getOffsets(), [&](Value offset) {
+    return shapes.getIndex(offset).has_value();
+  });
 }
 
 Vals Evaluator::locateInSource(Operation *view, ArrayRef<Val> indices) {
@@ -118,7 +163,7 @@ Vals Evaluator::locateInSource(Operation *view, ArrayRef<Val> indices) {
   Vals at;
   for (auto [offset, step] :
        llvm::zip(slice.getMixedOffsets(), slice.getMixedStrides())) {
-    Val index = kernel.getSize(*shapes.getIndex(offset));
+    Val index = getOffset(offset);
     if (!dropped[at.size()])
       index = index +
               kernel.getSize(*shapes.getIndex(step)) * indices.consume_front();
@@ -133,7 +178,8 @@ bool Evaluator::keepsRuns(Operation *view, int64_t count) const {
   };
   const Shape &source = shapes.get(view->getOperand(0));
   if (auto slice = dyn_cast<tensor::ExtractSliceOp>(view))
-    return !slice.getDroppedDims()[source.size() - 1] &&
+    return hasKnownOffsets(view) &&
+           !slice.getDroppedDims()[source.size() - 1] &&
            slice.getStaticStrides().back() == 1 &&
            isWholeRuns(*shapes.getIndex(slice.getMixedOffsets().back()));
   return isa<tensor::CastOp>(view) ||
@@ -141,8 +187,11 @@ bool Evaluator::keepsRuns(Operation *view, int64_t count) const {
 }
 
 Val Evaluator::compute(OpResult value, ArrayRef<Val> indices) {
-  if (Operation *op = value.getOwner(); isView(op))
-    return get(op->getOperand(0), locateInSource(op, indices));
+  if (Operation *op = value.getOwner(); isView(op)) {
+    Vals at = locateInSource(op, indices);
+    return hasKnownOffsets(op) ? get(op->getOperand(0), at)
+                               : getOrZero(op->getOperand(0), at);
+  }
   return TypeSwitch<Operation *, Val>(value.getOwner())
       .Case([&](linalg::LinalgOp) { return computeLinalg(value, indices); })
       .Case([&](arith::ConstantOp) { return computeConstant(value, indices); })
@@ -155,6 +204,7 @@ Val Evaluator::compute(OpResult value, ArrayRef<Val> indices) {
       .Case([&](tensor::InsertSliceOp op) {
         return computeInsertion(op, indices);
       })
+      .Case([&](tensor::ScatterOp op) { return computeScatter(op, indices); })
       .Case([&](DequantizeOp op) {
         return computeDequantize(op, indices, 1).front();
       })
@@ -273,7 +323,7 @@ Val Evaluator::computeInsertion(tensor::InsertSliceOp op,
   for (auto [dim, index, offset, size, stride] :
        llvm::enumerate(indices, op.getMixedOffsets(), op.getMixedSizes(),
                        op.getMixedStrides())) {
-    Val past = e.toI64(index) - kernel.getSize(*shapes.getIndex(offset));
+    Val past = e.toI64(index) - getOffset(offset);
     Val step = kernel.getSize(*shapes.getIndex(stride));
     Val own = max(past, 0) / step;
     isInside = isInside & eq(own * step, past) &
@@ -282,6 +332,53 @@ Val Evaluator::computeInsertion(tensor::InsertSliceOp op,
       at.push_back(own);
   }
   return getEither(isInside, op.getSource(), at, op.getDest(), indices);
+}
+
+/// Only the host gets here, so a search for the last id that matches will do.
+Val Evaluator::computeScatter(tensor::ScatterOp op, ArrayRef<Val> indices) {
+  const Shape &ids = shapes.get(op.getIndices());
+  Val found =
+      e.loop(0, kernel.getSize(getVolume(ids)), 1, e.i64(-1),
+             [&](Val position, ArrayRef<Val> last) {
+               return inScope([&] {
+                 Val id = e.toI64(
+                     get(op.getIndices(), addressing.unflatten(position, ids)));
+                 return Vals{
+                     e.select(eq(id, indices.front()), position, last.front())};
+               });
+             })
+          .front();
+  Vals at = addressing.unflatten(max(found, 0), ArrayRef(ids).drop_back());
+  at.resize(shapes.get(op.getSource()).size() + 1 - indices.size(), 0);
+  llvm::append_range(at, indices.drop_front());
+  return getEither(found >= 0, op.getSource(), at, op.getDest(), indices);
+}
+
+auto Evaluator::locateInserted(Operation *insertion, ArrayRef<Val> indices)
+    -> Place {
+  const Shape &whole = shapes.get(insertion->getOperand(1));
+  Place place;
+  if (auto scatter = dyn_cast<tensor::ScatterOp>(insertion)) {
+    Vals at(indices.take_front(scatter.getIndices().getType().getRank() - 1));
+    at.push_back(0);
+    place.indices = {e.toI64(get(scatter.getIndices(), at))};
+    llvm::append_range(place.indices, indices.take_back(whole.size() - 1));
+    place.exists = addressing.isWithin(place.indices.front(), whole.front());
+    return place;
+  }
+  auto slice = cast<tensor::InsertSliceOp>(insertion);
+  llvm::SmallBitVector dropped = slice.getDroppedDims();
+  for (auto [dim, offset, step] :
+       llvm::enumerate(slice.getMixedOffsets(), slice.getMixedStrides())) {
+    Val index = getOffset(offset);
+    if (!dropped[dim])
+      index = index +
+              kernel.getSize(*shapes.getIndex(step)) * indices.consume_front();
+    place.indices.push_back(index);
+    if (!shapes.getIndex(offset))
+      place.exists = addressing.isWithin(index, whole[dim]) & place.exists;
+  }
+  return place;
 }
 
 Vals Evaluator::computeDequantize(DequantizeOp op, ArrayRef<Val> indices,
@@ -314,13 +411,27 @@ Val Evaluator::getLinalgOperand(OpOperand &operand, ArrayRef<Val> loops) {
   Vals indices;
   for (AffineExpr expr : map.getResults())
     indices.push_back(e.affine(expr, loops));
-  // Only a plain loop index is sure to be in range.
-  return map.isProjectedPermutation() ? get(operand.get(), indices)
-                                      : getOrZero(operand.get(), indices);
+  auto isInRange = [&](size_t dim) {
+    auto constant = dyn_cast<AffineConstantExpr>(map.getResult(dim));
+    return constant ? constant.getValue() >= 0 &&
+                          constant.getValue() <
+                              shapes.get(operand.get())[dim].getConstant()
+                    : isa<AffineDimExpr>(map.getResult(dim));
+  };
+  return llvm::all_of(llvm::seq(indices.size()), isInRange)
+             ? get(operand.get(), indices)
+             : getOrZero(operand.get(), indices);
+}
+
+Vals Evaluator::getInits(linalg::LinalgOp op, ArrayRef<Val> loops) {
+  Vals inits;
+  for (OpOperand &init : op.getDpsInitsMutable())
+    inits.push_back(getLinalgOperand(init, loops));
+  return inits;
 }
 
 Vals Evaluator::runBody(linalg::LinalgOp op, ArrayRef<Val> loops,
-                        ArrayRef<Val> accumulators) {
+                        ArrayRef<Val> accumulators, Value extra) {
   DenseMap<Value, Val> values;
   for (auto [argument, operand] : llvm::zip(op.getBlock()->getArguments(),
                                             op.getOpOperandsMatchingBBargs())) {
@@ -340,8 +451,11 @@ Vals Evaluator::runBody(linalg::LinalgOp op, ArrayRef<Val> loops,
                           : computeScalar(result, getOperand);
       values[result] = element;
     }
-  return llvm::map_to_vector(op.getBlock()->getTerminator()->getOperands(),
-                             getOperand);
+  Vals results = llvm::map_to_vector(
+      op.getBlock()->getTerminator()->getOperands(), getOperand);
+  if (extra)
+    results.push_back(getOperand(extra));
+  return results;
 }
 
 Vals Evaluator::reduce(linalg::LinalgOp op, ArrayRef<unsigned> dims, Vals loops,
@@ -349,6 +463,19 @@ Vals Evaluator::reduce(linalg::LinalgOp op, ArrayRef<unsigned> dims, Vals loops,
   if (dims.empty())
     return runBody(op, loops, accumulators);
   Val end = kernel.getSize(shapes.getLoops(op)[dims.front()]);
+  // A few terms that are in registers can be picked only by constants.
+  constexpr int64_t kMostUnrolled = 16;
+  if (dims.size() == 1 &&
+      end.getConstant().value_or(INT64_MAX) <= kMostUnrolled &&
+      llvm::any_of(op->getOperands(),
+                   [&](Value it) { return bound.contains(it); })) {
+    Vals state(accumulators);
+    for (int64_t index : llvm::seq(*end.getConstant())) {
+      loops[dims.front()] = index;
+      state = runBody(op, loops, state);
+    }
+    return state;
+  }
   return e.loop(0, end, 1, accumulators, [&](Val index, ArrayRef<Val> state) {
     loops[dims.front()] = index;
     return inScope([&] { return reduce(op, dims.drop_front(), loops, state); });
@@ -366,11 +493,9 @@ Val Evaluator::computeLinalg(OpResult value, ArrayRef<Val> indices) {
     loops[map.getDimPosition(i)] = index;
   SmallVector<unsigned> dims;
   op.getReductionDims(dims);
-  Vals accumulators;
-  if (!dims.empty())
-    for (OpOperand &init : op.getDpsInitsMutable())
-      accumulators.push_back(getLinalgOperand(init, loops));
-  return reduce(op, dims, loops, accumulators)[value.getResultNumber()];
+  return reduce(op, dims, loops,
+                dims.empty() ? Vals()
+                             : getInits(op, loops))[value.getResultNumber()];
 }
 
 /// Only the host gets here. It goes by runs of elements, which share the work

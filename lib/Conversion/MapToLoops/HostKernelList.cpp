@@ -67,7 +67,7 @@ void HostKernelList::add(const ItemKernel &kernel,
   HostBody body(entry, symbols, loc);
   Emitter &e = body.getEmitter();
   e.loop(e.wrap(entry.getArgument(0)), e.wrap(entry.getArgument(1)), 1,
-         [&](Val item) { kernel.body(body, item); });
+         [&](Val item) { kernel.body(body, item, [](Evaluator &) {}); });
   e.create<func::ReturnOp>();
 
   // The bounds come last, after the parameters that the body has added.

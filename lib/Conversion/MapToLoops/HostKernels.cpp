@@ -20,8 +20,8 @@ public:
   HostPartitioner(func::FuncOp function, const Shapes &shapes,
                   HostKernelList &kernels, HostMode mode,
                   HostPartitioner *plain)
-      : Partitioner(function, /*fusion=*/nullptr), shapes(shapes),
-        kernels(kernels), mode(mode), plain(plain) {}
+      : Partitioner(function, shapes, /*fusion=*/nullptr), kernels(kernels),
+        mode(mode), plain(plain) {}
 
   void addArgument(Value value, const GlobalArrays &arrays) {
     storage.add(value, arrays, /*isComputed=*/false);
@@ -32,11 +32,10 @@ public:
   void recomputeResult(Value value, const GlobalArrays &arrays);
 
 private:
-  void addMap(Value value) override;
+  void addMap(ArrayRef<Value> values) override;
   void addView(Operation *op) override { storage.addView(op, shapes); }
   void storeQuantized(Value value) override;
 
-  const Shapes &shapes;
   HostKernelList &kernels;
   HostMode mode;
   HostPartitioner *plain;
@@ -44,7 +43,8 @@ private:
 };
 } // namespace
 
-void HostPartitioner::addMap(Value value) {
+void HostPartitioner::addMap(ArrayRef<Value> values) {
+  Value value = llvm::getSingleElement(values);
   GlobalArrays arrays = getPackedArrays(value, shapes);
   for (GlobalArray &array : arrays) {
     if (isa<FloatType>(array.element) && mode != HostMode::Plain)
@@ -52,8 +52,8 @@ void HostPartitioner::addMap(Value value) {
                                      array.shape, shapes);
     array.memory = reserve(kernels.function.workspaceBytes, array.getBytes());
   }
-  kernels.add(
-      getItemKernel(value, arrays, shapes, storage, mode, /*allowsRuns=*/true));
+  kernels.add(getItemKernel(value, arrays, shapes, storage,
+                            {mode, getUsualRun(value)}));
   storage.add(value, arrays, /*isComputed=*/true);
 }
 
@@ -69,10 +69,9 @@ void HostPartitioner::writeResult(Value value, const GlobalArrays &arrays) {
   std::optional<unsigned> buffer;
   if (isa<RankedTensorType>(value.getType()))
     buffer = arrays.front().memory.value.getValue();
-  prepare(value, /*isReadOnce=*/true);
-  kernels.add(
-      getItemKernel(value, arrays, shapes, storage, mode, /*allowsRuns=*/false),
-      buffer);
+  Kernel kernel;
+  prepare(kernel, value, /*isReadOnce=*/true);
+  kernels.add(getItemKernel(value, arrays, shapes, storage, {mode}), buffer);
 }
 
 void HostPartitioner::recomputeResult(Value value, const GlobalArrays &arrays) {

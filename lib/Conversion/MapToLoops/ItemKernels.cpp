@@ -2,7 +2,6 @@
 
 #include "ItemKernels.h"
 
-#include "bquant/Conversion/MapToLoops/Evaluator.h"
 #include "bquant/Dialect/BQuant/IR/Ops.h"
 #include "bquant/Emit/Quantizer.h"
 #include "bquant/Format/Quantization.h"
@@ -12,8 +11,9 @@ using namespace mlir;
 
 namespace bquant {
 
-/// The elements that one thread moves at a time: 16 bytes of halves.
-static constexpr int64_t kLongestRun = 8;
+int64_t getUsualRun(Value value) {
+  return value.getDefiningOp<DequantizeOp>() ? kLongestRun : 1;
+}
 
 /// `shape`, counting its last dimension in pieces of `length`.
 static Shape getPieces(Shape shape, int64_t length) {
@@ -24,24 +24,31 @@ static Shape getPieces(Shape shape, int64_t length) {
 
 static ItemKernel getElementKernel(Value value, const GlobalArray &destination,
                                    const Shapes &shapes, const Storage &storage,
-                                   HostMode mode, bool allowsRuns) {
+                                   ItemOptions options) {
   const Shape &shape = shapes.get(value);
   bool decodes = value.getDefiningOp<DequantizeOp>() != nullptr;
   int64_t run = 1;
-  if (allowsRuns && decodes)
-    run = std::gcd(kLongestRun,
+  if (!shape.empty() && !options.insertion)
+    run = std::gcd(options.longestRun,
                    shapes.exposeBlocks(shape.back()).getKnownDivisor());
   Shape runs = getPieces(shape, run);
-  auto body = [=, &shapes, &storage](KernelBuilder &kernel, Val item) {
+  auto body = [=, &shapes, &storage](KernelBuilder &kernel, Val item,
+                                     ItemKernel::Binder bind) {
     Addressing addressing(kernel);
     Vals indices = addressing.unflatten(item, runs);
     if (run > 1)
       indices.back() = indices.back() * run;
-    Evaluator evaluator(kernel, shapes, storage, mode);
-    addressing.store(destination, indices,
-                     evaluator.getRun(value, indices, run));
+    Evaluator evaluator(kernel, shapes, storage, options.mode);
+    bind(evaluator);
+    Vals values = evaluator.getRun(value, indices, run);
+    Evaluator::Place place =
+        options.insertion ? evaluator.locateInserted(options.insertion, indices)
+                          : Evaluator::Place{indices};
+    kernel.getEmitter().when(place.exists, [&] {
+      addressing.store(destination, place.indices, values);
+    });
   };
-  return {decodes ? "dequantize" : "map", getVolume(runs), body};
+  return {decodes ? "dequantize" : "map", getVolume(runs), run, body};
 }
 
 namespace {
@@ -106,10 +113,12 @@ static ItemKernel getQuantizeKernel(QuantizeOp op,
   const Format &format = destination.type.getFormat();
   Shape blocks = getPieces(shapes.get(op), format.block);
   Value input = op.getInput(), scale = op.getScale();
-  auto body = [=, &format, &shapes, &storage](KernelBuilder &kernel, Val item) {
+  auto body = [=, &format, &shapes, &storage](KernelBuilder &kernel, Val item,
+                                              ItemKernel::Binder bind) {
     Emitter &e = kernel.getEmitter();
     Addressing addressing(kernel);
     Evaluator evaluator(kernel, shapes, storage);
+    bind(evaluator);
     Vals indices = addressing.unflatten(item, blocks), values;
     Val block = indices.back();
     int64_t run = std::gcd(kLongestRun, format.block);
@@ -127,7 +136,7 @@ static ItemKernel getQuantizeKernel(QuantizeOp op,
       image.store(e, i, addressing.getCell(destination, i, indices, block),
                   plane.bytes, destination.getCellAlignment(i));
   };
-  return {"quantize", getVolume(blocks), body};
+  return {"quantize", getVolume(blocks), format.block, body};
 }
 
 /// Copies the blocks of a tensor of that `shape` between layouts.
@@ -136,7 +145,8 @@ static ItemKernel getRelayoutKernel(const QuantizedArray &source,
                                     const Shape &shape) {
   const Format &format = source.type.getFormat();
   Shape blocks = getPieces(shape, format.block);
-  auto body = [=, &format](KernelBuilder &kernel, Val item) {
+  auto body = [=, &format](KernelBuilder &kernel, Val item,
+                           ItemKernel::Binder) {
     Emitter &e = kernel.getEmitter();
     Addressing addressing(kernel);
     Vals row = addressing.unflatten(item, blocks);
@@ -157,16 +167,16 @@ static ItemKernel getRelayoutKernel(const QuantizedArray &source,
     for (auto [bits, address, width] : pieces)
       e.store(bits, address, width);
   };
-  return {"relayout", getVolume(blocks), body};
+  return {"relayout", getVolume(blocks), format.block, body};
 }
 
 ItemKernel getItemKernel(Value value, const GlobalArrays &destination,
                          const Shapes &shapes, const Storage &storage,
-                         HostMode mode, bool allowsRuns) {
+                         ItemOptions options) {
   auto type = dyn_cast<QuantizedTensorType>(value.getType());
   if (!type)
-    return getElementKernel(value, destination.front(), shapes, storage, mode,
-                            allowsRuns);
+    return getElementKernel(value, destination.front(), shapes, storage,
+                            options);
   Value source = value;
   if (!storage.quantized.contains(value)) {
     if (auto quantize = value.getDefiningOp<QuantizeOp>())

@@ -39,17 +39,25 @@ Val ProductAccess::getMatrix(Val batch) {
 Val ProductAccess::getMatrixOffset(unsigned stream, unsigned plane,
                                    Val matrix) {
   return addressing.getOffset(
-      storage.quantized.at(op.getWeights()[stream]).planes[plane],
+      storage.quantized
+          .at(op.getWeights()[product.epilogue.pairDistance ? 0 : stream])
+          .planes[plane],
       addressing.unflatten(e.toI32(matrix), matrixShape));
 }
 
+Val ProductAccess::getInputRow(Val batch, Val column) {
+  return addressing.flatten(locateInput(batch, column),
+                            shapes.get(op.getInput()));
+}
+
 Vals ProductAccess::loadActivations(Val batch, Val column, Val k,
-                                    unsigned count) {
+                                    unsigned count,
+                                    function_ref<void(Evaluator &)> bind) {
   Vals indices = locateInput(batch, column);
   indices.push_back(k);
-  QuantizeOp quantize = product.getOwnQuantize();
-  Vals values = evaluate().getRun(
-      quantize ? quantize.getInput() : op.getInput(), indices, count);
+  Evaluator evaluator = evaluate();
+  bind(evaluator);
+  Vals values = evaluator.getRun(product.getDenseInput(), indices, count);
   for (Val &value : values)
     value = e.toF32(value);
   return values;
@@ -75,31 +83,102 @@ Val ProductAccess::getActivationRow(Val batch, Val column) {
          input.firstRow;
 }
 
-void ProductAccess::finish(ArrayRef<Element> elements) {
-  // All loads come first, so that a result may overwrite a residual, and so
-  // that their latencies overlap.
-  SmallVector<std::tuple<const GlobalArray *, Vals, Val>> stores;
-  for (const Element &element : elements) {
-    Vals indices = locate(element.batch, element.column);
-    indices.push_back(element.row);
-    auto getIndices = [&](Value value) {
-      return addressing.reshape(indices, shape, shapes.get(value));
-    };
-    Evaluator evaluator = evaluate();
-    for (auto [sums, sum] : llvm::zip_equal(op.getSums(), element.sums))
-      evaluator.bind(sums, sum);
-    for (Operation &inner : op.getEpilogue().getOps())
-      if (llvm::any_of(getReads(&inner), [&](const Read &read) {
-            return evaluator.isBound(read.value);
-          }))
-        for (Value value : inner.getResults())
-          evaluator.bind(value, evaluator.get(value, getIndices(value)));
-    for (auto [value, array] : llvm::zip_equal(
-             op.getOutputs(), product.placement.getDestinations(op)))
-      stores.emplace_back(&array, getIndices(value), evaluator.get(value, {}));
+SmallVector<Vals> ProductAccess::locateMembers(const Element &element) {
+  Vals indices = locate(element.batch, element.column);
+  indices.push_back(element.row);
+  SmallVector<Vals> members;
+  if (int64_t distance = product.epilogue.pairDistance) {
+    for (int64_t side : {0, 1}) {
+      indices.back() = (element.row / distance * 2 + side) * distance +
+                       element.row % distance;
+      members.push_back(indices);
+    }
   }
-  for (const auto &[array, indices, value] : stores)
-    addressing.store(*array, indices, value);
+  for (int64_t slot : llvm::seq(product.epilogue.mixedSlots)) {
+    indices[1] = slot;
+    members.push_back(indices);
+  }
+  return members.empty() ? SmallVector<Vals>{indices} : members;
+}
+
+void ProductAccess::runEpilogue(const Element &element,
+                                SmallVectorImpl<Store> &stores) {
+  const Epilogue &epilogue = product.epilogue;
+  SmallVector<Vals> members = locateMembers(element);
+  auto getPlaces = [&](Value value) -> SmallVector<Vals> {
+    if (epilogue.reaches.at(value) == Reach::Mixed)
+      return {addressing.reshape({members[0][0], element.row},
+                                 {shape[0], shape[2]}, shapes.get(value))};
+    return llvm::map_to_vector(members, [&](ArrayRef<Val> at) {
+      return addressing.reshape(at, shape, shapes.get(value));
+    });
+  };
+
+  // The member that an op which reads in order is being computed for.
+  std::optional<size_t> current;
+  Evaluator evaluator = evaluate();
+  DenseMap<Value, Vals> computed;
+  auto keep = [&](Value value, const Vals &elements) {
+    computed[value] = elements;
+    evaluator.bind(value, [&, value, elements](ArrayRef<Val> at) {
+      if (elements.size() == 1 || current)
+        return elements[elements.size() == 1 ? 0 : *current];
+      Val member = epilogue.mixedSlots
+                       ? at[1]
+                       : addressing.flatten(at, shapes.get(value)) /
+                             epilogue.pairDistance % 2;
+      Val picked = elements.front();
+      for (int64_t other : llvm::seq<int64_t>(1, std::ssize(elements)))
+        picked = e.select(eq(member, other), elements[other], picked);
+      return picked;
+    });
+  };
+  for (auto [stream, sums] : llvm::enumerate(op.getSums()))
+    keep(sums,
+         llvm::map_to_vector(
+             llvm::seq(members.size()), [&, stream = stream](size_t member) {
+               return element.sums[member * op.getSums().size() + stream];
+             }));
+
+  for (Operation &inner : op.getEpilogue().getOps())
+    for (Value value : inner.getResults()) {
+      if (!llvm::is_contained({Reach::Aligned, Reach::Mixed},
+                              epilogue.reaches.lookup(value)))
+        continue;
+      bool isInOrder = llvm::all_of(getReads(&inner), [&](const Read &read) {
+        return !epilogue.reaches.contains(read.value) ||
+               (read.isInOrder && computed.contains(read.value));
+      });
+      Vals elements;
+      for (const Vals &at : getPlaces(value)) {
+        current = isInOrder ? std::optional(elements.size()) : std::nullopt;
+        elements.push_back(evaluator.get(value, at));
+      }
+      keep(value, elements);
+    }
+
+  for (auto [output, array] : llvm::zip_equal(
+           op.getOutputs(), product.placement.getDestinations(op))) {
+    Value written = product.placement.getWritten(output);
+    for (auto [at, value] :
+         llvm::zip_equal(getPlaces(written), computed.at(written)))
+      stores.push_back({&array,
+                        written == output ? Evaluator::Place{at}
+                                          : evaluator.locateInserted(
+                                                output.getDefiningOp(), at),
+                        value});
+  }
+}
+
+void ProductAccess::finish(ArrayRef<Element> elements) {
+  // All loads come first, so that their latencies overlap.
+  SmallVector<Store> stores;
+  for (const Element &element : elements)
+    runEpilogue(element, stores);
+  for (const Store &store : stores)
+    e.when(store.place.exists, [&] {
+      addressing.store(*store.array, store.place.indices, store.value);
+    });
 }
 
 void ProductAccess::finishMissing(Val batch, Val row) {

@@ -3,7 +3,7 @@
 #include "ActivationPacker.h"
 
 #include "bquant/Emit/Gpu.h"
-#include "bquant/Emit/Quantizer.h"
+
 #include "bquant/Emit/Terms.h"
 #include <numeric>
 
@@ -15,7 +15,33 @@ ActivationPacker::ActivationPacker(Jobs &jobs, const Job &job, Val firstElement,
                                    Val depth, Ptr units)
     : jobs(jobs), e(jobs.e), product(jobs.geometry.product),
       layout(jobs.geometry.packed), job(job), firstElement(firstElement),
-      columnRuns(depth / kRun), units(units) {}
+      columnRuns(depth / kRun), units(units) {
+  const Schedule &schedule = jobs.geometry.schedule;
+  bool isExact = schedule.splitDepth == 1 && depth.getConstant() &&
+                 depth.getConstant() == product.depth.getConstant();
+  isPadded = !isExact && product.depth.getKnownDivisor() %
+                                 (schedule.tileDepth * schedule.splitDepth) !=
+                             0;
+}
+
+void ActivationPacker::takeLines(Val first, int64_t capacity, int64_t offset) {
+  firstLine = first;
+  sharedLines = capacity == 1 ? e.i32(1) : getLines() - first;
+  rows.emplace(jobs.kernel, product.prologue, product.placement, offset,
+               capacity);
+}
+
+void ActivationPacker::shareRows(const SharedRows::Crew &crew) {
+  rows->compute(crew, sharedLines, [&](Val line) {
+    auto [batch, column] = locateLine(firstLine + line);
+    return jobs.access.getInputRow(batch, column);
+  });
+}
+
+std::pair<Val, Val> ActivationPacker::locateLine(Val line) {
+  return jobs.geometry.tileSlots > 1 ? std::pair(job.batch + line, e.i32(0))
+                                     : jobs.locate(job, line);
+}
 
 static double getUnit(const Format &format) {
   return getIntegerCodes(format).value_or(IntegerCodes()).unit;
@@ -122,19 +148,25 @@ auto ActivationPacker::load(const Place &place) -> Run {
   int64_t count =
       std::gcd(kRun, product.storedActivations ? product.activationFormat->block
                                                : divisor);
-  const Schedule &schedule = jobs.geometry.schedule;
-  bool isPadded = divisor % (schedule.tileDepth * schedule.splitDepth) != 0;
+
   Val depth = jobs.getSize(product.depth);
-  auto [batch, column] = jobs.locate(job, place.column);
+  auto [batch, column] = locateLine(place.line);
+  auto bind = [&](Evaluator &evaluator) {
+    if (rows)
+      rows->bind(evaluator, sharedLines.getConstant() == 1
+                                ? e.i32(0)
+                                : place.line - firstLine);
+  };
 
   Run run;
   for (int64_t done = 0; done < kRun; done += count) {
     Val k = firstElement + place.element + done;
     Val isInside = isPadded ? k < depth : e.boolean(true);
     k = e.select(isInside, k, 0);
-    Run part = product.storedActivations
-                   ? loadStored(batch, column, k, count)
-                   : Run{jobs.access.loadActivations(batch, column, k, count)};
+    Run part =
+        product.storedActivations
+            ? loadStored(batch, column, k, count)
+            : Run{jobs.access.loadActivations(batch, column, k, count, bind)};
     for (Val number : part.numbers)
       run.numbers.push_back(e.select(isInside, number, 0));
     for (Val byte : part.bytes)
@@ -149,12 +181,40 @@ auto ActivationPacker::load(const Place &place) -> Run {
   return run;
 }
 
-void ActivationPacker::quantize(Run &run) {
+/// The divisions for a scale are slow, and no other work overlaps them. So the
+/// lanes of a group each do those of another run.
+void ActivationPacker::quantize(MutableArrayRef<Run> runs) {
   const Format &format = *product.activationFormat;
-  Val largest = emitLargestMagnitude(e, run.numbers);
-  for (int64_t mask = 1; mask < format.group / kRun; mask *= 2)
-    largest = max(largest, shuffleXor(e, largest, mask));
-  Quantizer quantizer(e, format, largest, jobs.access.loadQuantizationScale());
+  int64_t lanes = format.group / kRun;
+  Vals largest = map_to_vector(runs, [&](const Run &run) {
+    return emitLargestMagnitude(e, run.numbers);
+  });
+  for (int64_t mask = 1; mask < lanes; mask *= 2)
+    for (Val &own : largest)
+      own = max(own, shuffleXor(e, own, mask));
+  std::optional<Val> tensorScale = jobs.access.loadQuantizationScale();
+  if (runs.size() == 1)
+    return encode(runs.front(), {e, format, largest.front(), tensorScale});
+
+  Val lane = getThreadIndex(e) % kWarpSize, own = largest.front();
+  for (int64_t i : seq<int64_t>(1, std::ssize(runs)))
+    own = e.select(eq(lane % lanes, i), largest[i], own);
+  Quantizer divided(e, format, own, tensorScale);
+  for (int64_t i : seq(std::ssize(runs))) {
+    auto take = [&](Val value) {
+      return shuffleFrom(e, value, (lane & -lanes) + i);
+    };
+    Encoded scale{layout.operand == OperandType::E2M1
+                      ? take(divided.getScale().bits)
+                      : Val(),
+                  take(divided.getScale().value)};
+    encode(runs[i],
+           {e, format, scale, tensorScale, take(divided.getReciprocal())});
+  }
+}
+
+void ActivationPacker::encode(Run &run, const Quantizer &quantizer) {
+  const Format &format = *product.activationFormat;
   run.scale = quantizer.getScale().value;
   if (layout.operand == OperandType::E2M1) {
     run.scaleBits = quantizer.getScale().bits;
@@ -167,7 +227,7 @@ void ActivationPacker::quantize(Run &run) {
     Encoded code = quantizer.quantize(number);
     number = code.value;
     if (format.code.encoding == Encoding::Signed && format.code.width == 8)
-      run.bytes.push_back(code.bits);
+      run.bytes.push_back(code.lowBits);
   }
 }
 
@@ -257,6 +317,10 @@ std::tuple<Ptr, Val, Val> ActivationPacker::locate(const Place &place) {
   Val index = periods / layout.lanes * (layout.period / layout.span) +
               inPeriod / (layout.span / kRun);
   bool isShared = jobs.geometry.schedule.packing == Packing::Fused;
+  if (jobs.geometry.tileSlots > 1)
+    index =
+        index + place.line * (jobs.geometry.activationBytes /
+                              jobs.geometry.tileSlots / layout.getUnitBytes());
   return {units + (isShared ? index : e.toI64(index)) * layout.getUnitBytes(),
           periods % layout.lanes, inPeriod % (layout.span / kRun) * kRun};
 }
@@ -282,9 +346,9 @@ void ActivationPacker::storeNibbles(const Place &place, const Run &run) {
   });
 }
 
-void ActivationPacker::store(const Place &place, Run run) {
-  Vals operands = getOperands(run);
-  Val codeSum, sum;
+void ActivationPacker::sumSegments(Run &run) {
+  const Vals &operands = run.operands = getOperands(run);
+  Val &codeSum = run.codeSum, &sum = run.sum;
   if (layout.hasScale() && (layout.hasSums || layout.weightBias != 0)) {
     codeSum = e.i32(0);
     for (Val word : joinWords(e, operands, 1))
@@ -296,10 +360,12 @@ void ActivationPacker::store(const Place &place, Run run) {
     sum = sumOverSegment(std::accumulate(
         run.numbers.begin() + 1, run.numbers.end(), run.numbers.front()));
   }
+}
 
+void ActivationPacker::store(const Place &place, const Run &run) {
   auto [unit, lane, position] = locate(place);
   e.when(place.exists, [&] {
-    storeOperands(operands, unit, position, place.column, lane);
+    storeOperands(run.operands, unit, position, place.column, lane);
     auto storeField = [&](Val field, Val value) {
       e.store(value,
               unit + layout.getFieldOffset(position, place.column, field, lane),
@@ -310,32 +376,72 @@ void ActivationPacker::store(const Place &place, Run run) {
         e.when(eq(position % layout.recordSpan, 0),
                [&] { storeField(0, run.scale); });
       if (layout.weightBias != 0)
-        storeField(layout.getBiasField(position), codeSum * -layout.weightBias);
+        storeField(layout.getBiasField(position),
+                   run.codeSum * -layout.weightBias);
       if (layout.hasSums)
-        storeField(layout.getSumField(position), sum);
+        storeField(layout.getSumField(position), run.sum);
     });
   });
 }
 
-void ActivationPacker::pack(ArrayRef<Val> runs, bool waits) {
-  SmallVector<std::pair<Place, Run>, 4> loaded;
-  for (Val run : runs) {
-    Val exists = run < getRuns();
-    run = e.select(exists, run, 0);
-    Val column = layout.columns == 1 ? e.i32(0) : run / columnRuns;
-    Place place{exists, column, (run - column * columnRuns) * kRun};
-    if (waits)
-      waitForPredecessor(e);
-    loaded.emplace_back(place, load(place));
-  }
-  for (auto &[place, run] : loaded) {
-    if (product.activationFormat && !product.storedActivations)
-      quantize(run);
+void ActivationPacker::pack(ArrayRef<Val> runs, Val end, bool waits,
+                            const SharedRows::Crew *crew) {
+  bool hasSlots = jobs.geometry.tileSlots > 1;
+  SmallVector<Place, 4> places;
+  std::vector<Run> loaded;
+  auto loadAll = [&] {
+    for (Val run : runs) {
+      Val exists = run < end;
+      run = e.select(exists, run, firstLine * columnRuns);
+      Val line = layout.columns == 1 && !hasSlots ? e.i32(0) : run / columnRuns;
+      Place place{exists, line, hasSlots ? e.i32(0) : line,
+                  (run - line * columnRuns) * kRun};
+      if (waits)
+        waitForPredecessor(e);
+      places.push_back(place);
+      loaded.push_back(load(place));
+    }
+  };
+  if (crew)
+    rows->overlap([&] { shareRows(*crew); }, loadAll);
+  else
+    loadAll();
+  // Step by step for all runs, since branches keep a thread's runs apart.
+  if (product.activationFormat && !product.storedActivations)
+    for (size_t first = 0, most = product.activationFormat->group / kRun;
+         first < loaded.size(); first += most)
+      quantize(MutableArrayRef(loaded).slice(first).take_front(most));
+  if (layout.operand != OperandType::E2M1)
+    for (Run &run : loaded)
+      sumSegments(run);
+  for (auto [place, run] : zip(places, loaded)) {
     if (layout.operand == OperandType::E2M1)
       storeNibbles(place, run);
     else
       store(place, run);
   }
+}
+
+void ActivationPacker::packAll(const SharedRows::Crew &crew, Val first, Val end,
+                               std::optional<int64_t> most) {
+  constexpr int64_t kMostRunsInFlight = 4;
+  int64_t rounds =
+      most ? divideCeilSigned(*most, crew.size) : kMostRunsInFlight;
+  int64_t together =
+      divideCeilSigned(rounds, divideCeilSigned(rounds, kMostRunsInFlight));
+  auto getRound = [&](Val own) {
+    Vals runs;
+    for (int64_t i : seq(together))
+      runs.push_back(own + i * crew.size);
+    return runs;
+  };
+  if (rows && most && rounds == together)
+    return pack(getRound(first + crew.thread), end, /*waits=*/false, &crew);
+  if (rows)
+    shareRows(crew);
+  Val lane = crew.thread % kWarpSize;
+  e.loop(first + (crew.thread - lane), end, together * crew.size,
+         [&](Val start) { pack(getRound(start + lane), end); });
 }
 
 } // namespace bquant

@@ -16,6 +16,8 @@ Val Jobs::getCount() {
 Job Jobs::get(Val index) {
   if (geometry.groupsByExpert())
     return ExpertGroups(kernel, variant).getJob(index);
+  if (geometry.tileSlots > 1)
+    return {index, e.i64(0), index * geometry.tileSlots, e.i32(0), e.i32(1)};
   int64_t width = geometry.schedule.tileColumns;
   Val tiles = getSize(max(variant.getColumnTiles(), 1));
   Val batch =
@@ -57,7 +59,9 @@ std::pair<Val, Val> Jobs::getRow(Val place, Val endRow) {
 
 Ptr Jobs::getPackedChunk(const Job &job, Val chunk) {
   return kernel.getMemory(variant.packedActivations) +
-         (kernel.getSize(geometry.getChunks()) * job.index + chunk) *
+         (kernel.getSize(geometry.getChunks() * geometry.tileSlots) *
+              job.index +
+          chunk) *
              geometry.getChunkBytes();
 }
 

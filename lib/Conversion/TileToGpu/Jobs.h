@@ -12,6 +12,8 @@ struct Job {
   Val index;
   /// An i64; negative for the slots whose expert id is out of range.
   Val matrix;
+  /// If its tiles hold several slots, the first's; each has its own matrix
+  /// then.
   Val batch, firstColumn;
   /// How many columns of the tile exist.
   Val columns;

@@ -35,34 +35,71 @@ replaceByKernel(Operation *op, const Variant &variant, const Launch &launch,
     jobs.kernel.waitForPredecessor();
 }
 
+/// The most columns or slots that a job has.
+static Size countLines(const Geometry &geometry) {
+  int64_t width = geometry.schedule.tileColumns;
+  return geometry.groupsByExpert()
+             ? width
+             : min(geometry.product.columns, width) * geometry.tileSlots;
+}
+
+/// Gives each job `jobBlocks` blocks. `body` gets a packer for the job, and the
+/// block's number among those.
+static void forOwnJob(Jobs &jobs, Val block, const Size &jobBlocks,
+                      function_ref<void(ActivationPacker &, Val)> body) {
+  Emitter &e = jobs.e;
+  const Variant &variant = jobs.variant;
+  Val blocks = jobs.getSize(max(jobBlocks, 1));
+  Val index = variant.getJobs().getConstant() == 1 ? e.i32(0) : block / blocks;
+  e.when(index < jobs.getCount(), [&] {
+    Job job = jobs.get(index);
+    ActivationPacker packer(jobs, job, 0,
+                            jobs.getSize(jobs.geometry.getChunks() *
+                                         jobs.geometry.schedule.tileDepth),
+                            jobs.kernel.getMemory(variant.packedActivations) +
+                                jobs.kernel.getSize(variant.getJobBytes()) *
+                                    index);
+    e.when(job.matrix >= 0, [&] { body(packer, block - index * blocks); });
+  });
+}
+
+/// A block takes a whole line, since it must reduce all of that.
+static void lowerPackOfRows(tile::PackOp op, const Variant &variant) {
+  constexpr int64_t kThreads = 256;
+  const Geometry &geometry = variant.geometry;
+  Size lines = countLines(geometry);
+  Launch launch =
+      variant.getLaunch("pack", variant.getJobs() * lines, kThreads);
+  launch.sharedBytes = geometry.product.prologue.getBytes();
+  replaceByKernel(op, variant, launch, [&](Jobs &jobs, Val block, Val thread) {
+    forOwnJob(jobs, block, lines, [&](ActivationPacker &packer, Val line) {
+      Val runs = packer.getLineRuns();
+      jobs.e.when(line < packer.getLines(), [&] {
+        packer.takeLines(line, /*capacity=*/1, /*offset=*/0);
+        packer.packAll({thread, kThreads, [&] { syncBlock(jobs.e); }},
+                       line * runs, (line + 1) * runs, runs.getConstant());
+      });
+    });
+  });
+}
+
 static void lowerPack(tile::PackOp op, const Variant &variant) {
   constexpr int64_t kThreads = 128;
   const Geometry &geometry = variant.geometry;
-  const Schedule &schedule = geometry.schedule;
-  Size depth = geometry.getChunks() * schedule.tileDepth;
-  Size columns = geometry.groupsByExpert()
-                     ? schedule.tileColumns
-                     : min(geometry.product.columns, schedule.tileColumns);
-  Size jobBlocks = ceilDiv(depth / ActivationPacker::kRun * columns, kThreads);
+  if (!geometry.product.prologue.shared.empty())
+    return lowerPackOfRows(op, variant);
+  Size depth = geometry.getChunks() * geometry.schedule.tileDepth;
+  Size jobBlocks =
+      ceilDiv(depth / ActivationPacker::kRun * countLines(geometry), kThreads);
   // Only expert ids are needed to find what to read.
   bool waitsLate =
       geometry.target.hasDependentLaunch && !geometry.product.experts;
 
   auto body = [&](Jobs &jobs, Val block, Val thread) {
-    Emitter &e = jobs.e;
-    Val blocks = jobs.getSize(max(jobBlocks, 1));
-    Val index =
-        variant.getJobs().getConstant() == 1 ? e.i32(0) : block / blocks;
-    Val first = (block - index * blocks) * kThreads;
-    e.when(index < jobs.getCount(), [&] {
-      Job job = jobs.get(index);
-      ActivationPacker packer(jobs, job, 0, jobs.getSize(depth),
-                              jobs.kernel.getMemory(variant.packedActivations) +
-                                  jobs.kernel.getSize(variant.getJobBytes()) *
-                                      index);
-      Val hasMatrix = job.matrix >= 0;
-      e.when(hasMatrix & (first < packer.getRuns()),
-             [&] { packer.pack(first + thread, waitsLate); });
+    forOwnJob(jobs, block, jobBlocks, [&](ActivationPacker &packer, Val own) {
+      Val first = own * kThreads, end = packer.getRuns();
+      jobs.e.when(first < end,
+                  [&] { packer.pack(first + thread, end, waitsLate); });
     });
   };
   replaceByKernel(
@@ -73,7 +110,9 @@ static void lowerPack(tile::PackOp op, const Variant &variant) {
 
 static void lowerAddParts(tile::AddPartsOp op, const Variant &variant) {
   constexpr int64_t kThreads = 256;
-  Size results = variant.getResultCount();
+  Size results =
+      variant.getResultCount() /
+      std::max<int64_t>(variant.geometry.product.epilogue.mixedSlots, 1);
   replaceByKernel(
       op, variant,
       variant.getLaunch("reduce", ceilDiv(results, kThreads), kThreads),

@@ -23,10 +23,8 @@ static void fill(Jobs &jobs, tile::FillOp op) {
   Emitter &e = jobs.e;
   auto [warp, lane] = getWarpAndLane(e, op);
   Stage stage(e, op.getStage());
-  WeightCopier(jobs, op, op.getJob())
-      .fill({e.wrap(op.getRow()), jobs.read(op.getJob()).endRow,
-             e.wrap(op.getChunk())},
-            warp, lane, stage.memory, stage.getFullBarrier());
+  WeightCopier::fill(jobs, op, warp, lane, stage.memory,
+                     stage.getFullBarrier());
 }
 
 static void stream(Jobs &jobs, tile::StreamOp op) {
@@ -123,29 +121,34 @@ void SharedLoads::loadActivations(const Assignment &assignment) {
     Ptr source = jobs.getPackedChunk(assignment.job, assignment.firstChunk);
     forEachPiece(
         (assignment.endChunk - assignment.firstChunk) *
-            geometry.getChunkBytes(),
+            (geometry.getChunkBytes() * geometry.tileSlots),
         [&](Val offset) { copyAsync(e, units + offset, source + offset, 16); });
     waitForCopies(e);
     return sync();
   }
 
-  constexpr int64_t kMostRunsInFlight = 4;
   int64_t depth =
       geometry.getOwnChunks().getConstant().value_or(0) * schedule.tileDepth;
+  // No warp reads the slices that lie past K as a whole.
+  if (schedule.splitDepth == 1 && geometry.traits.decodes) {
+    const Format *format = geometry.product.activationFormat;
+    int64_t step =
+        std::lcm(geometry.getLanesDepth(), format ? format->group : 1);
+    depth = std::min(
+        depth,
+        llvm::divideCeilSigned(geometry.product.depth.getValue(), step) * step);
+  }
   ActivationPacker packer(jobs, assignment.job,
                           assignment.firstChunk * schedule.tileDepth, depth,
                           units);
-  int64_t rounds = llvm::divideCeilSigned(
-      depth / ActivationPacker::kRun * schedule.tileColumns, threads);
-  int64_t together = llvm::divideCeilSigned(
-      rounds, llvm::divideCeilSigned(rounds, kMostRunsInFlight));
-  e.loop(warp * kWarpSize, packer.getRuns(), together * threads,
-         [&](Val first) {
-           Vals runs;
-           for (int64_t i : llvm::seq(together))
-             runs.push_back(first + lane + i * threads);
-           packer.pack(runs);
-         });
+  int64_t lines = schedule.tileColumns * geometry.tileSlots;
+  if (!geometry.product.prologue.shared.empty())
+    packer.takeLines(0, lines, geometry.shared.scratch);
+  // The two barriers take turns, and the last wait is the one below.
+  size_t waits = geometry.product.prologue.shared.size();
+  packer.packAll({thread, threads,
+                  [&] { sync(waits-- % 2 ? kReadBarrier : kWrittenBarrier); }},
+                 0, packer.getRuns(), depth / ActivationPacker::kRun * lines);
   sync();
 }
 

@@ -76,8 +76,9 @@ SmallVector<WordSource, 2> SliceLowering::locatePeriod(WeightCopier &copier,
   Val slot =
       self.rowGroup * geometry.warpRows + self.lane / schedule.depthLanes;
   int64_t further = threadRow * geometry.getRowLanes();
-  Val row =
-      gatherIndexBits(e.wrap(op.getRow()) + slot + further, geometry.rowOrder);
+  Val inTile = slot - self.slot * geometry.getTileHeight();
+  Val row = gatherIndexBits(e.wrap(op.getRow()) + inTile + further,
+                            geometry.rowOrder);
   SmallVector<WordSource, 2> sources;
   for (auto [plane, tile] : llvm::enumerate(geometry.planes)) {
     Val before = period * tile.periodBytes;
@@ -101,7 +102,7 @@ Ptr SliceLowering::getTables() {
 }
 
 std::vector<SliceDecoder> SliceLowering::decodeRows() {
-  WeightCopier copier(jobs, op, op.getJob());
+  WeightCopier copier(jobs, op, op.getJob(), self.slot);
   auto [period, part] = findOwnSlice();
   SmallVector<SmallVector<WordSource, 2>> sources;
   for (unsigned stream : llvm::seq(geometry.product.weights.size()))
@@ -115,6 +116,7 @@ Ptr SliceLowering::getUnits() {
     return Stage(e, op.getActivations()).memory;
   Hoisted hoisted(e, op, op.getStage());
   return shared + geometry.shared.activations +
+         self.slot * (geometry.activationBytes / geometry.tileSlots) +
          (chunk - jobs.read(op.getJob()).firstChunk) * geometry.getChunkBytes();
 }
 

@@ -2,6 +2,7 @@
 
 #include "TileSums.h"
 
+#include "EarlyLoads.h"
 #include "TileLowering.h"
 #include "bquant/Emit/Gpu.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -19,6 +20,8 @@ Multiplier::Multiplier(Jobs &jobs, mlir::Operation *op) {
   jobs.e.builder.setInsertionPointAfterValue(warp.get());
   rowGroup = warp / jobs.geometry.schedule.depthWarps;
   depthWarp = warp % jobs.geometry.schedule.depthWarps;
+  if (jobs.geometry.tileSlots > 1)
+    slot = warp / (jobs.geometry.schedule.warps / jobs.geometry.tileSlots);
 }
 
 static Ptr getPartialSum(Jobs &jobs, Val split, int64_t stream, Val result) {
@@ -98,7 +101,7 @@ void emitResults(Jobs &jobs, const Assignment &assignment, Val row,
     auto [batch, column] = jobs.locate(assignment.job, own.tileColumn);
     elements.push_back({batch, column, row, own.sums});
   }
-  if (jobs.geometry.schedule.splitDepth == 1)
+  if (!jobs.geometry.leavesSums())
     return jobs.access.finish(elements);
   for (const ProductAccess::Element &element : elements) {
     Val result = (jobs.kernel.getSize(product.columns) * element.batch +
@@ -112,6 +115,101 @@ void emitResults(Jobs &jobs, const Assignment &assignment, Val row,
   }
 }
 
+/// By stream: what the warps of a row group left at `first`, the place of a row
+/// and a column in the scratch memory of the first of them.
+static Vals addDepthWarps(Jobs &jobs, Ptr first) {
+  const Geometry &geometry = jobs.geometry;
+  Vals sums;
+  for (int64_t stream : seq(geometry.getStreams())) {
+    auto load = [&](int64_t warp) {
+      return jobs.e.load(jobs.e.builder.getF32Type(),
+                         first + (stream * geometry.warpRows * kSumBytes +
+                                  warp * geometry.scratchBytes),
+                         kSumBytes);
+    };
+    sums.push_back(load(0));
+    for (int64_t warp : seq<int64_t>(1, geometry.schedule.depthWarps))
+      sums.back() = sums.back() + load(warp);
+  }
+  return sums;
+}
+
+/// Has `e` add where the tile from `firstRow` on begins, if a loop gives that.
+static void moveToTileStart(Emitter &e, Val firstRow,
+                            const Assignment &assignment) {
+  auto row = dyn_cast<mlir::BlockArgument>(firstRow.get());
+  if (row && assignment.endRow.get().getParentRegion()->isProperAncestor(
+                 row.getParentRegion()))
+    e.builder.setInsertionPointToStart(row.getOwner());
+}
+
+/// Has all warps finish the slots that they left in `scratch`, a thread for
+/// each row.
+static void gatherSlots(Jobs &jobs, const Multiplier &self,
+                        const Assignment &assignment, Val firstRow,
+                        Ptr scratch) {
+  Emitter &e = jobs.e;
+  const Geometry &geometry = jobs.geometry;
+  const Schedule &schedule = geometry.schedule;
+  mlir::OpBuilder::InsertPoint end = e.builder.saveInsertionPoint();
+  moveToTileStart(e, firstRow, assignment);
+  Val row = self.warp * kWarpSize + self.lane;
+  Val exists =
+      row < min(assignment.endRow - firstRow, geometry.getTileHeight());
+  EarlyLoads epilogue(
+      e, geometry.tileSlots * geometry.getStreams(), [&](ArrayRef<Val> sums) {
+        ProductAccess::Element element{assignment.job.batch, e.i32(0),
+                                       firstRow + e.select(exists, row, 0)};
+        for (int64_t slot : seq(geometry.tileSlots)) {
+          // One whose expert id is out of range has sums of stale bytes.
+          Val hasMatrix = jobs.access.getMatrix(element.batch + slot) >= 0;
+          for (Val sum :
+               sums.slice(slot * geometry.getStreams(), geometry.getStreams()))
+            element.sums.push_back(e.select(hasMatrix, sum, 0));
+        }
+        jobs.access.finish(element);
+      });
+  e.builder.restoreInsertionPoint(end);
+  e.when(exists, [&] {
+    Ptr first = scratch + (row / geometry.warpRows *
+                               (schedule.depthWarps * geometry.scratchBytes) +
+                           row % geometry.warpRows * kSumBytes);
+    Vals sums;
+    for (int64_t slot : seq(geometry.tileSlots))
+      sums.append(addDepthWarps(
+          jobs, first + slot * (schedule.warps / geometry.tileSlots) *
+                            geometry.scratchBytes));
+    epilogue.finish(sums);
+  });
+}
+
+/// As `gatherRound`, where a row group has a thread for each result of a tile.
+static void gatherTile(Jobs &jobs, const Multiplier &self,
+                       const Assignment &assignment, Val firstRow,
+                       Ptr scratch) {
+  Emitter &e = jobs.e;
+  const Geometry &geometry = jobs.geometry;
+  mlir::OpBuilder::InsertPoint end = e.builder.saveInsertionPoint();
+  moveToTileStart(e, firstRow, assignment);
+  Val thread = self.depthWarp * kWarpSize + self.lane;
+  Val slot = thread % geometry.warpRows, column = thread / geometry.warpRows;
+  auto [row, hasRow] = jobs.getRow(
+      firstRow + self.rowGroup * geometry.warpRows + slot, assignment.endRow);
+  Val exists = hasRow & (column < assignment.job.columns);
+  EarlyLoads epilogue(e, geometry.getStreams(), [&](ArrayRef<Val> sums) {
+    Val own = geometry.schedule.tileColumns == 1 ? e.i32(0)
+                                                 : e.select(exists, column, 0);
+    emitResults(jobs, assignment, e.select(exists, row, 0),
+                ColumnSums{own, Vals(sums)});
+  });
+  e.builder.restoreInsertionPoint(end);
+  e.when(exists, [&] {
+    epilogue.finish(addDepthWarps(
+        jobs,
+        scratch + (column * geometry.getScratchPitch() + slot) * kSumBytes));
+  });
+}
+
 /// Has the warps of a row group finish what they left in `scratch`, that of the
 /// first of them.
 static void gatherRound(Jobs &jobs, const Multiplier &self,
@@ -119,23 +217,11 @@ static void gatherRound(Jobs &jobs, const Multiplier &self,
                         Val firstColumn, Ptr scratch) {
   Emitter &e = jobs.e;
   const Geometry &geometry = jobs.geometry;
-  int64_t warps = geometry.schedule.depthWarps, threads = warps * kWarpSize;
+  int64_t threads = geometry.schedule.depthWarps * kWarpSize;
   auto addUp = [&](Val slot, Val column) {
     Ptr first =
         scratch + (column * geometry.getScratchPitch() + slot) * kSumBytes;
-    ColumnSums result{firstColumn + column, {}};
-    for (int64_t stream : seq(geometry.getStreams())) {
-      auto load = [&](int64_t warp) {
-        return e.load(e.builder.getF32Type(),
-                      first + (stream * geometry.warpRows * kSumBytes +
-                               warp * geometry.scratchBytes),
-                      kSumBytes);
-      };
-      result.sums.push_back(load(0));
-      for (int64_t warp : seq<int64_t>(1, warps))
-        result.sums.back() = result.sums.back() + load(warp);
-    }
-    return result;
+    return ColumnSums{firstColumn + column, addDepthWarps(jobs, first)};
   };
   auto finish = [&](Val slot, ArrayRef<Val> columns) {
     auto [row, exists] = jobs.getRow(
@@ -150,19 +236,17 @@ static void gatherRound(Jobs &jobs, const Multiplier &self,
   Val columns =
       min(assignment.job.columns - firstColumn, geometry.roundColumns);
   int64_t rows = geometry.warpRows;
-  if (rows * geometry.roundColumns <= threads)
-    return e.when(thread < columns * rows,
-                  [&] { finish(thread % rows, thread / rows); });
+
   if (threads % rows != 0)
     return e.loop(thread, columns * rows, threads,
                   [&](Val item) { finish(item % rows, item / rows); });
 
   // One at a time, each would wait for its residual from global memory.
   int64_t step = threads / rows;
-  int64_t together =
-      geometry.schedule.tileColumns > geometry.roundColumns
-          ? std::min(geometry.roundColumns / step, kColumnsFinishedAtOnce)
-          : 1;
+  int64_t together = geometry.schedule.tileColumns > geometry.roundColumns
+                         ? std::clamp<int64_t>(geometry.roundColumns / step, 1,
+                                               kColumnsFinishedAtOnce)
+                         : 1;
   e.loop(thread / rows, columns, step * together, [&](Val first) {
     Vals own = {first};
     for (int64_t i : seq<int64_t>(1, together))
@@ -179,7 +263,9 @@ void finishTile(Jobs &jobs, const Multiplier &self,
   const Geometry &geometry = jobs.geometry;
   const Schedule &schedule = geometry.schedule;
   auto syncRowGroup = [&] {
-    if (schedule.depthWarps == 1)
+    if (geometry.tileSlots > 1)
+      syncThreads(e, 1, schedule.warps * kWarpSize);
+    else if (schedule.depthWarps == 1)
       syncWarp(e);
     else
       syncThreads(e, self.rowGroup + 1, schedule.depthWarps * kWarpSize);
@@ -198,9 +284,16 @@ void finishTile(Jobs &jobs, const Multiplier &self,
     else
       spillRowSums(e, geometry, self.lane, sums, own);
     syncRowGroup();
-    gatherRound(jobs, self, assignment, firstRow, round * geometry.roundColumns,
-                all + self.rowGroup *
-                          (schedule.depthWarps * geometry.scratchBytes));
+    Ptr group =
+        all + self.rowGroup * (schedule.depthWarps * geometry.scratchBytes);
+    if (geometry.tileSlots > 1)
+      gatherSlots(jobs, self, assignment, firstRow, all);
+    else if (rounds == 1 && geometry.warpRows * schedule.tileColumns <=
+                                schedule.depthWarps * kWarpSize)
+      gatherTile(jobs, self, assignment, firstRow, group);
+    else
+      gatherRound(jobs, self, assignment, firstRow,
+                  round * geometry.roundColumns, group);
     if (geometry.scratchCopies == 1)
       syncRowGroup();
   };
@@ -220,7 +313,7 @@ void finishMissing(Jobs &jobs, const Multiplier &self,
                    const Assignment &assignment) {
   Emitter &e = jobs.e;
   const Schedule &schedule = jobs.geometry.schedule;
-  if (schedule.splitDepth > 1)
+  if (jobs.geometry.leavesSums())
     return;
   e.loop(0, assignment.job.columns, 1, [&](Val column) {
     Val batch = jobs.locate(assignment.job, column).first;
@@ -240,19 +333,27 @@ void addParts(Jobs &jobs, Val result) {
   Val line = result / rows, row = e.toI32(result - line * rows);
   Val batch = product.batches.getConstant() == 1 ? e.i64(0) : line / columns;
   Val column = e.toI32(line - batch * columns);
-  batch = e.toI32(batch);
-  Val isMissing = product.experts ? jobs.access.getMatrix(batch) < 0 : Val(0);
-  e.when(isMissing, [&] { jobs.access.finishMissing(batch, row); });
-  e.when(isMissing ^ 1, [&] {
-    Vals sums(jobs.geometry.getStreams(), e.f32(0));
-    for (int64_t split : seq(jobs.geometry.schedule.splitDepth))
-      for (int64_t stream : seq(std::ssize(sums)))
-        sums[stream] =
-            sums[stream] + e.load(e.builder.getF32Type(),
-                                  getPartialSum(jobs, split, stream, result),
-                                  kSumBytes);
-    jobs.access.finish(ProductAccess::Element{batch, column, row, sums});
-  });
+  int64_t slots = std::max<int64_t>(product.epilogue.mixedSlots, 1);
+  ProductAccess::Element element{e.toI32(batch) * slots, column, row};
+  for (int64_t slot : seq(slots)) {
+    Val own = (line * slots + slot) * rows + row;
+    Vals zeros(jobs.geometry.getStreams(), e.f32(0));
+    auto add = [&] {
+      Vals sums = zeros;
+      for (int64_t split : seq(jobs.geometry.schedule.splitDepth))
+        for (int64_t stream : seq(std::ssize(sums)))
+          sums[stream] =
+              sums[stream] + e.load(e.builder.getF32Type(),
+                                    getPartialSum(jobs, split, stream, own),
+                                    kSumBytes);
+      return sums;
+    };
+    Val hasMatrix = product.experts
+                        ? jobs.access.getMatrix(element.batch + slot) >= 0
+                        : Val(1);
+    element.sums.append(e.choose(hasMatrix, add, [&] { return zeros; }));
+  }
+  jobs.access.finish(element);
 }
 
 } // namespace bquant

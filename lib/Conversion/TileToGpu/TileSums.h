@@ -14,6 +14,8 @@ struct Multiplier {
   Val lane, warp;
   /// Its warp's group of rows, and its place among that group's warps.
   Val rowGroup, depthWarp;
+  /// The slot of the tile that its rows belong to.
+  Val slot = 0;
 };
 
 /// Adds up the sums of the lanes and warps that share rows, and runs the
@@ -38,7 +40,8 @@ void emitResults(Jobs &jobs, const Assignment &assignment, Val row,
 void finishMissing(Jobs &jobs, const Multiplier &self,
                    const Assignment &assignment);
 
-/// Sums the parts of K of one result in order, and runs the epilogue.
+/// Sums the parts of K of one result in order, and runs the epilogue. If that
+/// mixes slots, a result is a token's row.
 void addParts(Jobs &jobs, Val result);
 
 } // namespace bquant

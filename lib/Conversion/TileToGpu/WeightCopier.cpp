@@ -23,11 +23,22 @@ static void copyBytes(Emitter &e, Ptr target, Ptr source, Val count) {
   });
 }
 
-WeightCopier::WeightCopier(Jobs &jobs, mlir::Operation *op, mlir::Value job)
+WeightCopier::WeightCopier(Jobs &jobs, mlir::Operation *op, mlir::Value job,
+                           Val slot)
     : jobs(jobs), e(jobs.e), geometry(jobs.geometry),
-      threads(geometry.schedule.copyWarps * kWarpSize) {
-  Hoisted hoisted(e, op, job);
+      threads(geometry.schedule.copyWarps * kWarpSize),
+      height(geometry.getTileHeight()), ownSlot(slot) {
+  // A slot that a loop gives is known only here.
+  std::optional<Hoisted> hoisted;
+  if (!slot.get() ||
+      slot.get().getParentRegion()->isAncestor(job.getParentRegion()))
+    hoisted.emplace(e, op, job);
   Val matrix = jobs.read(job).job.matrix;
+  if (geometry.tileSlots > 1) {
+    matrix = jobs.access.getMatrix(jobs.read(job).job.batch + slot);
+    hasMatrix = matrix >= 0;
+    matrix = max(matrix, 0);
+  }
   for (unsigned stream : seq(geometry.product.weights.size()))
     for (unsigned plane : seq(geometry.planes.size()))
       matrixOffsets.push_back(
@@ -41,6 +52,8 @@ const StoredPlane &WeightCopier::getPlane(unsigned stream,
 
 Val WeightCopier::getStoredRow(unsigned stream, Val row) const {
   const StoredMatrices &weights = geometry.product.weights[stream];
+  if (weights.rowRun != 0)
+    row = row + row / weights.rowRun * weights.rowRun;
   return row * weights.rowStep + weights.firstRow;
 }
 
@@ -91,8 +104,7 @@ Val WeightCopier::copyRowsInBulk(const Transfer &transfer, Ptr barrier) {
     return bytes;
   };
   // The rows of a batch lie at constant distances, in any order of the rows.
-  int64_t batch =
-      std::gcd<int64_t>(geometry.schedule.tileRows, tile.hasRaggedEnd ? 2 : 8);
+  int64_t batch = std::gcd<int64_t>(height, tile.hasRaggedEnd ? 2 : 8);
   auto copyBatch = [&](Val slot, ArrayRef<Val> state) {
     Val place = extent.firstRow + slot;
     Val start = getRowStart(
@@ -105,9 +117,12 @@ Val WeightCopier::copyRowsInBulk(const Transfer &transfer, Ptr barrier) {
             [&] {
               return Vals{
                   total.front() +
-                  copyRow(start +
-                              stride * gatherIndexBits(i, geometry.rowOrder),
-                          destination + slot * tile.pitch + i * tile.pitch)};
+                  copyRow(
+                      hasEvenRows()
+                          ? start +
+                                stride * gatherIndexBits(i, geometry.rowOrder)
+                          : getRowStart(stream, plane, place + i, extent.chunk),
+                      destination + slot * tile.pitch + i * tile.pitch)};
             },
             [&] { return total; });
       return total;
@@ -116,7 +131,7 @@ Val WeightCopier::copyRowsInBulk(const Transfer &transfer, Ptr barrier) {
         jobs.getRow(place + (batch - 1), extent.endRow).second,
         [&] { return copyRows(false); }, [&] { return copyRows(true); });
   };
-  Val rows = min(extent.endRow - extent.firstRow, geometry.schedule.tileRows);
+  Val rows = min(extent.endRow - extent.firstRow, height);
   return e
       .loop(warp * batch, rows, geometry.schedule.copyWarps * batch, e.i32(0),
             copyBatch)
@@ -168,28 +183,27 @@ void WeightCopier::copyRows(const Transfer &transfer) {
   const auto &[stream, plane, tile, extent, warp, lane, source, destination] =
       transfer;
   const StoredPlane &stored = getPlane(stream, plane);
-  int64_t tileRows = geometry.schedule.tileRows,
-          pieces = tile.getWindowBytes() / kPiece;
+  bool isRegular = geometry.rowOrder.empty() && hasEvenRows();
+  int64_t pieces = tile.getWindowBytes() / kPiece;
   int64_t lanes =
       countLanes(pieces, std::min<int64_t>(4, PowerOf2Ceil(pieces)));
   Val thread = warp * kWarpSize + lane, own = lane % lanes * kPiece;
-  Val endRow = min(extent.endRow, extent.firstRow + tileRows);
+  Val endRow = min(extent.endRow, extent.firstRow + height);
   Val validBytes = getValidBytes(plane, extent.chunk);
   Val stride = jobs.kernel.getSize(stored.rowStride *
                                    geometry.product.weights[stream].rowStep);
 
   int64_t atOnce = threads / lanes;
   unroll(
-      thread / lanes, atOnce, divideCeilSigned(tileRows, atOnce),
+      thread / lanes, atOnce, divideCeilSigned(height, atOnce),
       [&](Val slot, int64_t further) {
         auto [row, exists] =
             jobs.getRow(extent.firstRow + slot + further, endRow);
-        Val start = geometry.rowOrder.empty()
+        Val start = isRegular
                         ? getRowStart(stream, plane, extent.firstRow + slot,
                                       extent.chunk)
                         : getRowStart(stream, plane, row, extent.chunk);
-        Ptr from =
-            source + start + (geometry.rowOrder.empty() ? stride * further : 0);
+        Ptr from = source + start + (isRegular ? stride * further : 0);
         Val skipped =
             tile.rowAlignment == kPiece
                 ? 0
@@ -217,7 +231,7 @@ void WeightCopier::copyEnds(const Transfer &transfer) {
       transfer;
   Val bytes = jobs.kernel.getSize(getPlane(stream, plane).bytes),
       end = bytes & -kPiece;
-  Val rows = min(extent.endRow - extent.firstRow, geometry.schedule.tileRows);
+  Val rows = min(extent.endRow - extent.firstRow, height);
   e.loop(warp * kWarpSize + lane, rows, threads, [&](Val slot) {
     auto [row, exists] = jobs.getRow(extent.firstRow + slot, extent.endRow);
     Val start = getRowStart(stream, plane, row, extent.chunk);
@@ -236,12 +250,12 @@ void WeightCopier::gatherPieces(const Transfer &transfer) {
   const StoredPlane &stored = getPlane(stream, plane);
   const Format &format = geometry.getFormat();
   int64_t cellBytes = format.planes[plane].bytes, bytes = tile.pieceBytes;
-  int64_t tileRows = geometry.schedule.tileRows;
+
   // Neighbouring rows share sectors, so neighbouring lanes take them. Warps
   // share rows only if there are too few.
-  int64_t lanes = std::gcd<int64_t>(tileRows, 8),
+  int64_t lanes = std::gcd<int64_t>(height, 8),
           sharing = std::max<int64_t>(
-              geometry.schedule.copyWarps * lanes / tileRows, 1);
+              geometry.schedule.copyWarps * lanes / height, 1);
   while (geometry.schedule.copyWarps % sharing != 0)
     --sharing;
   int64_t step = sharing * kWarpSize / lanes * bytes;
@@ -252,7 +266,7 @@ void WeightCopier::gatherPieces(const Transfer &transfer) {
   int64_t tileBytes = stored.layout.tileColumns * cellBytes;
   bool isRegular = step % tileBytes == 0;
 
-  Val rows = min(extent.endRow - extent.firstRow, tileRows);
+  Val rows = min(extent.endRow - extent.firstRow, height);
   e.loop(warp / sharing * lanes + lane % lanes, rows,
          geometry.schedule.copyWarps / sharing * lanes, [&](Val slot) {
            auto [row, exists] =
@@ -304,33 +318,71 @@ void WeightCopier::gatherPieces(const Transfer &transfer) {
          });
 }
 
-void WeightCopier::fill(const StageExtent &extent, Val warp, Val lane,
-                        Ptr stage, Ptr barrier) {
-  SmallVector<Transfer> transfers;
+auto WeightCopier::getTransfers(const StageExtent &extent, Val warp, Val lane,
+                                Ptr stage) -> std::vector<Transfer> {
+  std::vector<Transfer> transfers;
   for (unsigned plane : seq(geometry.planes.size()))
     for (unsigned stream : seq(geometry.product.weights.size())) {
       const PlaneTile &tile = geometry.planes[plane];
       transfers.push_back(
           {stream, plane, tile, extent, warp, lane,
            jobs.kernel.getMemory(getPlane(stream, plane).memory),
-           stage + (tile.offset +
-                    stream * geometry.schedule.tileRows * tile.pitch)});
+           stage +
+               (tile.offset +
+                stream * geometry.schedule.tileRows * tile.pitch) +
+               ownSlot * (height * tile.pitch)});
     }
+  return transfers;
+}
+
+void WeightCopier::fill(Jobs &jobs, tile::FillOp op, Val warp, Val lane,
+                        Ptr stage, Ptr barrier) {
+  Emitter &e = jobs.e;
+  const Geometry &geometry = jobs.geometry;
+  // `body` returns the bytes that it has asked for in bulk.
+  auto forEachTransfer =
+      [&](function_ref<Val(WeightCopier &, const Transfer &)> body) {
+        auto copySlot = [&](Val slot, ArrayRef<Val> before) {
+          WeightCopier copier(jobs, op, op.getJob(), slot);
+          Val firstRow = e.wrap(op.getRow());
+          StageExtent extent{firstRow,
+                             e.select(copier.hasMatrix,
+                                      jobs.read(op.getJob()).endRow, firstRow),
+                             e.wrap(op.getChunk())};
+          // A slot has few rows, so the warps take turns to be first.
+          Val own = slot.get() ? (warp + slot) % geometry.schedule.copyWarps
+                               : warp,
+              bytes = before.front();
+          for (const Transfer &transfer :
+               copier.getTransfers(extent, own, lane, stage))
+            bytes = bytes + body(copier, transfer);
+          return Vals{bytes};
+        };
+        return (geometry.tileSlots == 1
+                    ? copySlot(0, Val(0))
+                    : e.loop(0, geometry.tileSlots, 1, e.i32(0), copySlot))
+            .front();
+      };
   if (geometry.usesBulkCopies())
     e.when(electLane(e), [&] {
-      Val bytes = 0;
-      for (const Transfer &transfer : transfers)
-        if (transfer.tile.method == Method::BulkRows)
-          bytes = bytes + copyRowsInBulk(transfer, barrier);
-        else if (transfer.tile.method == Method::BulkAtoms)
-          bytes = bytes + copyAtomsInBulk(transfer, barrier);
-      arriveExpecting(e, barrier, bytes);
+      arriveExpecting(
+          e, barrier,
+          forEachTransfer([&](WeightCopier &copier, const Transfer &transfer) {
+            return transfer.tile.method == Method::BulkRows
+                       ? copier.copyRowsInBulk(transfer, barrier)
+                   : transfer.tile.method == Method::BulkAtoms
+                       ? copier.copyAtomsInBulk(transfer, barrier)
+                       : 0;
+          }));
     });
-  for (const Transfer &transfer : transfers)
-    if (transfer.tile.method == Method::AsyncRows)
-      copyRows(transfer);
-    else if (transfer.tile.method == Method::Pieces)
-      gatherPieces(transfer);
+  if (!all_of(geometry.planes, std::mem_fn(&PlaneTile::isCopiedInBulk)))
+    forEachTransfer([&](WeightCopier &copier, const Transfer &transfer) {
+      if (transfer.tile.method == Method::AsyncRows)
+        copier.copyRows(transfer);
+      else if (transfer.tile.method == Method::Pieces)
+        copier.gatherPieces(transfer);
+      return 0;
+    });
   if (geometry.usesAsyncCopies())
     arriveAfterCopies(e, barrier);
   if (geometry.usesStores())

@@ -15,12 +15,12 @@ struct StageExtent {
 /// Where one job's weights are in global memory.
 class WeightCopier {
 public:
-  /// For the lowering of `op`, which takes `job`.
-  WeightCopier(Jobs &jobs, mlir::Operation *op, mlir::Value job);
+  /// For the lowering of `op`, which takes `job`, and one `slot` of its tiles.
+  WeightCopier(Jobs &jobs, mlir::Operation *op, mlir::Value job, Val slot);
 
   /// Has the copying warps, of which this is one, fill `stage`.
-  void fill(const StageExtent &extent, Val warp, Val lane, Ptr stage,
-            Ptr barrier);
+  static void fill(Jobs &jobs, tile::FillOp op, Val warp, Val lane, Ptr stage,
+                   Ptr barrier);
 
   /// How far past its place in a stage a row starts.
   Val getMisalignment(unsigned stream, unsigned plane, Val row, Val chunk);
@@ -37,6 +37,12 @@ private:
     Ptr source, destination;
   };
 
+  std::vector<Transfer> getTransfers(const StageExtent &extent, Val warp,
+                                     Val lane, Ptr stage);
+  /// Whether a row's address follows from that of any before it by a constant.
+  bool hasEvenRows() const {
+    return geometry.product.weights.front().rowRun == 0;
+  }
   const StoredPlane &getPlane(unsigned stream, unsigned plane) const;
   Val getStoredRow(unsigned stream, Val row) const;
   /// Of a row-major plane; an i64.
@@ -57,7 +63,10 @@ private:
   Jobs &jobs;
   Emitter &e;
   const Geometry &geometry;
-  int64_t threads;
+  int64_t threads, height;
+  Val ownSlot;
+  /// False for a slot whose expert id is out of range.
+  Val hasMatrix = 1;
   /// By stream, then by plane.
   Vals matrixOffsets;
 };

@@ -14,6 +14,18 @@ func.func @dense(%w: tensor<64x256xf32>, %x: tensor<256xf32>, %r: tensor<64xf32>
   return %y : tensor<64xf32>
 }
 
+func.func @pair(%v: !w, %w: !w, %x: tensor<1x4096xf32>) -> (tensor<1x4096xf32>, tensor<1x4096xf32>) {
+  %y = bquant.matmul %v, %x : !w, tensor<1x4096xf32> -> tensor<1x4096xf32>
+  %z = bquant.matmul %w, %x : !w, tensor<1x4096xf32> -> tensor<1x4096xf32>
+  return %y, %z : tensor<1x4096xf32>, tensor<1x4096xf32>
+}
+
+func.func @scaled(%x: tensor<64xf32>, %factor: f32) -> tensor<64xf32> {
+  %factors = tensor.splat %factor : tensor<64xf32>
+  %y = arith.mulf %x, %factors : tensor<64xf32>
+  return %y : tensor<64xf32>
+}
+
 func.func private @helper(%x: tensor<64xf32>) -> tensor<64xf32> {
   %y = math.sqrt %x : tensor<64xf32>
   return %y : tensor<64xf32>

@@ -28,15 +28,38 @@ public:
       : kernel(kernel), e(kernel.getEmitter()), addressing(kernel),
         shapes(shapes), storage(storage), mode(mode) {}
 
-  /// Makes `element` the answer for all indices of `value`.
-  void bind(mlir::Value value, Val element) { bound[value] = element; }
-  bool isBound(mlir::Value value) const { return bound.contains(value); }
+  using Lookup = std::function<Val(llvm::ArrayRef<Val> indices)>;
+  /// Has `lookup` give the elements of `value`.
+  void bind(mlir::Value value, Lookup lookup) {
+    bound[value] = std::move(lookup);
+  }
 
   /// An element of a tensor, or with no indices a scalar.
   Val get(mlir::Value value, llvm::ArrayRef<Val> indices);
   /// `count` elements along the last dimension, whose index is a multiple of
   /// `count`, a power of two.
   Vals getRun(mlir::Value value, llvm::ArrayRef<Val> indices, int64_t count);
+
+  /// The indices of such a run from `first` on. At any of them, all of the run
+  /// is loaded at once.
+  Vals declareRun(Val first, int64_t count);
+
+  /// The elements of the inits of a reduction, at its `loops`.
+  Vals getInits(mlir::linalg::LinalgOp op, llvm::ArrayRef<Val> loops);
+  /// One step of `op`: what it yields, and then its body's value `extra` if
+  /// that is given.
+  Vals runBody(mlir::linalg::LinalgOp op, llvm::ArrayRef<Val> loops,
+               llvm::ArrayRef<Val> accumulators, mlir::Value extra = {});
+  /// Runs `body`, whose values are not visible afterwards.
+  Vals inScope(llvm::function_ref<Vals()> body);
+
+  /// Where an element goes in a tensor, if it goes anywhere.
+  struct Place {
+    Vals indices;
+    Val exists = 1;
+  };
+  /// In the destination of an insertion, for an element of its source.
+  Place locateInserted(mlir::Operation *insertion, llvm::ArrayRef<Val> indices);
 
 private:
   using Operands = llvm::function_ref<Val(mlir::Value)>;
@@ -45,8 +68,6 @@ private:
   Val getZero(mlir::Value value) {
     return e.constant(getScalarType(value.getType()), 0);
   }
-  /// Runs `body`, whose values are not visible afterwards.
-  Vals inScope(llvm::function_ref<Vals()> body);
   /// `body`, or `count` zeros of the type of `value` unless `condition` holds.
   Vals guard(Val condition, mlir::Value value, int64_t count,
              llvm::function_ref<Vals()> body);
@@ -57,6 +78,11 @@ private:
   /// Reads nothing and gives zero if an index is out of range.
   Val getOrZero(mlir::Value value, llvm::ArrayRef<Val> indices);
 
+  /// A slice's offset as an i64, be it a size or read from memory.
+  Val getOffset(mlir::OpFoldResult offset);
+  bool hasKnownOffsets(mlir::Operation *view) const;
+  /// Whether a run of `value` is less work than its elements one by one.
+  bool loadsRuns(mlir::Value value, int64_t count) const;
   /// The indices in a view's source of one of its elements.
   Vals locateInSource(mlir::Operation *view, llvm::ArrayRef<Val> indices);
   /// Whether each run of `count` elements of a view is a run of its source.
@@ -69,13 +95,13 @@ private:
   Val computePad(mlir::tensor::PadOp op, llvm::ArrayRef<Val> indices);
   Val computeInsertion(mlir::tensor::InsertSliceOp op,
                        llvm::ArrayRef<Val> indices);
+  Val computeScatter(mlir::tensor::ScatterOp op, llvm::ArrayRef<Val> indices);
   Vals computeDequantize(DequantizeOp op, llvm::ArrayRef<Val> indices,
                          int64_t count);
 
   Val computeLinalg(mlir::OpResult value, llvm::ArrayRef<Val> indices);
   Val getLinalgOperand(mlir::OpOperand &operand, llvm::ArrayRef<Val> loops);
-  Vals runBody(mlir::linalg::LinalgOp op, llvm::ArrayRef<Val> loops,
-               llvm::ArrayRef<Val> accumulators);
+
   Vals reduce(mlir::linalg::LinalgOp op, llvm::ArrayRef<unsigned> dims,
               Vals loops, llvm::ArrayRef<Val> accumulators);
   Val computeContraction(const Contraction &contraction,
@@ -93,7 +119,8 @@ private:
   const Shapes &shapes;
   const Storage &storage;
   HostMode mode;
-  llvm::DenseMap<mlir::Value, Val> bound;
+  llvm::DenseMap<mlir::Value, Lookup> bound;
+  std::vector<Vals> runs;
   std::vector<Known> known;
 };
 

@@ -3,7 +3,7 @@
 #ifndef BQUANT_CONVERSION_MAPTOLOOPS_PRODUCTACCESS_H
 #define BQUANT_CONVERSION_MAPTOLOOPS_PRODUCTACCESS_H
 
-#include "bquant/Conversion/MapToLoops/Evaluator.h"
+#include "bquant/Conversion/MapToLoops/SharedRows.h"
 #include "bquant/Dialect/BQuant/Analysis/Product.h"
 
 namespace bquant {
@@ -20,9 +20,13 @@ public:
   /// The byte offset (i64) of `matrix` in a plane of `weights[stream]`.
   Val getMatrixOffset(unsigned stream, unsigned plane, Val matrix);
 
+  /// Which of the rows of `Product::prologue` holds a column's activations.
+  Val getInputRow(Val batch, Val column);
   /// `count` activations from `k` on, as f32; before quantization if the
   /// product quantizes them. `k` is a multiple of `count`, a power of two.
-  Vals loadActivations(Val batch, Val column, Val k, unsigned count);
+  /// `bind` gives what the prologue shares.
+  Vals loadActivations(Val batch, Val column, Val k, unsigned count,
+                       llvm::function_ref<void(Evaluator &)> bind);
   /// The f32 tensor scale of a product that quantizes, if it has one.
   std::optional<Val> loadQuantizationScale();
   /// The byte offset (i64) of the matrix of stored activations for `batch`, and
@@ -30,7 +34,9 @@ public:
   Val getActivationOffset(unsigned plane, Val batch);
   Val getActivationRow(Val batch, Val column);
 
-  /// One element of the product, with an f32 sum for each stream.
+  /// One element of the product, with an f32 sum for each stream. If the
+  /// epilogue mixes slots, it has those of each slot in turn, and `batch` is
+  /// the first's.
   struct Element {
     Val batch, column, row;
     Vals sums;
@@ -42,6 +48,15 @@ public:
   void finishMissing(Val batch, Val row);
 
 private:
+  struct Store {
+    const GlobalArray *array;
+    Evaluator::Place place;
+    Val value;
+  };
+  void runEpilogue(const Element &element,
+                   llvm::SmallVectorImpl<Store> &stores);
+  /// The indices in the sums of all that `element` stands for.
+  llvm::SmallVector<Vals> locateMembers(const Element &element);
   /// A fresh one for each request, since those come from anywhere in the body.
   Evaluator evaluate() { return {kernel, shapes, storage}; }
   /// The indices of the sums, but for the row.

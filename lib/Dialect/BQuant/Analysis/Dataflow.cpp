@@ -22,6 +22,10 @@ bool isReduction(Operation *op) {
   return structured && structured.getNumReductionLoops() > 0;
 }
 
+bool isInsertion(Operation *op) {
+  return isa_and_present<tensor::InsertSliceOp, tensor::ScatterOp>(op);
+}
+
 static SmallVector<Read> getLinalgReads(linalg::LinalgOp op) {
   SmallVector<Read> reads;
   bool reduces = isReduction(op);
@@ -64,6 +68,46 @@ SmallVector<Read> getReads(Operation *op) {
         padding && padding.getParentBlock() != pad.getBody())
       reads.push_back({padding});
   return reads;
+}
+
+static bool keepsLinalgDim(linalg::LinalgOp op, Value value, unsigned dim,
+                           bool isUnit) {
+  for (OpOperand &use : value.getUses()) {
+    if (use.getOwner()->getParentOp() == op)
+      return false;
+    if (use.getOwner() != op || isUnit)
+      continue;
+    for (OpResult result : op->getResults())
+      if (op.getMatchingIndexingMap(&use).getResult(dim) !=
+          op.getIndexingMapMatchingResult(result).getResult(dim))
+        return false;
+  }
+  return true;
+}
+
+unsigned countKeptDims(Operation *op, Value operand, const Shapes &shapes) {
+  const Shape &from = shapes.get(operand);
+  auto keeps = [&](unsigned dim) {
+    for (Value result : op->getResults())
+      if (!isa<RankedTensorType>(result.getType()) ||
+          dim >= shapes.get(result).size() ||
+          !shapes.get(result)[dim].isSameAs(from[dim]))
+        return false;
+    if (auto structured = dyn_cast<linalg::LinalgOp>(op))
+      return keepsLinalgDim(structured, operand, dim,
+                            from[dim].getConstant() == 1);
+    if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op))
+      return !slice.getDroppedDims()[dim] &&
+             slice.getStaticOffsets()[dim] == 0 &&
+             slice.getStaticStrides()[dim] == 1;
+    if (auto concat = dyn_cast<tensor::ConcatOp>(op))
+      return dim != concat.getDim();
+    return isa<tensor::PadOp>(op);
+  };
+  unsigned count = 0;
+  while (count < from.size() && keeps(count))
+    ++count;
+  return count;
 }
 
 void eraseUnusedOps(Operation *function) {

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
@@ -15,6 +16,7 @@ static constexpr StringLiteral kSizesAttrName = "bquant.sizes";
 static constexpr StringLiteral kBuffersAttrName = "bquant.buffers";
 /// On a launch that may start before its predecessor ends.
 static constexpr StringLiteral kWaitsAttrName = "bquant.waits_for_predecessor";
+static constexpr StringLiteral kCopiesAttrName = "bquant.copies";
 static constexpr StringLiteral kFollowsAttrName = "bquant.follows";
 static constexpr StringLiteral kColumnsAttrName = "bquant.columns";
 
@@ -111,11 +113,24 @@ void annotateLaunch(Operation *op, const Launch &launch) {
   Builder builder(op->getContext());
   if (launch.waitsForPredecessor)
     op->setAttr(kWaitsAttrName, builder.getUnitAttr());
+  if (launch.isCopy)
+    op->setAttr(kCopiesAttrName, builder.getUnitAttr());
   if (!launch.schedule.empty())
     op->setAttr(kFollowsAttrName, builder.getStringAttr(launch.schedule));
   if (launch.firstColumn != 0)
     op->setAttr(kColumnsAttrName, builder.getDenseI64ArrayAttr(
                                       {launch.firstColumn, launch.lastColumn}));
+}
+
+void joinAnnotations(Operation *op, ArrayRef<Operation *> parts) {
+  SmallVector<StringRef> schedules;
+  for (Operation *part : parts)
+    if (auto schedule = part->getAttrOfType<StringAttr>(kFollowsAttrName))
+      schedules.push_back(schedule);
+  if (!schedules.empty())
+    op->setAttr(
+        kFollowsAttrName,
+        StringAttr::get(op->getContext(), llvm::join(schedules, " beside ")));
 }
 
 void writeLauncher(OpBuilder &builder, Location loc, const Function &function,
@@ -311,6 +326,7 @@ std::optional<Launch> LauncherReader::readLaunch(Operation *op,
     return std::nullopt;
 
   Launch launch{"", *blocks, *threads, *shared, op->hasAttr(kWaitsAttrName)};
+  launch.isCopy = op->hasAttr(kCopiesAttrName);
   if (auto schedule = op->getAttrOfType<StringAttr>(kFollowsAttrName))
     launch.schedule = schedule.str();
   if (auto columns = op->getAttrOfType<DenseI64ArrayAttr>(kColumnsAttrName);

@@ -2,6 +2,7 @@
 
 #include "bquant/Dialect/BQuant/Analysis/Placement.h"
 
+#include "bquant/Dialect/BQuant/Analysis/Dataflow.h"
 #include "bquant/Dialect/BQuant/Analysis/Signature.h"
 #include "bquant/Dialect/BQuant/Analysis/Supported.h"
 #include "bquant/Dialect/BQuant/IR/DispatchOps.h"
@@ -9,6 +10,13 @@
 using namespace mlir;
 
 namespace bquant {
+
+/// Null unless `output` is an insertion.
+static Value getInsertionDestination(Value output) {
+  return isInsertion(output.getDefiningOp())
+             ? output.getDefiningOp()->getOperand(1)
+             : Value();
+}
 
 LogicalResult Placement::decide(func::FuncOp op) {
   FailureOr<Signature> signature =
@@ -30,6 +38,28 @@ LogicalResult Placement::decide(func::FuncOp op) {
   for (auto [value, arrays] :
        llvm::zip(op.front().back().getOperands(), signature->results))
     results[value] = arrays;
+  auto place = [&](Value value) {
+    GlobalArrays &arrays = results[value];
+    if (arrays.empty())
+      for (GlobalArray &array : arrays = getPackedArrays(value, shapes))
+        array.memory = reserve(function.workspaceBytes, array.getBytes());
+    return arrays;
+  };
+
+  // From the last, since a chain of updates all lies where its end does.
+  for (Operation &inner : llvm::reverse(op.front()))
+    if (isDispatch(&inner))
+      for (auto [value, output] :
+           llvm::zip(inner.getResults(), getOutputs(&inner))) {
+        Value destination = getInsertionDestination(output);
+        if (!destination || !destination.hasOneUse() || !output.hasOneUse() ||
+            !destination.getDefiningOp() ||
+            !isDispatch(destination.getDefiningOp()))
+          continue;
+        updates.insert(output);
+        GlobalArrays arrays = place(value);
+        results[destination] = arrays;
+      }
 
   for (Operation &inner : op.front()) {
     if (isa<SliceOp, BitcastOp>(inner))
@@ -39,10 +69,7 @@ LogicalResult Placement::decide(func::FuncOp op) {
     if (!isDispatch(&inner))
       continue;
     for (Value value : inner.getResults()) {
-      GlobalArrays arrays = results.lookup(value);
-      if (arrays.empty())
-        for (GlobalArray &array : arrays = getPackedArrays(value, shapes))
-          array.memory = reserve(function.workspaceBytes, array.getBytes());
+      GlobalArrays arrays = place(value);
       storage.add(value, arrays, /*isComputed=*/true);
       destinations[&inner].append(arrays);
     }
@@ -94,10 +121,30 @@ LogicalResult Placement::readBack(func::FuncOp op) {
       auto product = dyn_cast<ProductOp>(inner);
       mlir::ValueRange buffers =
           product ? product.getBuffers() : inner.getOperands();
-      for (Value output : getOutputs(&inner))
+      for (Value output : getOutputs(&inner)) {
         if (failed(locate(output, buffers, destinations[&inner])))
           return refuseInLauncher(&inner);
+        auto given = storage.dense.find(getInsertionDestination(output));
+        if (given != storage.dense.end() &&
+            given->second.memory.isSameAs(destinations[&inner].back().memory))
+          updates.insert(output);
+      }
     }
+  }
+  return success();
+}
+
+LogicalResult Placement::readEpilogues(func::FuncOp op) {
+  for (ProductOp product : op.getOps<ProductOp>()) {
+    FailureOr<Epilogue> epilogue = Epilogue::get(product, shapes);
+    if (failed(epilogue))
+      return failure();
+    for (Value output : product.getOutputs())
+      if (epilogue->reaches.lookup(getWritten(output)) == Reach::Loose)
+        return output.getDefiningOp()->emitOpError(
+            "is yielded by an epilogue, so its destination must be a "
+            "dispatch's result that has no other use");
+    epilogues[product] = std::move(*epilogue);
   }
   return success();
 }
@@ -114,7 +161,8 @@ FailureOr<Placement> Placement::get(func::FuncOp function) {
     return function.emitOpError("must first go through bquant-form-dispatches");
   placement.shapes = std::move(*shapes);
   if (failed(placement.launcher ? placement.readBack(function)
-                                : placement.decide(function)))
+                                : placement.decide(function)) ||
+      failed(placement.readEpilogues(function)))
     return failure();
   return placement;
 }

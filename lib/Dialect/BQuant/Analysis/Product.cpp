@@ -27,8 +27,36 @@ QuantizeOp Product::getOwnQuantize() const {
   return op.getInput().getDefiningOp<QuantizeOp>();
 }
 
+int64_t Product::getTokenColumns() const {
+  constexpr int64_t kTypicalSlots = 4;
+  return experts
+             ? std::max<int64_t>(
+                   getBatchShape().back().getConstant().value_or(kTypicalSlots),
+                   1)
+             : 1;
+}
+
+Value Product::getDenseInput() const {
+  if (QuantizeOp quantize = getOwnQuantize())
+    return quantize.getInput();
+  return isa<RankedTensorType>(op.getInput().getType()) ? op.getInput()
+                                                        : Value();
+}
+
+static SmallVector<StoredMatrices, 2> splitPairs(StoredMatrices first,
+                                                 int64_t distance) {
+  int64_t apart = distance * first.rowStep;
+  if (distance == 1)
+    first.rowStep *= 2;
+  else
+    first.rowRun = distance;
+  StoredMatrices second = first;
+  second.firstRow += apart;
+  return {first, second};
+}
+
 Product::Product(ProductOp op, const Placement &placement)
-    : op(op), placement(placement) {
+    : op(op), placement(placement), epilogue(placement.epilogues.at(op)) {
   const Shapes &shapes = placement.shapes;
   const Shape &shape = shapes.get(op.getSums().front());
   const Shape &weightShape = shapes.get(op.getWeights().front());
@@ -45,6 +73,13 @@ Product::Product(ProductOp op, const Placement &placement)
     weights.push_back(describeMatrices(array));
     computesWeights |= array.isComputed;
   }
+  if (epilogue.pairDistance) {
+    weights = splitPairs(weights.front(), epilogue.pairDistance);
+    rows = rows / 2;
+  }
+  if (Value dense = getDenseInput())
+    prologue = RowPlan::forPrologue(
+        dense, shapes, [&](Value value) { return placement.isStored(value); });
   if (op.getIds())
     experts = weightShape.front();
 
@@ -60,13 +95,30 @@ Product::Product(ProductOp op, const Placement &placement)
 }
 
 LogicalResult
+forEachTeam(func::FuncOp function,
+            function_ref<LogicalResult(ArrayRef<Product>)> visit) {
+  FailureOr<Placement> placement = Placement::get(function);
+  if (failed(placement))
+    return failure();
+  for (ProductOp first : function.getOps<ProductOp>()) {
+    if (first.getBeside())
+      continue;
+    std::vector<Product> team;
+    for (Operation *op : getTeam(first))
+      team.emplace_back(cast<ProductOp>(op), *placement);
+    if (failed(visit(team)))
+      return failure();
+  }
+  return success();
+}
+
+LogicalResult
 forEachProduct(func::FuncOp function,
                function_ref<LogicalResult(const Product &)> visit) {
-  FailureOr<Placement> placement = Placement::get(function);
-  return success(succeeded(placement) &&
-                 llvm::all_of(function.getOps<ProductOp>(), [&](ProductOp op) {
-                   return succeeded(visit(Product(op, *placement)));
-                 }));
+  return forEachTeam(function, [&](ArrayRef<Product> team) {
+    return success(llvm::all_of(
+        team, [&](const Product &it) { return succeeded(visit(it)); }));
+  });
 }
 
 } // namespace bquant

@@ -64,6 +64,7 @@ private:
   template <typename Op>
   Shape inferSlice(Op op, Value whole);
   Shape inferInsertion(tensor::InsertSliceOp op);
+  Shape inferScatter(tensor::ScatterOp op);
   Shape inferPad(tensor::PadOp op);
   Shape inferConcat(tensor::ConcatOp op);
   void visitAssert(cf::AssertOp op);
@@ -208,7 +209,7 @@ Shape ShapeInference::getIndices(ArrayRef<OpFoldResult> indices) {
   for (OpFoldResult index : indices) {
     std::optional<Size> size = result.getIndex(index);
     require(size.has_value(),
-            "sizes, offsets and steps must follow from the arguments' shapes "
+            "sizes, paddings and steps must follow from the arguments' shapes "
             "by at most " +
                 Twine(kMaxSizeTerms) + " terms of integer arithmetic");
     sizes.push_back(size.value_or(0));
@@ -295,7 +296,12 @@ Shape ShapeInference::inferDequantize(DequantizeOp op) {
 
 template <typename Op>
 Shape ShapeInference::inferSlice(Op op, Value whole) {
-  Shape shape, offsets = getIndices(op.getMixedOffsets()),
+  // An offset that is read from memory is checked for each element.
+  SmallVector<OpFoldResult> known = op.getMixedOffsets();
+  for (OpFoldResult &offset : known)
+    if (!result.getIndex(offset))
+      offset = Builder(op).getIndexAttr(0);
+  Shape shape, offsets = getIndices(known),
                sizes = getIndices(op.getMixedSizes()),
                steps = getIndices(op.getMixedStrides());
   llvm::SmallBitVector dropped = op.getDroppedDims();
@@ -316,6 +322,18 @@ Shape ShapeInference::inferInsertion(tensor::InsertSliceOp op) {
   for (auto [size, given] : llvm::zip(slice, result.get(op.getSource())))
     agree(size, given);
   return result.get(op.getDest());
+}
+
+Shape ShapeInference::inferScatter(tensor::ScatterOp op) {
+  ArrayRef<Size> source = result.get(op.getSource()),
+                 whole = result.get(op.getDest());
+  for (auto [size, same] :
+       llvm::zip(ArrayRef(result.get(op.getIndices())).drop_back(), source))
+    agree(size, same);
+  for (auto [size, same] :
+       llvm::zip(whole.drop_front(), source.take_back(whole.size() - 1)))
+    agree(size, same);
+  return Shape(whole);
 }
 
 Shape ShapeInference::inferPad(tensor::PadOp op) {
@@ -410,6 +428,16 @@ void ShapeInference::visit(Operation *operation) {
         yield(inferSlice(op, op.getSource()));
       })
       .Case([&](tensor::InsertSliceOp op) { yield(inferInsertion(op)); })
+      .Case([&](tensor::ScatterOp op) { yield(inferScatter(op)); })
+      .Case([&](TopKOp op) {
+        Shape shape = result.get(op.getInput());
+        int64_t count = op.getIds().getType().getShape().back();
+        require(atMost(count, shape.back()),
+                "size " + result.describe(shape.back()) + " must be at least " +
+                    Twine(count) + ", the k of top_k");
+        shape.back() = count;
+        yield(shape);
+      })
       .Case([&](tensor::PadOp op) { yield(inferPad(op)); })
       .Case([&](tensor::ConcatOp op) { yield(inferConcat(op)); })
       .Case<QuantizeOp, RelayoutOp, BitcastOp, tensor::CastOp>(

@@ -17,6 +17,39 @@ Size getVolume(ArrayRef<Size> shape) {
   return volume;
 }
 
+/// Appends the factors that are not constant, and returns the rest.
+static Size factorize(const Size &size, SmallVectorImpl<Size> &factors) {
+  if (size.getConstant())
+    return size;
+  if (size.getKind() != Size::Kind::Mul) {
+    factors.push_back(size);
+    return 1;
+  }
+  Size first = factorize(size.getLhs(), factors);
+  return first * factorize(size.getRhs(), factors);
+}
+
+std::optional<Size> divideVolume(const Size &volume, const Size &divisor) {
+  SmallVector<Size> kept, taken;
+  std::optional<int64_t> whole = factorize(volume, kept).getConstant(),
+                         part = factorize(divisor, taken).getConstant();
+  if (!whole || !part || *part <= 0 || *whole % *part != 0)
+    return std::nullopt;
+  for (const Size &factor : taken) {
+    auto *same = llvm::find_if(
+        kept, [&](const Size &it) { return it.isSameAs(factor); });
+    if (same == kept.end())
+      return std::nullopt;
+    kept.erase(same);
+  }
+  return getVolume(kept) * (*whole / *part);
+}
+
+bool isSameVolume(const Size &lhs, const Size &rhs) {
+  return lhs.isSameAs(rhs) ||
+         divideVolume(lhs, rhs).value_or(0).getConstant() == 1;
+}
+
 std::string getArgumentName(func::FuncOp function, unsigned position) {
   auto name = function.getArgAttrOfType<StringAttr>(position, kNameAttrName);
   return name ? name.str() : "arg" + std::to_string(position);

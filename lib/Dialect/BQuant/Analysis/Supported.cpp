@@ -35,6 +35,12 @@ static bool isSupportedInside(Type type) {
   return isNumber(type) || type.isIndex() || type.isSignlessInteger(1);
 }
 
+bool needsBox(Type type) {
+  return !isa<QuantizedTensorType>(type) && isSupportedInside(type) &&
+         (!isa<RankedTensorType>(type) ||
+          !isNumber(getElementTypeOrSelf(type)));
+}
+
 /// Tensors of such integers have no agreed layout in memory.
 static void suggestFormat(InFlightDiagnostic &error, unsigned bits) {
   error.attachNote()
@@ -55,9 +61,12 @@ static LogicalResult checkOperand(Type type, Location loc) {
   if (isa<QuantizedTensorType>(type) ||
       (tensor && !tensor.getEncoding() && isNumber(tensor.getElementType())))
     return success();
+  if (needsBox(type))
+    return emitError(loc) << "a function with an operand of type " << type
+                          << " must first go through bquant-box-operands";
   InFlightDiagnostic error = emitError(loc);
   error << "a kernel takes and returns quantized tensors, or ranked tensors of "
-           "f16, bf16, f32, f64, i8, i16, i32 or i64, not "
+           "f16, bf16, f32, f64, i1, i8, i16, i32 or i64, not "
         << type;
   if (auto code = dyn_cast<IntegerType>(getElementTypeOrSelf(type));
       tensor && code && code.getWidth() > 1 && code.getWidth() < 8)
@@ -167,9 +176,13 @@ static LogicalResult checkOp(Operation *op) {
       return op->emitOpError("must pad with a constant, or with a value that "
                              "is computed outside its region");
     return success();
+  } else if (auto scatter = dyn_cast<tensor::ScatterOp>(op)) {
+    if (!llvm::equal(scatter.getScatterDims(), ArrayRef<int64_t>{0}))
+      return op->emitOpError("must have scatter_dims([0])");
+    return success();
   } else if (auto structured = dyn_cast<linalg::LinalgOp>(op)) {
     return checkLinalg(structured);
-  } else if (isa<MatmulOp, linalg::SoftmaxOp, cf::AssertOp>(op)) {
+  } else if (isa<MatmulOp, TopKOp, linalg::SoftmaxOp, cf::AssertOp>(op)) {
     if (!isDispatch(parent))
       return success();
   } else if (isDispatch(parent) &&
@@ -191,24 +204,6 @@ static LogicalResult checkNested(Operation *root) {
                      .wasInterrupted());
 }
 
-/// A thread that finishes an element has the sums of that element alone.
-static LogicalResult checkEpilogue(ProductOp product) {
-  DenseSet<Value> fromSums(llvm::from_range, product.getSums());
-  for (Operation &op : product.getEpilogue().front().without_terminator())
-    for (const Read &read : getReads(&op)) {
-      if (!fromSums.contains(read.value))
-        continue;
-      if (!read.isInOrder)
-        return op.emitOpError("is in an epilogue, so its element n may read "
-                              "only element n of the sums");
-      fromSums.insert_range(op.getResults());
-    }
-  for (Value output : product.getOutputs())
-    if (!fromSums.contains(output))
-      return product.emitOpError("yields a value that does not read the sums");
-  return success();
-}
-
 static LogicalResult checkDispatch(Operation *dispatch) {
   // A product's third region holds kernels.
   for (Region &region : dispatch->getRegions().take_front(2)) {
@@ -219,8 +214,7 @@ static LogicalResult checkDispatch(Operation *dispatch) {
       if (failed(checkNested(&op)))
         return failure();
   }
-  auto product = dyn_cast<ProductOp>(dispatch);
-  return product ? checkEpilogue(product) : success();
+  return success();
 }
 
 static LogicalResult checkSignature(func::FuncOp function) {
@@ -271,7 +265,7 @@ LogicalResult checkSupported(func::FuncOp function) {
 
 LogicalResult checkDivisible(func::FuncOp function) {
   for (Operation &op : function.front())
-    if (isa<MatmulOp, linalg::SoftmaxOp>(op))
+    if (isa<MatmulOp, TopKOp, linalg::SoftmaxOp>(op))
       return op.emitOpError("must first go through convert-bquant-to-linalg");
   for (Type result : function.getResultTypes())
     if (auto type = dyn_cast<QuantizedTensorType>(result))

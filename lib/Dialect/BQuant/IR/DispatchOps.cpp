@@ -13,6 +13,47 @@ namespace bquant {
 
 bool isDispatch(Operation *op) { return isa<ProductOp, MapOp>(op); }
 
+static bool isBeside(Operation *op) {
+  auto product = dyn_cast<ProductOp>(op);
+  return product ? product.getBeside() : cast<MapOp>(op).getBeside();
+}
+
+static Operation *getPreviousDispatch(Operation *op) {
+  do
+    op = op->getPrevNode();
+  while (op && !isDispatch(op));
+  return op;
+}
+
+SmallVector<Operation *> getTeam(Operation *dispatch) {
+  while (isBeside(dispatch) && getPreviousDispatch(dispatch))
+    dispatch = getPreviousDispatch(dispatch);
+  SmallVector<Operation *> team = {dispatch};
+  for (Operation *op = dispatch->getNextNode();
+       op && (!isDispatch(op) || isBeside(op)); op = op->getNextNode())
+    if (isDispatch(op))
+      team.push_back(op);
+  return team;
+}
+
+bool readsResultOf(Operation *reader, Operation *dispatch) {
+  return llvm::any_of(dispatch->getUsers(), [&](Operation *user) {
+    return reader->isAncestor(user) ||
+           (isa<SliceOp, BitcastOp>(user) && readsResultOf(reader, user));
+  });
+}
+
+static LogicalResult verifyTeam(Operation *op) {
+  for (Operation *mate = op; isBeside(mate);) {
+    mate = getPreviousDispatch(mate);
+    if (!mate || mate->getName() != op->getName())
+      return op->emitOpError("is beside no dispatch of its own kind");
+    if (readsResultOf(op, mate))
+      return op->emitOpError("reads a dispatch that it runs beside");
+  }
+  return success();
+}
+
 static OperandRange getYielded(Region &region) {
   return region.front().back().getOperands();
 }
@@ -40,8 +81,6 @@ Value ProductOp::getIds() {
 
 OperandRange ProductOp::getOutputs() { return getYielded(getEpilogue()); }
 
-Value MapOp::getOutput() { return getYielded(getBody()).front(); }
-
 void ProductOp::getAsmBlockArgumentNames(Region &region,
                                          OpAsmSetValueNameFn setName) {
   for (Value sums : region.getArguments())
@@ -62,7 +101,7 @@ static LogicalResult verifyOutputs(Operation *op, size_t buffers) {
   if (buffers != 0 && (buffers != needed || op->getNumResults() != 0))
     return op->emitOpError("must write into ")
            << needed << " buffers and have no results, or the other way round";
-  return success();
+  return verifyTeam(op);
 }
 
 /// The shape of the sums, if the operands have the ranks of a product.
@@ -99,9 +138,11 @@ static LogicalResult verifyPrologue(ProductOp op) {
     return op.emitOpError("needs activations that are quantized, f32, f16 or "
                           "bf16, not ")
            << op.getInput().getType();
-  if (op.getIds() &&
-      !holds(op.getIds(), [](Type type) { return type.isInteger(32); }))
-    return op.emitOpError("needs i32 ids, not ") << op.getIds().getType();
+  if (op.getIds() && !holds(op.getIds(), [](Type type) {
+        return type.isInteger(32) || type.isInteger(64);
+      }))
+    return op.emitOpError("needs i32 or i64 ids, not ")
+           << op.getIds().getType();
   return success();
 }
 
@@ -138,9 +179,9 @@ LogicalResult ProductOp::verifyRegions() {
 }
 
 LogicalResult MapOp::verifyRegions() {
-  if (!endsInYield(getBody()) || getYielded(getBody()).size() != 1 ||
+  if (!endsInYield(getBody()) || getYielded(getBody()).empty() ||
       getBody().getNumArguments() != 0)
-    return emitOpError("needs a body without arguments that yields one tensor");
+    return emitOpError("needs a body without arguments that yields tensors");
   return verifyOutputs(*this, getBuffers().size());
 }
 

@@ -221,6 +221,19 @@ LogicalResult BitcastOp::verify() {
   return success();
 }
 
+LogicalResult TopKOp::verify() {
+  ArrayRef<int64_t> input = getShape(getInput()), ids = getShape(getIds());
+  if (input.empty() || ids.empty() || ids.back() < 1)
+    return emitOpError(
+        "needs an input of rank 1 or more, and a static k of at least 1");
+  if (ShapedType::isStatic(input.back()) && input.back() < ids.back())
+    return emitOpError("cannot take ")
+           << ids.back() << " elements from a row of " << input.back();
+  Shape shape = join(input.drop_back(), ids.back());
+  return success(succeeded(verifyShape(*this, "'ids'", getIds(), shape)) &&
+                 succeeded(verifyShape(*this, "'values'", getValues(), shape)));
+}
+
 LogicalResult GatherOp::verify() {
   ArrayRef<int64_t> source = getShape(getSource());
   if (source.empty())

@@ -1,6 +1,7 @@
 //===- ExpandMatmuls.cpp - From bquant.matmul to linalg -------------------===//
 
 #include "ContractionBuilder.h"
+#include "TopK.h"
 #include "bquant/Dialect/BQuant/Analysis/Launcher.h"
 #include "bquant/Dialect/BQuant/IR/Ops.h"
 #include "bquant/Passes.h"
@@ -108,8 +109,9 @@ Value MatmulExpansion::build() {
   if (ids) {
     OpFoldResult count = product.getSize(product.weights, 0);
     expertCount =
-        e.unwrap(e.toI32(isa<Value>(count) ? e.wrap(cast<Value>(count))
-                                           : Val(*getConstantIntValue(count))));
+        e.unwrap(e.convert(isa<Value>(count) ? e.wrap(cast<Value>(count))
+                                             : Val(*getConstantIntValue(count)),
+                           getElementTypeOrSelf(ids)));
   }
   Value sums = product.createSums();
   sums.getDefiningOp()->setDiscardableAttrs(op->getDiscardableAttrDictionary());
@@ -140,7 +142,7 @@ struct ExpandMatmuls : impl::ExpandMatmulsPassBase<ExpandMatmuls> {
     if (!isSourceFunction(getOperation()))
       return;
     RewritePatternSet patterns(&getContext());
-    patterns.add(expandMatmul).add(expandSoftmax);
+    patterns.add(expandMatmul).add(expandSoftmax).add(expandTopK);
     walkAndApplyPatterns(getOperation(), std::move(patterns));
     mergeEqualOps(getOperation());
   }

@@ -22,9 +22,9 @@ namespace {
 /// Adds dispatches at the end of a function, with copies of its ops in them.
 class DispatchFormer : public Partitioner {
 public:
-  DispatchFormer(func::FuncOp function, const Fusion &fusion,
-                 ArgumentSizes &sizes)
-      : Partitioner(function, &fusion), fusion(fusion), sizes(sizes),
+  DispatchFormer(func::FuncOp function, const Shapes &shapes,
+                 const Fusion &fusion, ArgumentSizes &sizes)
+      : Partitioner(function, shapes, &fusion), fusion(fusion), sizes(sizes),
         exit(function.front().getTerminator()), builder(exit) {
     for (Value argument : function.getArguments())
       inMemory.map(argument, argument);
@@ -33,11 +33,14 @@ public:
   void run();
 
 private:
-  void addMap(Value value) override { inMemory.map(value, createMap(value)); }
+  void addMap(ArrayRef<Value> values) override {
+    inMemory.map(values, createMap(values).getResults());
+  }
+  void addDestination(Operation *update) override;
   void addProduct(const ProductGroup &group) override;
   void addView(Operation *op) override { builder.clone(*op, inMemory); }
 
-  Value createMap(Value value);
+  MapOp createMap(ArrayRef<Value> values);
   /// `value` inside the region that is being filled.
   Value copyValue(Value value);
   void copyOp(Operation *op);
@@ -48,6 +51,8 @@ private:
   Operation *exit;
   OpBuilder builder;
   IRMapping inMemory, inRegion;
+  /// By update.
+  DenseMap<Operation *, Value> destinations;
   DenseSet<Operation *> warned;
 };
 } // namespace
@@ -84,7 +89,10 @@ void DispatchFormer::copyOp(Operation *op) {
         !operands.contains(operand) &&
         !operand.getDefiningOp<tensor::EmptyOp>())
       operands.map(operand, sizes.createEmpty(operand));
-  inRegion.map(op->getResults(), builder.clone(*op, operands)->getResults());
+  Operation *copy = builder.clone(*op, operands);
+  if (Value destination = destinations.lookup(op))
+    copy->setOperand(1, destination);
+  inRegion.map(op->getResults(), copy->getResults());
 }
 
 Block &DispatchFormer::startRegion(Region &region, TypeRange arguments) {
@@ -93,13 +101,29 @@ Block &DispatchFormer::startRegion(Region &region, TypeRange arguments) {
   return *builder.createBlock(&region, {}, arguments, places);
 }
 
-Value DispatchFormer::createMap(Value value) {
-  auto map = MapOp::create(builder, value.getLoc(), value.getType(),
-                           mlir::ValueRange());
+MapOp DispatchFormer::createMap(ArrayRef<Value> values) {
+  auto map = MapOp::create(builder, values.front().getLoc(),
+                           TypeRange(mlir::ValueRange(values)),
+                           mlir::ValueRange(), /*beside=*/false);
   OpBuilder::InsertionGuard guard(builder);
   startRegion(map.getBody());
-  YieldOp::create(builder, map.getLoc(), copyValue(value));
-  return map.getResult();
+  YieldOp::create(builder, map.getLoc(),
+                  llvm::map_to_vector(
+                      values, [&](Value value) { return copyValue(value); }));
+  return map;
+}
+
+void DispatchFormer::addDestination(Operation *update) {
+  Value value = update->getOperand(1);
+  if (value.getDefiningOp() && fusion.getReaders(value).size() == 1) {
+    destinations[update] = inMemory.lookup(value);
+    return;
+  }
+  MapOp copy = createMap(value);
+  // There it parts no maps that could run beside each other.
+  if (!value.getDefiningOp())
+    copy->moveBefore(&exit->getBlock()->front());
+  destinations[update] = copy.getResult(0);
 }
 
 void DispatchFormer::addProduct(const ProductGroup &group) {
@@ -114,6 +138,7 @@ void DispatchFormer::addProduct(const ProductGroup &group) {
       ProductOp::create(builder, loc, TypeRange(mlir::ValueRange(outputs)),
                         weights, mlir::ValueRange());
   copyProductAttrs(first.op, product);
+  product.setBeside(&group != group.team.front());
   auto yield = [&](ArrayRef<Value> values) {
     YieldOp::create(builder, loc, llvm::map_to_vector(values, [&](Value value) {
                       return copyValue(value);
@@ -131,7 +156,7 @@ void DispatchFormer::addProduct(const ProductGroup &group) {
   Block &epilogue = startRegion(product.getEpilogue(), mlir::ValueRange(sums));
   inRegion.map(sums, epilogue.getArguments());
   for (Operation *member : group.members)
-    if (!isReduction(member))
+    if (!matchContraction(member))
       copyOp(member);
   yield(outputs);
   inMemory.map(outputs, product.getResults());
@@ -146,7 +171,28 @@ void DispatchFormer::run() {
     bool isWritten = value.getDefiningOp() && isDispatch(value.getDefiningOp());
     result.set(isWritten && returned.insert(value).second
                    ? value
-                   : createMap(result.get()));
+                   : createMap(result.get()).getResult(0));
+  }
+}
+
+/// Joins the maps that follow each other but need nothing of each other. A copy
+/// stays alone, so that a call in place can skip it.
+static void formMapTeams(func::FuncOp function) {
+  constexpr size_t kLargestTeam = 8;
+  SmallVector<Operation *> team;
+  for (Operation &op : llvm::make_filter_range(
+           function.front(), [](Operation &it) { return isDispatch(&it); })) {
+    auto map = dyn_cast<MapOp>(op);
+    bool isFit = map && map.getBody().front().getOperations().size() > 1 &&
+                 isa<RankedTensorType>(map.getType(0));
+    if (!isFit || team.size() == kLargestTeam ||
+        llvm::any_of(team,
+                     [&](Operation *mate) { return readsResultOf(map, mate); }))
+      team.clear();
+    if (isFit) {
+      map.setBeside(!team.empty());
+      team.push_back(map);
+    }
   }
 }
 
@@ -158,12 +204,13 @@ static LogicalResult formDispatches(func::FuncOp function) {
     ArgumentSizes sizes(function, *shapes);
     sizes.resolveDims();
     Fusion fusion(function, *shapes);
-    DispatchFormer(function, fusion, sizes).run();
+    DispatchFormer(function, *shapes, fusion, sizes).run();
   }
   eraseUnusedOps(function);
   if (failed(ArgumentSizes(function, *shapes).restoreChecks()))
     return failure();
   eraseUnusedOps(function);
+  formMapTeams(function);
   return success();
 }
 

@@ -1,5 +1,6 @@
 //===- SpecializeShapes.cpp - Fixing named sizes --------------------------===//
 
+#include "bquant/Dialect/BQuant/Analysis/Dataflow.h"
 #include "bquant/Dialect/BQuant/Analysis/Launcher.h"
 #include "bquant/Dialect/BQuant/Analysis/Shapes.h"
 #include "bquant/Dialect/BQuant/IR/Ops.h"
@@ -92,9 +93,21 @@ static LogicalResult specialize(func::FuncOp function,
     return failure();
   for (Value argument : body.getArguments())
     refine(argument, getStaticSizes(shapes->get(argument)));
-  for (Operation &op : llvm::make_early_inc_range(body))
-    if (isa_and_present<BQuantDialect>(op.getDialect()))
-      refine(op.getResult(0), getStaticSizes(shapes->get(op.getResult(0))));
+  for (Operation &op : llvm::make_early_inc_range(body)) {
+    // An update must stay one of the argument itself.
+    auto cast = isInsertion(&op)
+                    ? op.getOperand(1).getDefiningOp<tensor::CastOp>()
+                    : nullptr;
+    bool updates = cast && tensor::canFoldIntoConsumerOp(cast) &&
+                   getTensorShape(cast.getSource().getType()).drop_front() ==
+                       cast.getType().getShape().drop_front();
+    if (updates) {
+      op.setOperand(1, cast.getSource());
+      refine(op.getResult(0), getTensorShape(cast.getSource().getType()));
+    } else if (isa_and_present<BQuantDialect>(op.getDialect()))
+      for (Value result : op.getResults())
+        refine(result, getStaticSizes(shapes->get(result)));
+  }
   for (OpOperand &result : body.getTerminator()->getOpOperands()) {
     auto type = dyn_cast<RankedTensorType>(result.get().getType());
     if (!type)

@@ -75,7 +75,7 @@ void BufferAssignment::plan(tile::VariantOp op, const Variant &variant) {
   if (variant.hasPackingKernel())
     add(&tile::VariantOp::getPackedMutable,
         variant.getJobs() * variant.getJobBytes());
-  if (variant.isSplit())
+  if (variant.hasAddingKernel())
     add(&tile::VariantOp::getPartsMutable,
         variant.getResultCount() *
             (schedule.splitDepth * geometry.getStreams() * 4));
@@ -114,10 +114,12 @@ void BufferAssignment::rewriteDispatch(Operation *dispatch) {
     for (auto variant : product.getKernels().getOps<tile::VariantOp>())
       for (auto &[operand, memory] : scratch[variant])
         (variant.*operand)().assign(writer->write(memory));
-    writing = ProductOp::create(builder, dispatch->getLoc(), TypeRange(),
-                                product.getWeights(), buffers);
+    writing =
+        ProductOp::create(builder, dispatch->getLoc(), TypeRange(),
+                          product.getWeights(), buffers, product.getBeside());
   } else {
-    writing = MapOp::create(builder, dispatch->getLoc(), Type(), buffers);
+    writing = MapOp::create(builder, dispatch->getLoc(), TypeRange(), buffers,
+                            cast<MapOp>(dispatch).getBeside());
   }
   writing->setDiscardableAttrs(dispatch->getDiscardableAttrDictionary());
   for (auto [to, from] :

@@ -4,6 +4,7 @@
 #include "bquant/Dialect/BQuant/IR/ScheduleAttr.h"
 #include "bquant/Passes.h"
 #include "bquant/Schedule/ScheduleChoice.h"
+#include "bquant/Schedule/Shares.h"
 #include "bquant/Schedule/TuningFile.h"
 #include "mlir/IR/Threading.h"
 
@@ -44,31 +45,108 @@ static Schedules applyTuning(const TuningFile &tuning, const Product &product,
   return tuned.empty() ? tuned : mergeTuned(std::move(chosen), tuned);
 }
 
-static LogicalResult selectSchedule(const Product &product,
-                                    const Target &target, bool batchInvariant,
-                                    const TuningFile &tuning,
-                                    std::atomic<bool> &isTuned) {
-  if (!product.op.getKernels().empty())
-    return success();
-  ScheduleOptions options = getScheduleOptions(product.op);
-  options.batchInvariant |= batchInvariant;
+namespace {
+/// Schedules the products of one function.
+class Scheduler {
+public:
+  Scheduler(const Target &target, bool batchInvariant, const TuningFile &tuning,
+            std::atomic<bool> &isTuned)
+      : target(target), batchInvariant(batchInvariant), tuning(tuning),
+        isTuned(isTuned) {}
+
+  LogicalResult run(func::FuncOp function);
+
+private:
+  FailureOr<Schedules> choose(const Product &product,
+                              const ScheduleOptions &options);
+  LogicalResult chooseForTeam(ArrayRef<Product> team);
+  void noteOverlap(const Product &product, const Schedule &schedule);
+
+  const Target &target;
+  bool batchInvariant;
+  const TuningFile &tuning;
+  std::atomic<bool> &isTuned;
+  bool isChain = false;
+  Overlap overlap = Overlap::Unset;
+  /// Whether a schedule so far lets the next kernel join it, and whether one
+  /// leaves no room for that.
+  bool hasEarly = false, fillsSm = false;
+  DenseMap<Operation *, Schedules> chosen;
+};
+} // namespace
+
+FailureOr<Schedules> Scheduler::choose(const Product &product,
+                                       const ScheduleOptions &options) {
   Schedules given = getSchedules(product.op);
   FailureOr<Schedules> schedules =
       chooseSchedules(product, target, given, options);
-  if (succeeded(schedules) && given.empty() && !options.batchInvariant) {
-    Schedules tuned = applyTuning(tuning, product, target, *schedules);
-    if (!tuned.empty())
-      isTuned = true;
-    if (!tuned.empty() &&
-        failed(schedules = chooseSchedules(product, target, tuned, options)))
-      return emitError(product.op.getLoc())
-             << "the tuning file's schedule for '" << describeProduct(product)
-             << "' cannot run here; remove it or tune again";
-  }
-  if (failed(schedules))
-    return failure();
-  setSchedules(product.op, *schedules);
+  if (failed(schedules) || !given.empty() || options.batchInvariant)
+    return schedules;
+  Schedules tuned = applyTuning(tuning, product, target, *schedules);
+  if (tuned.empty())
+    return schedules;
+  isTuned = true;
+  if (failed(schedules = chooseSchedules(product, target, tuned, options)))
+    return emitError(product.op.getLoc())
+           << "the tuning file's schedule for '" << describeProduct(product)
+           << "' cannot run here; remove it or tune again";
+  return schedules;
+}
 
+void Scheduler::noteOverlap(const Product &product, const Schedule &schedule) {
+  GeometryCache cache(product, target);
+  Geometry geometry = llvm::cantFail(Geometry::get(cache, schedule));
+  hasEarly |= schedule.overlap == Overlap::Early;
+  fillsSm |=
+      2 * schedule.blocksPerSm * geometry.shared.used > target.sharedBytesPerSm;
+}
+
+/// The largest product goes first, and the others fit their blocks to its.
+LogicalResult Scheduler::chooseForTeam(ArrayRef<Product> team) {
+  SmallVector<int64_t> shares = guessShares(team, target);
+  auto order = llvm::to_vector(llvm::seq(team.size()));
+  llvm::sort(order, [&](size_t lhs, size_t rhs) {
+    return std::pair(shares[lhs], rhs) > std::pair(shares[rhs], lhs);
+  });
+  Schedules leader;
+  for (size_t i : order) {
+    const Product &product = team[i];
+    if (!product.op.getKernels().empty())
+      continue;
+    ScheduleOptions options = getScheduleOptions(product.op);
+    options.batchInvariant |= batchInvariant;
+    options.share = shares[i];
+    options.leader = leader.empty() ? nullptr : &leader;
+    // A layer takes one launch for each step of a token.
+    if (isChain || team.size() > 1 || product.epilogue.mixedSlots)
+      options.preferred = {
+          .packing = Packing::Fused, .overlap = overlap, .splitDepth = 1};
+    FailureOr<Schedules> schedules = choose(product, options);
+    if (failed(schedules))
+      return failure();
+    noteOverlap(product, schedules->front());
+    chosen[product.op] = *schedules;
+    if (leader.empty())
+      leader = *schedules;
+  }
+  return success();
+}
+
+LogicalResult Scheduler::run(func::FuncOp function) {
+  isChain = llvm::count_if(function.getOps<ProductOp>(),
+                           [](ProductOp op) { return !op.getBeside(); }) > 1;
+  auto visit = [&](ArrayRef<Product> team) { return chooseForTeam(team); };
+  if (failed(forEachTeam(function, visit)))
+    return failure();
+  // After a kernel that fills its SMs, two early blocks would go to each SM
+  // that it leaves first, and none to the last.
+  if (isChain && hasEarly && fillsSm) {
+    overlap = Overlap::None;
+    if (failed(forEachTeam(function, visit)))
+      return failure();
+  }
+  for (const auto &[op, schedules] : chosen)
+    setSchedules(op, schedules);
   return success();
 }
 
@@ -94,10 +172,7 @@ struct ChooseSchedules : impl::ChooseSchedulesPassBase<ChooseSchedules> {
     }
     std::atomic<bool> isTuned = false;
     auto schedule = [&](func::FuncOp function) {
-      return forEachProduct(function, [&](const Product &product) {
-        return selectSchedule(product, **found, batchInvariant, *tuned,
-                              isTuned);
-      });
+      return Scheduler(**found, batchInvariant, *tuned, isTuned).run(function);
     };
     if (failed(failableParallelForEach(&getContext(),
                                        getSourceFunctions(module), schedule)))

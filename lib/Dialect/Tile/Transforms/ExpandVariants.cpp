@@ -3,7 +3,9 @@
 #include "bquant/Dialect/BQuant/Analysis/ModuleTarget.h"
 #include "bquant/Passes.h"
 #include "bquant/Schedule/ScheduleChoice.h"
+#include "bquant/Schedule/Shares.h"
 #include "bquant/Schedule/Variant.h"
+#include <list>
 
 using namespace mlir;
 
@@ -15,7 +17,7 @@ namespace bquant {
 static void addVariant(OpBuilder &builder, Location loc,
                        const Variant &variant) {
   auto op = tile::VariantOp::create(
-      builder, loc, variant.firstColumn,
+      builder, loc, variant.firstColumn, /*share=*/IntegerAttr(),
       ScheduleAttr::get(builder.getContext(), variant.geometry.schedule),
       /*groups=*/{}, /*counts=*/{}, /*packed=*/{}, /*parts=*/{});
   OpBuilder::InsertionGuard guard(builder);
@@ -58,6 +60,42 @@ static LogicalResult expandVariants(const Product &product,
   return success();
 }
 
+/// Gives a share to the variants of each range of columns that all have.
+static void shareCard(ArrayRef<Product> team, const Target &target) {
+  std::list<GeometryCache> caches;
+  for (const Product &product : team)
+    caches.emplace_back(product, target);
+  for (auto first : team.front().op.getKernels().getOps<tile::VariantOp>()) {
+    SmallVector<tile::VariantOp> variants;
+    std::vector<Geometry> geometries;
+    for (GeometryCache &cache : caches)
+      for (auto op : cache.product.op.getKernels().getOps<tile::VariantOp>())
+        if (op.servesSameColumns(first)) {
+          variants.push_back(op);
+          geometries.push_back(
+              llvm::cantFail(Geometry::get(cache, op.getSchedule())));
+        }
+    if (variants.size() != team.size())
+      continue;
+    int64_t columns = getTypicalColumns(
+        first.getSchedule(), static_cast<int64_t>(first.getFirstColumn()) - 1);
+    for (auto [op, share] :
+         llvm::zip(variants, divideCard(geometries, columns)))
+      op.setShare(share);
+  }
+}
+
+static LogicalResult expandTeam(ArrayRef<Product> team, const Target &target) {
+  bool isFresh = llvm::all_of(
+      team, [](const Product &it) { return it.op.getKernels().empty(); });
+  for (const Product &product : team)
+    if (failed(expandVariants(product, target)))
+      return failure();
+  if (isFresh && team.size() > 1)
+    shareCard(team, target);
+  return success();
+}
+
 namespace {
 struct ExpandVariants : impl::ExpandVariantsPassBase<ExpandVariants> {
   void runOnOperation() override {
@@ -65,8 +103,8 @@ struct ExpandVariants : impl::ExpandVariantsPassBase<ExpandVariants> {
       return markAllAnalysesPreserved();
     FailureOr<const Target *> target = findTarget(getOperation());
     if (failed(target) ||
-        failed(forEachProduct(getOperation(), [&](const Product &product) {
-          return expandVariants(product, **target);
+        failed(forEachTeam(getOperation(), [&](ArrayRef<Product> team) {
+          return expandTeam(team, **target);
         })))
       signalPassFailure();
   }

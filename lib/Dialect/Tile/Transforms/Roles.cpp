@@ -38,13 +38,15 @@ void RoleWriter::forEachJob(State state, bool finishes,
       e.create<tile::FinishMissingOp>(job);
     return carried;
   };
-  Val hasMatrix =
-      geometry.product.experts ? e.wrap(e.create<tile::HasMatrixOp>(job)) : 1;
+  Val hasMatrix = geometry.product.experts && geometry.tileSlots == 1
+                      ? e.wrap(e.create<tile::HasMatrixOp>(job))
+                      : 1;
   e.create<tile::YieldOp>(e.unwrapAll(e.choose(hasMatrix, visit, skip)));
 }
 
 Vals RoleWriter::forEachTile(const Extent &extent, State state, Body body) {
-  return e.loop(extent.firstRow, extent.endRow, schedule.tileRows, state, body);
+  return e.loop(extent.firstRow, extent.endRow, geometry.getTileHeight(), state,
+                body);
 }
 
 Vals RoleWriter::forEachChunk(const Extent &extent, State state, Body body) {
@@ -194,16 +196,20 @@ Vals RoleWriter::multiplyTile(const Extent &extent, Val row, State state) {
   });
 
   Value sums = carried.pop_back_val().get();
-  e.when(hasRows, [&] {
+  // All warps of a block meet to mix slots.
+  Val finishes = geometry.tileSlots > 1 ? e.boolean(true) : hasRows;
+  e.when(finishes, [&] {
     e.create<tile::FinishOp>(sums, extent.job, row.get(), copy.get());
   });
   if (copy.get())
-    carried.push_back(copy ^ e.toI32(hasRows));
+    carried.push_back(copy ^ e.toI32(finishes));
   return carried;
 }
 
 void RoleWriter::multiply() {
   ownRow = warp / schedule.depthWarps * geometry.warpRows;
+  if (geometry.tileSlots > 1)
+    ownRow = ownRow % geometry.getTileHeight();
   ownSlice = warp % schedule.depthWarps;
   if (geometry.copiesTables() || geometry.zeroBytes != 0)
     e.create<tile::LoadConstantsOp>();

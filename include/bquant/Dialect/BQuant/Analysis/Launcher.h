@@ -53,6 +53,10 @@ private:
 /// Puts on a launch op what it has no operand for.
 void annotateLaunch(mlir::Operation *op, const Launch &launch);
 
+/// Has a launch name the schedules of all that it is made of.
+void joinAnnotations(mlir::Operation *op,
+                     llvm::ArrayRef<mlir::Operation *> parts);
+
 /// Writes a whole launcher. `container` names the `gpu.module` that holds the
 /// kernels, and `places` has a location for each launch.
 void writeLauncher(mlir::OpBuilder &builder, mlir::Location loc,

@@ -3,6 +3,7 @@
 #ifndef BQUANT_DIALECT_BQUANT_ANALYSIS_PLACEMENT_H
 #define BQUANT_DIALECT_BQUANT_ANALYSIS_PLACEMENT_H
 
+#include "bquant/Dialect/BQuant/Analysis/Epilogue.h"
 #include "bquant/Dialect/BQuant/Analysis/Launcher.h"
 #include "bquant/Dialect/BQuant/Analysis/Storage.h"
 
@@ -23,7 +24,19 @@ public:
     return destinations.at(dispatch);
   }
 
+  /// The tensor whose elements a dispatch writes for one of its outputs: what
+  /// that inserts, if it shares a buffer with its destination, or else itself.
+  mlir::Value getWritten(mlir::Value output) const {
+    return updates.contains(output) ? output.getDefiningOp()->getOperand(0)
+                                    : output;
+  }
+  bool isStored(mlir::Value value) const {
+    return storage.dense.contains(value) || storage.quantized.contains(value);
+  }
+
   Shapes shapes;
+  /// By product.
+  llvm::DenseMap<mlir::Operation *, Epilogue> epilogues;
   Storage storage;
   /// All but the launches.
   Function function;
@@ -37,7 +50,10 @@ private:
   mlir::LogicalResult locate(mlir::Value tensor, mlir::ValueRange &buffers,
                              GlobalArrays &arrays) const;
 
+  mlir::LogicalResult readEpilogues(mlir::func::FuncOp op);
+
   llvm::DenseMap<mlir::Operation *, GlobalArrays> destinations;
+  llvm::DenseSet<mlir::Value> updates;
 };
 
 } // namespace bquant

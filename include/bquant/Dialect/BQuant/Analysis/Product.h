@@ -9,6 +9,7 @@
 #define BQUANT_DIALECT_BQUANT_ANALYSIS_PRODUCT_H
 
 #include "bquant/Dialect/BQuant/Analysis/Placement.h"
+#include "bquant/Dialect/BQuant/Analysis/RowPlan.h"
 #include "bquant/Dialect/BQuant/IR/DispatchOps.h"
 
 namespace bquant {
@@ -25,12 +26,19 @@ struct StoredPlane {
 };
 
 /// Quantized matrices in global memory. Row r of the product is row
-/// `firstRow + r * rowStep` of a matrix.
+/// `firstRow + r * rowStep` of a matrix, unless it comes in runs.
 struct StoredMatrices {
+  /// Whether they take whole tiles of `height` rows, as those are stored.
+  bool takesWholeTiles(int64_t height) const {
+    return rowStep == 1 && rowRun == 0 && firstRow % height == 0;
+  }
+
   const Format *format = nullptr;
   llvm::SmallVector<StoredPlane, 2> planes;
   int64_t firstRow = 0;
   int64_t rowStep = 1;
+  /// If not zero: after each run of so many rows, as many are left out.
+  int64_t rowRun = 0;
 };
 
 struct Product {
@@ -43,13 +51,24 @@ struct Product {
   /// The `quantize` that the product does itself, or null.
   QuantizeOp getOwnQuantize() const;
 
+  /// The columns that one token has, as `Schedule::maxColumns` counts them.
+  int64_t getTokenColumns() const;
+
+  /// The dense activations that the prologue computes, or null.
+  mlir::Value getDenseInput() const;
+
   /// Op classes have no const methods.
   mutable ProductOp op;
   const Placement &placement;
 
+  const Epilogue &epilogue;
+  RowPlan prologue;
+
+  /// With pairs, `rows` counts those.
   Size batches, columns, rows, depth;
 
-  /// One per stream; all have the same format and layouts.
+  /// One per stream; all have the same format and layouts. An epilogue that
+  /// pairs rows gets the first and the second of each as two streams.
   llvm::SmallVector<StoredMatrices, 2> weights;
   /// Whether the preceding kernel may be writing the weights.
   bool computesWeights = false;
@@ -75,6 +94,11 @@ inline const Size &getScheduledColumns(const Product &product) {
 mlir::LogicalResult
 forEachProduct(mlir::func::FuncOp function,
                llvm::function_ref<mlir::LogicalResult(const Product &)> visit);
+
+/// Likewise, but a team at a time.
+mlir::LogicalResult forEachTeam(
+    mlir::func::FuncOp function,
+    llvm::function_ref<mlir::LogicalResult(llvm::ArrayRef<Product>)> visit);
 
 } // namespace bquant
 

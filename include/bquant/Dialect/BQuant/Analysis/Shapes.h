@@ -17,6 +17,9 @@ inline constexpr int64_t kMaxDimension = INT32_MAX;
 inline constexpr int64_t kMaxSizeTerms = 256;
 
 Size getVolume(llvm::ArrayRef<Size> shape);
+/// `volume / divisor`, if each factor of the divisor is one of the volume's.
+std::optional<Size> divideVolume(const Size &volume, const Size &divisor);
+bool isSameVolume(const Size &lhs, const Size &rhs);
 
 /// An argument's or result's `bquant.name`, or else one made from its position.
 std::string getArgumentName(mlir::func::FuncOp function, unsigned position);

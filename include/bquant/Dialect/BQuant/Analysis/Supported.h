@@ -16,6 +16,10 @@ mlir::LogicalResult checkSupported(mlir::func::FuncOp function);
 /// divided into kernels.
 mlir::LogicalResult checkDivisible(mlir::func::FuncOp function);
 
+/// Whether an argument or result of that type is passed as a tensor of another:
+/// a scalar, or a tensor of i1 or index.
+bool needsBox(mlir::Type type);
+
 bool hasDispatches(mlir::func::FuncOp function);
 
 /// Whether all that the function computes is inside dispatches, and each result

@@ -17,6 +17,12 @@ inline constexpr size_t kMaxStreams = 2;
 /// Whether `op` is a `bquant.product` or a `bquant.map`.
 bool isDispatch(mlir::Operation *op);
 
+/// The dispatches that run beside `dispatch`, and itself, in order.
+llvm::SmallVector<mlir::Operation *> getTeam(mlir::Operation *dispatch);
+
+/// Whether `reader` takes a result of `dispatch`, or a view of one.
+bool readsResultOf(mlir::Operation *reader, mlir::Operation *dispatch);
+
 /// What the last region of a dispatch yields.
 mlir::OperandRange getOutputs(mlir::Operation *dispatch);
 
