@@ -123,19 +123,13 @@ ggml_status Backend::compute(ggml_cgraph *graph) {
 
 void keepOperandsAlive(const ggml_cgraph &graph,
                        const ggml_backend_graph_optimize_params &allocator) {
-  for (int i = 0; i < graph.n_nodes; ++i) {
-    if (!isQuantizedProduct(graph.nodes[i]) ||
-        !findObstacle(graph.nodes[i]).empty())
-      continue;
-    Group group = matchGroups(graph, i).front();
-    if (group.last == std::exchange(i, group.last))
-      continue;
-    for (const ggml_tensor *operand : group.getOperands())
-      if (operand->op != GGML_OP_NONE)
-        allocator.add_alloc_dep(allocator.user_data,
-                                const_cast<ggml_tensor *>(operand),
-                                group.result);
-  }
+  for (const Group &group : findGroups(graph))
+    for (ggml_tensor *operand : group.getOperands())
+      // Weights and caches have their memory already, and keep it.
+      if (group.nodes.size() > 1 &&
+          !(operand->view_src ? operand->view_src : operand)->buffer)
+        allocator.add_alloc_dep(allocator.user_data, operand,
+                                group.nodes.back());
 }
 
 } // namespace bquant::llama

@@ -27,8 +27,9 @@ include_directories(SYSTEM ${ggml_headers} ${llama_source}/include ${PROJECT_BIN
 include_directories(. ../include)
 link_directories(${llama_libraries})
 
-add_library(ggml-bquant MODULE Backend.cpp Build.cpp Call.cpp FunctionText.cpp Groups.cpp
-            Kernels.cpp Log.cpp Planner.cpp Plugin.cpp Stream.cpp Trial.cpp BuildIds.inc)
+add_library(ggml-bquant MODULE Backend.cpp Build.cpp Call.cpp Formulas.cpp FunctionText.cpp
+            Groups.cpp Kernels.cpp Log.cpp Nodes.cpp Planner.cpp Plugin.cpp Stream.cpp
+            TextBuilder.cpp Trial.cpp BuildIds.inc)
 
 if(BQUANT_LLAMA_TESTS)
   add_subdirectory(../test/Llama/Inputs tests)

@@ -12,17 +12,19 @@ namespace bquant::llama {
 static constexpr size_t kMostWorkspaceBytes = size_t{192} << 20;
 
 bool hasResidentWeights(const Group &group) {
-  return std::ranges::all_of(group.branches, [](const Branch &branch) {
-    return ggml_backend_buffer_get_usage(branch.product->src[0]->buffer) ==
+  return std::ranges::all_of(group.products, [](const ggml_tensor *product) {
+    return ggml_backend_buffer_get_usage(product->src[0]->buffer) ==
            GGML_BACKEND_BUFFER_USAGE_WEIGHTS;
   });
 }
 
-std::string Call::bind(const Group &group, Stream &stream) {
-  std::vector<const ggml_tensor *> tensors = group.getOperands();
-  tensors.push_back(group.result);
+std::string Call::bind(const Group &group, const FunctionText &text,
+                       Stream &stream) {
+  const std::vector<const ggml_tensor *> &tensors = text.buffers;
+  for (uint32_t i = 0; i < function->size_count; ++i)
+    sizes.push_back(text.sizes.at(function->size_names[i]));
   std::vector<size_t> extents(function->buffer_count);
-  if (function->buffer_sizes(function, &columns, extents.data()))
+  if (function->buffer_sizes(function, sizes.data(), extents.data()))
     return function->last_error();
   for (size_t i = 0; i < tensors.size(); ++i) {
     if (extents[i] != ggml_nbytes(tensors[i]))
@@ -38,7 +40,8 @@ std::string Call::bind(const Group &group, Stream &stream) {
 
   size_t bytes = 0;
   if (function->load(function, stream.get()) ||
-      function->workspace_size(function, stream.getDevice(), &columns, &bytes))
+      function->workspace_size(function, stream.getDevice(), sizes.data(),
+                               &bytes))
     return function->last_error();
   if (bytes > kMostWorkspaceBytes || !stream.growWorkspace(bytes))
     return concat("there is no room for a workspace of ", bytes >> 20, " MiB");
@@ -46,8 +49,9 @@ std::string Call::bind(const Group &group, Stream &stream) {
 }
 
 bool Call::enqueue(const Stream &stream) const {
-  if (!function->call(function, buffers.data(), &columns, stream.getWorkspace(),
-                      stream.getWorkspaceBytes(), flags, stream.get()))
+  if (!function->call(function, buffers.data(), sizes.data(),
+                      stream.getWorkspace(), stream.getWorkspaceBytes(), flags,
+                      stream.get()))
     return true;
   say(concat("a launch failed, so ggml's kernels stay: ",
              function->last_error()));

@@ -3,7 +3,7 @@
 #ifndef BQUANT_LLAMA_CALL_H
 #define BQUANT_LLAMA_CALL_H
 
-#include "Groups.h"
+#include "FunctionText.h"
 #include "Stream.h"
 #include "bquant/Runtime/abi.h"
 
@@ -15,13 +15,14 @@ struct Call {
   /// The nodes that it replaces.
   int first = 0, last = 0;
   const bquant_function *function = nullptr;
-  /// `Group::getOperands`, and then the result.
+  /// Those of `FunctionText::buffers`.
   std::vector<void *> buffers;
-  int64_t columns = 0;
+  std::vector<int64_t> sizes;
   uint32_t flags = 0;
 
   /// Loads the code and makes room for it. Returns why it cannot run, if so.
-  std::string bind(const Group &group, Stream &stream);
+  std::string bind(const Group &group, const FunctionText &text,
+                   Stream &stream);
   bool enqueue(const Stream &stream) const;
 };
 

@@ -1,37 +1,32 @@
 //===- FunctionText.cpp - A group of nodes as a bquant function -----------===//
+//
+// Each node becomes plain linalg on tensors of [columns, rows, length], without
+// the rows if there is one. What no result needs costs nothing.
+//
+//===----------------------------------------------------------------------===//
 
 #include "FunctionText.h"
 
+#include "Formulas.h"
 #include "Log.h"
 #include "ggml-impl.h"
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
-#include <numbers>
+#include <utility>
 
 namespace bquant::llama {
 
-using Extent = Step::Extent;
-using Sizes = std::vector<int64_t>;
-
-static constexpr int64_t kDynamic = -1;
 /// For one matrix. Beyond, scaling each group of q8 costs more than decoding
 /// the weights to bf16.
 static constexpr int64_t kMostColumnsOfQ8 = 16;
+
+using Scalars = std::vector<Scalar>;
 
 static std::string getFormatName(ggml_type type) {
   // Their bytes differ from those of the planar formats.
   bool isFp4 = type == GGML_TYPE_MXFP4 || type == GGML_TYPE_NVFP4;
   return concat(isFp4 ? "gguf_" : "", ggml_type_name(type));
-}
-
-static std::string listSizes(const Sizes &sizes, const char *separator) {
-  std::string text;
-  for (int64_t size : sizes)
-    text += (text.empty() ? "" : separator) +
-            (size == kDynamic ? "?" : std::to_string(size));
-  return text;
 }
 
 /// The first `rank` of ggml's sizes, outermost first.
@@ -40,329 +35,427 @@ static Sizes getSizes(const ggml_tensor *tensor, int rank) {
           std::reverse_iterator(&tensor->ne[0])};
 }
 
-std::string describeWeights(const ggml_tensor *weights) {
-  return ggml_type_name(weights->type) +
-         (" " +
-          listSizes(getSizes(weights, std::max(ggml_n_dims(weights), 2)), "x"));
+/// Such as "14336x4096".
+static std::string describeShape(const ggml_tensor *weights) {
+  return listSizes(getSizes(weights, std::max(ggml_n_dims(weights), 2)), "x");
 }
 
-static std::string getDenseType(const Sizes &sizes,
-                                const char *element = "f32") {
-  return concat("tensor<", listSizes(sizes, "x"), sizes.empty() ? "" : "x",
-                element, ">");
-}
-
-static std::string getQuantizedType(const Sizes &sizes,
-                                    const std::string &format) {
-  return concat("!bquant.tensor<", listSizes(sizes, "x"), ", ", format, ">");
+/// Empty if it has no gaps. Dimensions of size 1 have no say.
+static Sizes getStrides(const ggml_tensor *tensor, const Sizes &sizes) {
+  if (ggml_is_contiguous(tensor))
+    return {};
+  Sizes strides(sizes.size(), 1);
+  for (int own = static_cast<int>(sizes.size()), dim = 0; own--;) {
+    if (sizes[own] == 1)
+      continue;
+    while (tensor->ne[dim] == 1)
+      ++dim;
+    strides[own] =
+        static_cast<int64_t>(tensor->nb[dim++] / ggml_type_size(tensor->type));
+  }
+  return strides;
 }
 
 namespace {
-
-struct Value {
-  std::string name, type;
-};
-
-/// The scalar ops between a group's sums and its result.
-class Epilogue {
-public:
-  /// `loops` names the result's dimensions, such as "d0, d1".
-  explicit Epilogue(std::string loops) : loops(std::move(loops)) {}
-
-  /// The element of `tensor` that `indices` choose.
-  std::string read(const Value &tensor, const std::string &indices) {
-    inputs.push_back(tensor);
-    maps += concat("affine_map<(", loops, ") -> (", indices, ")>, ");
-    return concat("%in", inputs.size());
-  }
-  std::string apply(const char *op, const std::string &operands) {
-    body += concat("    %v", ++count, " = ", op, " ", operands, " : f32\n");
-    return concat("%v", count);
-  }
-  std::string constant(double value) {
-    return apply("arith.constant",
-                 concat("0x", std::hex,
-                        std::bit_cast<uint32_t>(static_cast<float>(value))));
-  }
-  std::string add(const std::string &lhs, const std::string &rhs) {
-    return apply("arith.addf", lhs + ", " + rhs);
-  }
-  std::string multiply(const std::string &lhs, const std::string &rhs) {
-    return apply("arith.mulf", lhs + ", " + rhs);
-  }
-  std::string applyGlu(const ggml_tensor *glu, std::string gate,
-                       std::string up);
-
-  /// The op that gives %y, whose elements are `result`.
-  std::string print(const std::string &result, size_t rank) const;
-
-private:
-  /// x / (1 + exp(-slope x))
-  std::string swish(const std::string &x, double slope) {
-    std::string power = apply("math.exp", multiply(x, constant(-slope)));
-    return apply("arith.divf", x + ", " + add(power, constant(1)));
-  }
-  /// x / 2 * (1 + odd)
-  std::string gelu(const std::string &x, const std::string &odd) {
-    std::string half = multiply(x, constant(0.5));
-    return multiply(half, add(odd, constant(1)));
-  }
-
-  std::string loops, maps, body;
-  std::vector<Value> inputs;
-  unsigned count = 0;
-};
-
 class FunctionWriter {
 public:
   explicit FunctionWriter(const Group &group);
   FunctionText write();
 
 private:
-  Value addArgument(const std::string &type, const Sizes &sizes,
-                    const ggml_tensor *view = nullptr);
-  Value addOp(const std::string &text, const std::string &type);
-  Sizes getResultSizes(int64_t rows) const;
-  Value roundInput(const Value &input, const Sizes &sizes);
-  std::vector<Value> takeHalves(const Value &weights, Sizes sizes);
-  std::string applyStep(const Step &step, const std::string &value,
-                        Epilogue &epilogue);
+  Sizes getShape(int64_t rows, int64_t length) const {
+    return rows == 1 ? Sizes{columns, length} : Sizes{columns, rows, length};
+  }
+  Sizes getShape(const ggml_tensor *tensor) const {
+    return getShape(ggml_nrows(tensor) / group.columns, tensor->ne[0]);
+  }
+  Tensor getArgument(const ggml_tensor *tensor, const Tensor &type,
+                     const std::string &size = "N");
+  Tensor get(const ggml_tensor *tensor, const Sizes &sizes);
+  Tensor get(const ggml_tensor *tensor) {
+    return get(tensor, getShape(tensor));
+  }
+  Tensor getWindow(const Window &window);
+  bool usesQ8(const ggml_tensor *product) const;
+
+  Tensor translate(const ggml_tensor *node);
+  /// Some of its rows.
+  Tensor multiply(const ggml_tensor *product, int64_t first, int64_t count);
+  Tensor combine(const ggml_tensor *node);
+
+  Tensor normalize(const ggml_tensor *node);
+  Tensor gate(const ggml_tensor *glu);
+  Tensor gather(const ggml_tensor *table, Sizes sizes, const ggml_tensor *ids);
+  Tensor pick(const ggml_tensor *node);
+  Tensor rotate(const ggml_tensor *rope);
+  Tensor writeRows(const ggml_tensor *node);
+  /// If `node` adds up the first slots of a tensor: that, and how many.
+  std::pair<const ggml_tensor *, int64_t>
+  findSummedSlots(const ggml_tensor *node) const;
+  std::string summarize() const;
 
   const Group &group;
-  const ggml_tensor *weights, *input;
-  /// Of x, and of the weights.
-  int rank = 2;
-  /// The result's sizes but the last, and the names of those loops.
-  Sizes leading;
-  std::string leadingLoops;
-  /// Tokens, with experts; and the most that the function serves.
-  int64_t columns = 0, limit = 0;
-  bool usesQ8 = false;
-  Value ids;
-  std::string arguments, body;
-  unsigned count = 0;
+  /// The size in types, and the most that the function serves.
+  int64_t columns, limit;
+  TextBuilder text;
+  FunctionText function;
+  std::map<std::pair<const ggml_tensor *, Sizes>, Tensor> arguments;
+  std::map<const ggml_tensor *, Tensor> values;
 };
-
 } // namespace
 
-std::string Epilogue::applyGlu(const ggml_tensor *glu, std::string gate,
-                               std::string up) {
-  ggml_glu_op op = ggml_get_glu_op(glu);
-  if (op == GGML_GLU_OP_SWIGLU_OAI || op == GGML_GLU_OP_SWIGLU_CLAMP) {
-    float bound = ggml_get_op_params_f32(glu, 3);
-    std::string most = constant(bound), least = constant(-bound);
-    gate = apply("arith.minnumf", gate + ", " + most);
-    up = apply("arith.maxnumf",
-               apply("arith.minnumf", up + ", " + most) + ", " + least);
-  }
-  switch (op) {
-  case GGML_GLU_OP_REGLU:
-    return multiply(apply("arith.maxnumf", gate + ", " + constant(0)), up);
-  case GGML_GLU_OP_GEGLU: {
-    std::string square = multiply(gate, gate);
-    std::string cubic = multiply(square, constant(0.044715));
-    cubic = multiply(gate, add(cubic, constant(1)));
-    cubic = multiply(cubic, constant(std::sqrt(2 / std::numbers::pi)));
-    return multiply(gelu(gate, apply("math.tanh", cubic)), up);
-  }
-  case GGML_GLU_OP_GEGLU_ERF:
-    return multiply(
-        gelu(gate, apply("math.erf", multiply(gate, constant(std::sqrt(0.5))))),
-        up);
-  case GGML_GLU_OP_GEGLU_QUICK:
-    return multiply(swish(gate, 1.702), up);
-  case GGML_GLU_OP_SWIGLU_OAI:
-    gate = swish(gate, ggml_get_op_params_f32(glu, 2));
-    return multiply(gate, add(up, constant(1)));
-  default:
-    return multiply(swish(gate, 1), up);
-  }
-}
-
-std::string Epilogue::print(const std::string &result, size_t rank) const {
-  std::string names, types, elements, iterators;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    names += (i ? ", " : "") + inputs[i].name;
-    types += (i ? ", " : "") + inputs[i].type;
-    elements += concat("%in", i + 1, ": f32, ");
-  }
-  for (size_t i = 0; i < rank; ++i)
-    iterators += i ? R"(, "parallel")" : R"("parallel")";
-  const Value &sums = inputs.front();
-  return concat(
-      "  %y = linalg.generic {indexing_maps = [", maps, "affine_map<(", loops,
-      ") -> (", loops, ")>], iterator_types = [", iterators, "]}\n      ins(",
-      names, " : ", types, ") outs(", sums.name, " : ", sums.type,
-      ") {\n  ^bb0(", elements, "%unused: f32):\n", body, "    linalg.yield ",
-      result, " : f32\n  } -> ", sums.type, "\n");
-}
-
+/// Each range of columns gets one schedule, when a batch first falls into it.
 FunctionWriter::FunctionWriter(const Group &group)
-    : group(group), weights(group.getWeights()), input(group.getInput()) {
-  const ggml_tensor *product = group.branches[0].product;
-  if (group.getIds())
-    rank = 3;
-  else if (!ggml_is_matrix(weights) ||
-           !(ggml_is_contiguous(input) || ggml_is_matrix(input)))
-    rank = 4;
-  columns = rank == 2 ? ggml_nrows(input) : input->ne[rank == 3 ? 2 : 1];
-  leading = getSizes(product, rank);
-  leading.pop_back();
-  leading[rank == 4 ? 2 : 0] = columns == 1 ? 1 : kDynamic;
-  for (size_t dim = 0; dim < leading.size(); ++dim)
-    leadingLoops += concat(dim ? ", d" : "d", dim);
+    : group(group), columns(group.columns == 1 ? 1 : kDynamic),
+      limit(columns == 1 ? 1
+                         : std::max<int64_t>(
+                               std::bit_ceil<uint64_t>(group.columns), 4)) {
+  function.sizes["N"] = group.columns;
+}
 
-  // Each range of columns gets one schedule, when a batch first falls into it.
-  limit =
-      columns == 1 ? 1 : std::max<int64_t>(std::bit_ceil<uint64_t>(columns), 4);
+Tensor FunctionWriter::getArgument(const ggml_tensor *tensor,
+                                   const Tensor &type,
+                                   const std::string &size) {
+  auto [entry, isNew] = arguments.try_emplace({tensor, type.sizes});
+  if (isNew) {
+    entry->second =
+        text.addArgument(type, size, getStrides(tensor, type.sizes));
+    function.buffers.push_back(tensor);
+  }
+  return entry->second;
+}
+
+Tensor FunctionWriter::get(const ggml_tensor *tensor, const Sizes &sizes) {
+  if (!group.inner.contains(tensor))
+    return getArgument(tensor, {"", sizes, ggml_type_name(tensor->type)});
+  if (!values.contains(tensor))
+    values[tensor] = isIdle(tensor)
+                         ? getWindow(*findWindow(tensor, group.columns))
+                         : translate(tensor);
+  return text.reshape(values[tensor], sizes);
+}
+
+Tensor FunctionWriter::getWindow(const Window &window) {
+  const auto &[whole, rows, length, first, count] = window;
+  const ggml_tensor *source = skipReshapes(whole);
+  // Less of these two is less work, and parts of a product can share a kernel.
+  if (group.inner.contains(whole) && source->ne[0] == length &&
+      count < length) {
+    if (isProduct(source))
+      return multiply(source, first, count);
+    if (source->op == GGML_OP_ARGSORT && first == 0)
+      return text.findTop(get(source->src[0]), count).second;
+  }
+  return text.sliceRows(get(whole, getShape(rows, length)), first, count);
+}
+
+bool FunctionWriter::usesQ8(const ggml_tensor *product) const {
   int64_t each =
-      group.getIds() ? limit * product->ne[1] / weights->ne[2] : limit;
+      product->src[2] ? limit * product->ne[1] / product->src[0]->ne[2] : limit;
   ggml_prec least = ggml_prec_get_src(product, 1);
-  usesQ8 = each <= kMostColumnsOfQ8 && least != GGML_PREC_BF16 &&
-           least != GGML_PREC_F16;
+  return each <= kMostColumnsOfQ8 && least != GGML_PREC_BF16 &&
+         least != GGML_PREC_F16;
 }
 
-/// `view` gives the strides, if it is not contiguous.
-Value FunctionWriter::addArgument(const std::string &type, const Sizes &sizes,
-                                  const ggml_tensor *view) {
-  std::string names, attributes;
-  for (int64_t size : sizes)
-    names += concat(names.empty() ? "" : ", ",
-                    size == kDynamic ? R"("N")" : R"("")");
-  if (std::ranges::count(sizes, kDynamic))
-    attributes = "bquant.dims = [" + names + "]";
-  if (view && !ggml_is_contiguous(view)) {
-    Sizes strides;
-    for (size_t dim = sizes.size(); dim--;)
-      strides.push_back(static_cast<int64_t>(view->nb[dim] / view->nb[0]));
-    attributes +=
-        concat(attributes.empty() ? "" : ", ", "bquant.strides = strided<[",
-               listSizes(strides, ", "), "]>");
+Tensor FunctionWriter::multiply(const ggml_tensor *product, int64_t first,
+                                int64_t count) {
+  const ggml_tensor *weights = product->src[0], *input = product->src[1],
+                    *ids = product->src[2];
+  int rank = ids ? 3 : isBatched(product) ? 4 : 2;
+  Tensor matrix = getArgument(weights, {"", getSizes(weights, rank),
+                                        getFormatName(weights->type),
+                                        /*isQuantized=*/true});
+  if (Sizes part = matrix.sizes; std::exchange(part.end()[-2], count) != count)
+    matrix = text.add(concat("bquant.slice ", matrix.name, " from ", first,
+                             " : ", matrix.getType(), " to"),
+                      matrix.resized(part));
+
+  Sizes sums = rank == 4 ? Sizes{product->ne[3], product->ne[2], columns, count}
+               : ids     ? Sizes{columns, product->ne[1], count}
+                         : Sizes{columns, count};
+  Tensor x = get(input, rank == 4 ? Sizes{input->ne[3], input->ne[2], columns,
+                                          input->ne[0]}
+                                  : getShape(input));
+  if (isQuantizedProduct(product)) {
+    bool isQ8 = usesQ8(product);
+    x = text.add(concat(isQ8 ? "bquant.quantize " : "arith.truncf ",
+                        x.describe(), " to"),
+                 {"", x.sizes, isQ8 ? "q8" : "bf16", isQ8});
   }
-  Value value{concat("%a", ++count), type};
-  arguments += concat(arguments.empty() ? "" : ",", "\n    ", value.name, ": ",
-                      type, " {", attributes, "}");
-  return value;
-}
-
-Value FunctionWriter::addOp(const std::string &text, const std::string &type) {
-  Value value{concat("%t", ++count), type};
-  body += concat("  ", value.name, " = ", text, " ", type, "\n");
-  return value;
-}
-
-Sizes FunctionWriter::getResultSizes(int64_t rows) const {
-  Sizes sizes = leading;
-  sizes.push_back(rows);
-  return sizes;
-}
-
-Value FunctionWriter::roundInput(const Value &x, const Sizes &sizes) {
-  return addOp(concat(usesQ8 ? "bquant.quantize " : "arith.truncf ", x.name,
-                      " : ", x.type, " to"),
-               usesQ8 ? getQuantizedType(sizes, "q8")
-                      : getDenseType(sizes, "bf16"));
-}
-
-std::vector<Value> FunctionWriter::takeHalves(const Value &whole, Sizes sizes) {
-  int64_t rows = sizes.end()[-2] /= 2;
-  std::vector<Value> halves;
-  for (bool isSecond : {group.isSwapped, !group.isSwapped})
-    halves.push_back(
-        addOp(concat("bquant.slice ", whole.name, " from ", isSecond ? rows : 0,
-                     " : ", whole.type, " to"),
-              getQuantizedType(sizes, getFormatName(weights->type))));
-  return halves;
-}
-
-std::string FunctionWriter::applyStep(const Step &step,
-                                      const std::string &value,
-                                      Epilogue &epilogue) {
-  if (step.extent == Extent::None) {
-    std::string scaled = epilogue.multiply(
-        value, epilogue.constant(ggml_get_op_params_f32(step.node, 0)));
-    return epilogue.add(
-        scaled, epilogue.constant(ggml_get_op_params_f32(step.node, 1)));
-  }
-  int64_t rows = step.node->ne[0];
-  Sizes sizes, picked;
-  std::string indices, all = leadingLoops + ", m";
-  if (step.extent == Extent::Row)
-    sizes = {rows}, indices = "m";
-  else if (step.extent == Extent::Element)
-    sizes = getResultSizes(rows), indices = all;
-  else if (step.extent == Extent::Expert)
-    sizes = {step.operand->ne[1]}, picked = leading, indices = leadingLoops;
-  else if (step.extent == Extent::ExpertRow)
-    sizes = getSizes(step.operand, 2), picked = getResultSizes(rows),
-    indices = all;
-  Value operand = addArgument(getDenseType(sizes), sizes);
-  if (!picked.empty())
-    operand = addOp(concat("bquant.gather ", operand.name, " ids(", ids.name,
-                           " : ", ids.type, ") : ", operand.type, " to"),
-                    getDenseType(picked));
-  std::string other = epilogue.read(operand, indices);
-  return step.node->op == GGML_OP_MUL ? epilogue.multiply(value, other)
-                                      : epilogue.add(value, other);
-}
-
-FunctionText FunctionWriter::write() {
-  std::string format = getFormatName(weights->type);
-  Sizes weightSizes = getSizes(weights, rank),
-        inputSizes = getResultSizes(input->ne[0]);
-  std::vector<Value> matrices;
-  matrices.reserve(group.branches.size());
-  for (size_t i = 0; i < group.branches.size(); ++i)
-    matrices.push_back(
-        addArgument(getQuantizedType(weightSizes, format), weightSizes));
-  if (group.glu && matrices.size() == 1)
-    matrices = takeHalves(matrices.front(), weightSizes);
-  if (group.getIds())
-    inputSizes[1] = input->ne[1];
-  Value x = roundInput(addArgument(getDenseType(inputSizes), inputSizes, input),
-                       inputSizes);
-
-  std::string clauses;
-  int64_t most = limit;
-  if (group.getIds()) {
-    ids = addArgument(getDenseType(leading, "i32"), leading, group.getIds());
-    clauses = concat(" ids(", ids.name, " : ", ids.type, ")");
-    most *= leading[1];
-  }
-  if (columns > 1)
+  std::string clauses = ids ? " ids(" + get(ids).describe() + ")" : "";
+  if (int64_t most = ids ? limit * product->ne[1] : limit; limit > 1)
     clauses += concat(
         " {bquant.max_columns = ", most,
         ", bquant.schedule = #bquant.schedule<max_columns = ", most, ">}");
+  return text.add(concat("bquant.matmul ", matrix.name, ", ", x.name, clauses,
+                         " : ", matrix.getType(), ", ", x.getType(), " ->"),
+                  {"", sums});
+}
 
-  std::string type = getDenseType(getResultSizes(group.result->ne[0]));
-  std::string summary =
-      describeWeights(weights) + (group.branches.size() > 1 ? " x2" : "");
-  Epilogue epilogue(leadingLoops + ", m");
-  std::vector<std::string> values;
-  for (const Value &matrix : matrices) {
-    Value sums = addOp(concat("bquant.matmul ", matrix.name, ", ", x.name,
-                              clauses, " : ", matrix.type, ", ", x.type, " ->"),
-                       type);
-    values.push_back(epilogue.read(sums, leadingLoops + ", m"));
+std::pair<const ggml_tensor *, int64_t>
+FunctionWriter::findSummedSlots(const ggml_tensor *node) const {
+  bool isSum = node->op == GGML_OP_ADD;
+  const ggml_tensor *term = isSum ? node->src[1] : node;
+  std::optional<Window> window =
+      group.inner.contains(node) && group.inner.contains(term)
+          ? findWindow(term, group.columns)
+          : std::nullopt;
+  if (!window || window->rows != 1 || window->count != window->whole->ne[0] ||
+      window->count != node->ne[0])
+    return {};
+  auto [whole, count] = isSum ? findSummedSlots(node->src[0])
+                              : std::pair(window->whole, int64_t{0});
+  if (whole != window->whole || window->first != count * window->count)
+    return {};
+  return {whole, count + 1};
+}
+
+Tensor FunctionWriter::combine(const ggml_tensor *node) {
+  Sizes sizes = getShape(node);
+  // llama.cpp adds a token's slots one by one.
+  if (auto [whole, count] = findSummedSlots(node);
+      whole && count * ggml_nelements(node) == ggml_nelements(whole))
+    return text.reduce(sizes, {{get(whole), "d0, d2, d1"}},
+                       [](const Scalars &in) { return in[0] + in[1]; });
+
+  const ggml_tensor *other = node->src[1];
+  std::string leading = sizes.size() == 2 ? "d0" : "d0, d1",
+              last = concat("d", sizes.size() - 1);
+  TextBuilder::Input first{get(node->src[0])}, second;
+  Extent extent = *findExtent(node);
+  if (extent <= Extent::OneForEachRow)
+    second = {get(other), extent == Extent::Whole ? "" : leading + ", 0"};
+  else
+    second = {get(other, {other->ne[0]}),
+              extent == Extent::OneRow ? last : "0"};
+  return text.map(sizes, {first, second}, [&](const Scalars &in) {
+    return applyBinary(node, in[0], in[1]);
+  });
+}
+
+Tensor FunctionWriter::normalize(const ggml_tensor *node) {
+  Tensor x = get(node->src[0]);
+  Sizes rows(x.sizes.begin(), x.sizes.end() - 1);
+  auto length = static_cast<double>(node->ne[0]);
+  if (node->op == GGML_OP_NORM) {
+    Tensor sums = text.reduce(rows, {{x}},
+                              [](const Scalars &in) { return in[0] + in[1]; });
+    x = text.map(x.sizes, {{x}, {sums}}, [&](const Scalars &in) {
+      return in[0] - in[1] * (1 / length);
+    });
   }
-  for (size_t i = 0; i < group.branches.size(); ++i)
-    for (const Step &step : group.branches[i].steps) {
-      values[i] = applyStep(step, values[i], epilogue);
-      summary += concat(", ", ggml_op_name(step.node->op));
+  Tensor squares = text.reduce(
+      rows, {{x}}, [](const Scalars &in) { return in[0] * in[0] + in[1]; });
+  return text.map(x.sizes, {{x}, {squares}}, [&](const Scalars &in) {
+    return in[0] * (in[1] * (1 / length) + ggml_get_op_params_f32(node, 0))
+                       .apply("math.rsqrt");
+  });
+}
+
+Tensor FunctionWriter::gate(const ggml_tensor *glu) {
+  Sizes sizes = getShape(glu);
+  std::vector<TextBuilder::Input> halves;
+  for (int64_t side : {0, 1}) {
+    int64_t half = glu->ne[0],
+            first = (side ^ (ggml_get_op_params_i32(glu, 1) != 0)) * half;
+    halves.push_back(
+        {glu->src[1] ? get(glu->src[side])
+                     : text.reshape(getWindow({glu->src[0],
+                                               ggml_nrows(glu) / group.columns,
+                                               2 * half, first, half}),
+                                    sizes)});
+  }
+  return text.map(sizes, halves, [&](const Scalars &in) {
+    return applyGlu(glu, in[0], in[1]);
+  });
+}
+
+/// `sizes` are the table's.
+Tensor FunctionWriter::gather(const ggml_tensor *table, Sizes sizes,
+                              const ggml_tensor *ids) {
+  Tensor source = get(table, sizes), chosen = get(ids);
+  sizes.front() = ids->ne[0];
+  sizes.insert(sizes.begin(), columns);
+  return text.add(concat("bquant.gather ", source.name, " ids(",
+                         chosen.describe(), ") : ", source.getType(), " to"),
+                  {"", sizes});
+}
+
+Tensor FunctionWriter::pick(const ggml_tensor *node) {
+  const ggml_tensor *scores = node->src[0], *ids = node->src[1];
+  if (group.inner.contains(scores) && scores->op == GGML_OP_REPEAT)
+    return gather(scores->src[0], {scores->ne[1]}, ids);
+  Tensor all = get(scores, {columns, scores->ne[1]});
+  if (const ggml_tensor *sort = ids->view_src;
+      group.inner.contains(ids) && sort && sort->op == GGML_OP_ARGSORT &&
+      ids->view_offs == 0 && ids->nb[1] == sort->nb[1] &&
+      sort->ne[0] == scores->ne[1] &&
+      skipReshapes(sort->src[0]) == skipReshapes(scores))
+    return text.findTop(get(sort->src[0]), ids->ne[0]).first;
+  Tensor chosen = get(ids);
+  return text.reduce(chosen.sizes, {{all, "d0, d2"}, {chosen}},
+                     [](const Scalars &in) {
+                       return in[0].body->selectAt(2, in[1].name, in[0], in[2]);
+                     });
+}
+
+Tensor FunctionWriter::rotate(const ggml_tensor *rope) {
+  Rotation rotation = *readRotation(rope);
+  int64_t heads = rope->ne[1], pairs = std::ssize(rotation.angles);
+  Tensor whole = get(rope->src[0], {columns, heads, rope->ne[0]}),
+         front = text.sliceRows(whole, 0, 2 * pairs);
+  bool halves = rotation.pairsHalves;
+  Tensor x = text.reshape(
+      front, {columns, heads, halves ? 2 : pairs, halves ? pairs : 2});
+  std::string pair = halves ? "d3" : "d2";
+  std::vector<TextBuilder::Input> inputs = {
+      {x, halves ? "d0, d1, 0, d3" : "d0, d1, d2, 0"},
+      {x, halves ? "d0, d1, 1, d3" : "d0, d1, d2, 1"},
+      {get(rope->src[1], {columns})},
+      {text.addConstant(rotation.angles), pair}};
+  if (const ggml_tensor *factors = rope->src[2]) {
+    Tensor all = get(factors, {factors->ne[0]});
+    inputs.push_back({text.sliceRows(all, 0, pairs), pair});
+  }
+  Tensor turned = text.map(x.sizes, inputs, [&](const Scalars &in) {
+    Body &body = *in[0].body;
+    Scalar angle =
+        body.add("arith.sitofp " + in[2].name + " : i32 to f32") * in[3];
+    if (rope->src[2])
+      angle = angle / in[4];
+    Scalar cos = angle.apply("math.cos") * rotation.magnitude,
+           sin = angle.apply("math.sin") * rotation.magnitude;
+    Scalars terms = {in[0] * cos, in[1] * sin, in[0] * sin, in[1] * cos};
+    Scalar first = terms[0] - terms[1], second = terms[2] + terms[3];
+    return body.selectAt(
+        halves ? 2 : 3, body.add("arith.constant 0 : i32").name, first, second);
+  });
+  turned = text.reshape(turned, front.sizes);
+  if (front.sizes == whole.sizes)
+    return turned;
+  Tensor rest = text.sliceRows(whole, 2 * pairs, rope->ne[0] - 2 * pairs);
+  return text.add(concat("tensor.concat dim(2) ", turned.name, ", ", rest.name,
+                         " : (", turned.getType(), ", ", rest.getType(),
+                         ") ->"),
+                  whole);
+}
+
+/// The cache's length stays open, so one kernel serves any context size.
+Tensor FunctionWriter::writeRows(const ggml_tensor *node) {
+  std::string size = concat("R", function.sizes.size());
+  function.sizes[size] = node->ne[1];
+  Tensor rows = get(node->src[0]), places = get(node->src[1], {columns, 1});
+  Tensor cache = getArgument(
+      node->src[2], {"", {kDynamic, node->ne[0]}, ggml_type_name(node->type)},
+      size);
+  if (cache.element != rows.element)
+    rows = text.add("arith.truncf " + rows.describe() + " to",
+                    cache.resized(rows.sizes));
+  return text.add(concat("tensor.scatter ", rows.name, " into ", cache.name,
+                         "[", places.name, "] scatter_dims([0]) unique : (",
+                         rows.getType(), ", ", cache.getType(), ", ",
+                         places.getType(), ") ->"),
+                  cache);
+}
+
+Tensor FunctionWriter::translate(const ggml_tensor *node) {
+  Sizes sizes = getShape(node);
+  switch (node->op) {
+  case GGML_OP_MUL_MAT:
+  case GGML_OP_MUL_MAT_ID:
+    return multiply(node, 0, node->ne[0]);
+  case GGML_OP_ADD:
+  case GGML_OP_SUB:
+  case GGML_OP_MUL:
+  case GGML_OP_DIV:
+    return combine(node);
+  case GGML_OP_NORM:
+  case GGML_OP_RMS_NORM:
+    return normalize(node);
+  case GGML_OP_GLU:
+    return gate(node);
+  case GGML_OP_GET_ROWS:
+    return pick(node);
+  case GGML_OP_ROPE:
+    return rotate(node);
+  case GGML_OP_ARGSORT:
+    return text.findTop(get(node->src[0]), node->ne[0]).second;
+  case GGML_OP_REPEAT:
+    return text.map({columns, node->ne[1]},
+                    {{get(node->src[0], {node->ne[1]}), "d1"}},
+                    [](const Scalars &in) { return in[0]; });
+  case GGML_OP_SUM_ROWS: {
+    Tensor x = get(node->src[0], {columns, ggml_nrows(node) / group.columns,
+                                  node->src[0]->ne[0]});
+    return text.reduce({columns, x.sizes[1]}, {{x}},
+                       [](const Scalars &in) { return in[0] + in[1]; });
+  }
+  case GGML_OP_SOFT_MAX: {
+    Tensor x = get(node->src[0]);
+    return text.add(concat("linalg.softmax dimension(", sizes.size() - 1,
+                           ") ins(", x.describe(), ") outs(", x.describe(),
+                           ") ->"),
+                    x);
+  }
+  case GGML_OP_ADD_ID: {
+    Tensor biases =
+        gather(node->src[1], getSizes(node->src[1], 2), node->src[2]);
+    return text.map(biases.sizes, {{get(node->src[0], biases.sizes)}, {biases}},
+                    [](const Scalars &in) { return in[0] + in[1]; });
+  }
+  default:
+    return text.map(sizes, {{get(node->src[0])}},
+                    [&](const Scalars &in) { return applyUnary(node, in[0]); });
+  }
+}
+
+std::string FunctionWriter::summarize() const {
+  std::vector<std::pair<std::string, int>> runs;
+  for (const ggml_tensor *node : group.nodes) {
+    std::string name = isProduct(node)
+                           ? concat(ggml_type_name(node->src[0]->type), " ",
+                                    describeShape(node->src[0]))
+                           : ggml_op_desc(node);
+    if (runs.empty() || runs.back().first != name)
+      runs.emplace_back(name, 0);
+    ++runs.back().second;
+  }
+  std::string summary;
+  for (const auto &[name, count] : runs)
+    summary += count == 1 ? name + ", " : concat(name, " x", count, ", ");
+  const ggml_tensor *product = group.products.front();
+  return concat(summary, limit > 1 ? "up to " : "", limit,
+                product->src[2] ? " token" : " column", limit > 1 ? "s" : "",
+                !isQuantizedProduct(product) ? ""
+                : usesQ8(product)            ? " of q8"
+                                             : " of bf16");
+}
+
+FunctionText FunctionWriter::write() {
+  // The compiler works in the order of the results. A norm that is one of them
+  // comes last, so that its product need not wait for it.
+  std::vector<const ggml_tensor *> results(group.results.rbegin(),
+                                           group.results.rend());
+  for (const ggml_tensor *result : results) {
+    if (result->op == GGML_OP_SET_ROWS || isBatched(result)) {
+      text.addResult(isProduct(result) ? translate(result) : writeRows(result),
+                     {});
+    } else if (ggml_is_contiguous(result)) {
+      text.addResult(get(result), {});
+    } else {
+      Window window = *findWindow(result, group.columns);
+      text.addResult(get(result, {columns, window.rows, window.count}),
+                     {window.rows * window.length, window.length, 1});
     }
-  if (group.glu) {
-    values = {epilogue.applyGlu(group.glu, values[0], values[1])};
-    summary += concat(", ", ggml_op_desc(group.glu));
   }
-  summary += concat(", ", columns > 1 ? "up to " : "", limit,
-                    group.getIds() ? " token" : " column",
-                    columns > 1 ? "s" : "", usesQ8 ? " of q8" : " of bf16");
+  function.buffers.insert(function.buffers.end(), results.begin(),
+                          results.end());
   // The name shows in profiles.
-  return {concat("func.func @", format, "_", listSizes(weightSizes, "x"), "_n",
-                 limit, "(", arguments, ") -> ", type, " {\n", body,
-                 epilogue.print(values.front(), leading.size() + 1),
-                 "  return %y : ", type, "\n}"),
-          summary, columns};
+  const ggml_tensor *weights = group.products.front()->src[0];
+  function.module = text.print(concat(getFormatName(weights->type), "_",
+                                      describeShape(weights), "_n", limit));
+  function.summary = summarize();
+  return function;
 }
 
 FunctionText writeFunction(const Group &group) {

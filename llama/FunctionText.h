@@ -5,22 +5,23 @@
 
 #include "Groups.h"
 
+#include <map>
+
 namespace bquant::llama {
 
 struct FunctionText {
-  /// A module of one function, which takes `Group::getOperands`. The text is
-  /// the same for all like layers, and for a range of column counts.
+  /// A module of one function. The text is the same for all like layers, and
+  /// for a range of column counts.
   std::string module;
-  /// Such as "q4_K 14336x4096 x2, swiglu, up to 8 columns of q8".
+  /// Such as "q4_K 14336x4096 x2, SWIGLU, up to 8 columns of q8".
   std::string summary;
-  /// Its one dynamic size, which it lacks if that is 1.
-  int64_t columns = 0;
+  /// What it takes, and then what it gives.
+  std::vector<const ggml_tensor *> buffers;
+  /// Its dynamic sizes.
+  std::map<std::string, int64_t> sizes;
 };
 
 FunctionText writeFunction(const Group &group);
-
-/// Such as "q4_K 14336x4096".
-std::string describeWeights(const ggml_tensor *weights);
 
 } // namespace bquant::llama
 

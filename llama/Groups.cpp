@@ -5,253 +5,203 @@
 #include "ggml-impl.h"
 
 #include <algorithm>
-#include <optional>
+#include <map>
 
 namespace bquant::llama {
 
-using Extent = Step::Extent;
+static constexpr size_t kMostNodes = 48;
+/// Beyond, a dense matrix beside quantized ones would hold them up.
+static constexpr int64_t kMostDenseColumns = 16;
 
-std::vector<const ggml_tensor *> Group::getOperands() const {
-  std::vector<const ggml_tensor *> operands;
-  operands.reserve(branches.size());
-  for (const Branch &branch : branches)
-    operands.push_back(branch.product->src[0]);
-  operands.push_back(getInput());
-  if (getIds())
-    operands.push_back(getIds());
-  for (const Branch &branch : branches)
-    for (const Step &step : branch.steps)
-      if (step.operand)
-        operands.push_back(step.operand);
+static const ggml_tensor *getRoot(const ggml_tensor *tensor) {
+  return tensor->view_src ? tensor->view_src : tensor;
+}
+
+std::vector<ggml_tensor *> Group::getOperands() const {
+  std::vector<ggml_tensor *> operands;
+  for (const ggml_tensor *node : nodes)
+    for (ggml_tensor *source : node->src)
+      if (source && !inner.contains(source))
+        operands.push_back(source);
   return operands;
 }
 
-const ggml_tensor *Group::getResidual() const {
-  const std::vector<Step> &steps = branches[0].steps;
-  return !steps.empty() && steps.back().extent == Extent::Element
-             ? steps.back().operand
-             : nullptr;
+static bool isUsableProduct(const ggml_tensor *node) {
+  return isProduct(node) && findObstacle(node).empty();
 }
 
-bool isIdle(const ggml_tensor *node) {
-  return ggml_op_is_empty(node->op) || ggml_is_empty(node) ||
-         !(node->flags & GGML_TENSOR_FLAG_COMPUTE);
-}
-
-bool isQuantizedProduct(const ggml_tensor *node) {
-  return (node->op == GGML_OP_MUL_MAT || node->op == GGML_OP_MUL_MAT_ID) &&
-         ggml_is_quantized(node->src[0]->type) && !isIdle(node);
-}
-
-std::string findObstacle(const ggml_tensor *product) {
-  const ggml_tensor *weights = product->src[0], *input = product->src[1],
-                    *ids = product->src[2];
-  // Such as a quantized KV cache, whose every length would be a new kernel.
-  if (weights->op != GGML_OP_NONE || !ggml_is_contiguous(weights))
-    return "its matrix is a view or a result, and not a model's weights";
-  if (input->type != GGML_TYPE_F32 || product->type != GGML_TYPE_F32)
-    return "its activations are not f32";
-  if (input->nb[0] != sizeof(float) || !ggml_is_contiguous(product) ||
-      (ids && ids->nb[0] != sizeof(int32_t)))
-    return "a row of its operands has gaps";
-  if (ggml_prec_get_src(product, 1) == GGML_PREC_F32)
-    return "the model forbids rounding its activations";
-  if (ids && input->ne[1] != 1 && input->ne[1] != ids->ne[0])
-    return "its slots share activations in groups";
-  return "";
+/// The product whose input the norm at `position` gives, with its weight and
+/// bias; or null.
+static const ggml_tensor *findNormedProduct(const ggml_cgraph &graph,
+                                            int position) {
+  const ggml_tensor *value = graph.nodes[position];
+  for (int i = position + 1; i < graph.n_nodes && isNorm(graph.nodes[position]);
+       ++i) {
+    const ggml_tensor *node = graph.nodes[i];
+    if (isIdle(node))
+      continue;
+    if (isUsableProduct(node))
+      return skipReshapes(node->src[1]) == value && !isBatched(node) ? node
+                                                                     : nullptr;
+    if ((node->op != GGML_OP_MUL && node->op != GGML_OP_ADD) ||
+        node->src[0] != value || getRoot(node->src[1])->op != GGML_OP_NONE)
+      break;
+    value = node;
+  }
+  return nullptr;
 }
 
 namespace {
-
-/// Walks forward from a product, over what computes nothing.
-class Matcher {
+class GroupBuilder {
 public:
-  Matcher(const ggml_cgraph &graph, int first)
-      : graph(graph), position(first) {}
+  /// `product` is the first of the group that starts at `first`.
+  GroupBuilder(const ggml_cgraph &graph, int first, const ggml_tensor *product)
+      : graph(graph), leader(product),
+        group{first, first, countColumns(product)} {}
 
-  ggml_tensor *get() const { return graph.nodes[position]; }
-  int getPosition() const { return position; }
-  /// Whether the node may go unwritten, since only `readers` nodes read it.
-  bool isPrivate(int readers = 1) const {
-    return ggml_node_has_n_uses(&graph, position, readers);
-  }
-  /// At the next node that computes something.
-  std::optional<Matcher> next() const {
-    for (int i = position + 1; i < graph.n_nodes; ++i)
-      if (!isIdle(graph.nodes[i]))
-        return Matcher(graph, i);
-    return std::nullopt;
-  }
-  /// Moves on to the step that follows, if any, and adds it to `branch`.
-  bool takeStep(Branch &branch);
+  /// Takes nodes before `end` for as long as it can.
+  Group build(int end);
 
 private:
-  std::optional<Step> matchExpertScale(const ggml_tensor *value,
-                                       const ggml_tensor *ids);
+  bool canRead(const ggml_tensor *node, int position) const;
+  bool canTake(int position) const;
+  void findResults();
 
   const ggml_cgraph &graph;
-  int position;
+  const ggml_tensor *leader;
+  Group group;
+  /// The memory that its nodes write.
+  std::set<const ggml_tensor *> written;
 };
-
 } // namespace
 
-static bool isPlainFloats(const ggml_tensor *tensor) {
-  return tensor->type == GGML_TYPE_F32 && ggml_is_contiguous(tensor);
+bool GroupBuilder::canRead(const ggml_tensor *node, int position) const {
+  const ggml_tensor *source = node->src[position];
+  bool isIds = source->type == GGML_TYPE_I32 && node->op != GGML_OP_ROPE;
+  // Such as a permuted view of one of its own nodes.
+  if (!group.inner.contains(source))
+    return !written.contains(getRoot(source)) &&
+           (ggml_is_contiguous(source) || isProduct(node) || isIds);
+  // What it computes differs by column, and other operands must not.
+  switch (node->op) {
+  case GGML_OP_MUL_MAT:
+  case GGML_OP_MUL_MAT_ID:
+    return position != 0;
+  case GGML_OP_ADD_ID:
+    return position != 1;
+  case GGML_OP_ROPE:
+  case GGML_OP_SET_ROWS:
+    return position == 0;
+  case GGML_OP_ADD:
+  case GGML_OP_SUB:
+  case GGML_OP_MUL:
+  case GGML_OP_DIV:
+    return position == 0 || findExtent(node) <= Extent::OneForEachRow;
+  default:
+    return node->op != GGML_OP_REPEAT;
+  }
 }
 
-static std::optional<Step> matchBinary(const ggml_tensor *node,
-                                       const ggml_tensor *value) {
-  if (node->src[0] != value && node->src[1] != value)
-    return std::nullopt;
-  const ggml_tensor *other = node->src[node->src[0] == value ? 1 : 0];
-  if (!isPlainFloats(other) || !ggml_are_same_shape(node, value))
-    return std::nullopt;
-  // With one column, only its origin tells a bias from a residual.
-  if (node->op == GGML_OP_ADD && ggml_are_same_shape(other, value) &&
-      (other->op != GGML_OP_NONE || ggml_nrows(other) > 1))
-    return Step{node, other, Extent::Element};
-  if (ggml_nelements(other) == 1)
-    return Step{node, other, Extent::Tensor};
-  if (ggml_nrows(other) == 1 && other->ne[0] == value->ne[0])
-    return Step{node, other, Extent::Row};
-  return std::nullopt;
-}
-
-/// llama.cpp repeats the experts' scales for each token, picks them by the ids,
-/// and multiplies.
-std::optional<Step> Matcher::matchExpertScale(const ggml_tensor *value,
-                                              const ggml_tensor *ids) {
-  const ggml_tensor *repeat = get(), *scales = repeat->src[0];
-  std::optional<Matcher> picked = next();
-  std::optional<Matcher> scaled = picked ? picked->next() : std::nullopt;
-  if (!scaled || !isPrivate() || !picked->isPrivate() ||
-      !isPlainFloats(scales) || ggml_nelements(scales) != scales->ne[1] ||
-      repeat->ne[0] != 1 || repeat->ne[1] != scales->ne[1])
-    return std::nullopt;
-  const ggml_tensor *rows = picked->get(), *node = scaled->get();
-  if (rows->op != GGML_OP_GET_ROWS || rows->src[0] != repeat ||
-      rows->src[1] != ids || node->op != GGML_OP_MUL || node->src[0] != value ||
-      node->src[1] != rows)
-    return std::nullopt;
-  position = scaled->position;
-  return Step{node, scales, Extent::Expert};
-}
-
-bool Matcher::takeStep(Branch &branch) {
-  const ggml_tensor *value = get(), *ids = branch.product->src[2];
-  std::optional<Matcher> after = next();
-  if (!after || !isPrivate() ||
-      (!branch.steps.empty() && branch.steps.back().extent == Extent::Element))
+bool GroupBuilder::canTake(int position) const {
+  const ggml_tensor *node = graph.nodes[position];
+  if (!(isProduct(node) ? isUsableProduct(node)
+                        : isComputable(node, group.columns)))
     return false;
-  const ggml_tensor *node = after->get();
-  std::optional<Step> step;
-  if (node->op == GGML_OP_ADD || node->op == GGML_OP_MUL)
-    step = matchBinary(node, value);
-  else if (node->op == GGML_OP_SCALE && node->src[0] == value)
-    step = Step{node};
-  else if (node->op == GGML_OP_ADD_ID && node->src[0] == value &&
-           node->src[2] == ids && isPlainFloats(node->src[1]))
-    step = Step{node, node->src[1], Extent::ExpertRow};
-  else if (node->op == GGML_OP_REPEAT && ids)
-    step = after->matchExpertScale(value, ids);
-  if (!step || !isPlainFloats(step->node) || step->node->view_src)
+  bool isConnected = position == group.first;
+  for (int i = 0; i < GGML_MAX_SRC; ++i) {
+    if (node->src[i] && !canRead(node, i))
+      return false;
+    isConnected = isConnected || group.inner.contains(node->src[i]);
+  }
+  if (node == leader || position == group.first)
+    return true;
+  if (isBatched(leader) || group.nodes.size() == kMostNodes)
     return false;
-  branch.steps.push_back(*step);
-  position = after->position;
-  return true;
+  if (isProduct(node))
+    return !isBatched(node) && node->src[1] == leader->src[1] &&
+           node->src[2] == leader->src[2] &&
+           (isQuantizedProduct(node) || group.columns <= kMostDenseColumns);
+  return node->op == GGML_OP_REPEAT
+             ? leader->op == GGML_OP_MUL_MAT_ID
+             : isConnected && !findNormedProduct(graph, position);
 }
 
-static bool isKnownGlu(const ggml_tensor *node) {
-  return node->op == GGML_OP_GLU && isPlainFloats(node) &&
-         ggml_get_glu_op(node) <= GGML_GLU_OP_SWIGLU_CLAMP;
+void GroupBuilder::findResults() {
+  std::vector<int> positions;
+  std::map<const ggml_tensor *, int> uses;
+  for (int i = group.first; i <= group.last; ++i)
+    if (group.inner.contains(graph.nodes[i]) ||
+        graph.nodes[i]->op == GGML_OP_SET_ROWS) {
+      positions.push_back(i);
+      for (const ggml_tensor *source : graph.nodes[i]->src)
+        ++uses[source];
+    }
+  for (int i : positions) {
+    ggml_tensor *node = graph.nodes[i];
+    // What nothing reads is what the graph is computed for.
+    bool isNeeded = ggml_node_get_use_count(&graph, i) > uses[node] ||
+                    (uses[node] == 0 && !isIdle(node)) ||
+                    (node->flags & GGML_TENSOR_FLAG_OUTPUT);
+    if (!isNeeded)
+      continue;
+    // Of two views that may overlap, it writes what holds both.
+    auto other = std::ranges::find(group.results, getRoot(node), getRoot);
+    if (other == group.results.end())
+      group.results.push_back(node);
+    else
+      *other = node->view_src;
+  }
 }
 
-/// Whether two products can share a kernel and their activations.
-static bool areSiblings(const ggml_tensor *lhs, const ggml_tensor *rhs) {
-  return isQuantizedProduct(rhs) && findObstacle(rhs).empty() &&
-         lhs->src[1] == rhs->src[1] && lhs->src[2] == rhs->src[2] &&
-         lhs->src[0]->type == rhs->src[0]->type &&
-         ggml_are_same_shape(lhs->src[0], rhs->src[0]) &&
-         ggml_prec_get_src(lhs, 1) == ggml_prec_get_src(rhs, 1);
-}
-
-/// `group`, which ends where `matcher` is, with a second branch and their GLU.
-static std::optional<Group> matchGlu(const Matcher &matcher, Group group) {
-  std::optional<Matcher> second = matcher.next();
-  if (!second || !matcher.isPrivate() || group.getResidual() ||
-      !areSiblings(group.branches[0].product, second->get()))
-    return std::nullopt;
-  Branch branch{second->get()};
-  while (second->takeStep(branch))
-    if (branch.steps.back().extent == Extent::Element)
-      return std::nullopt;
-  std::optional<Matcher> end = second->next();
-  if (!end || !second->isPrivate() || !isKnownGlu(end->get()))
-    return std::nullopt;
-  ggml_tensor *glu = end->get();
-  group.branches.push_back(branch);
-  if (glu->src[0] == second->get() && glu->src[1] == matcher.get())
-    std::swap(group.branches[0], group.branches[1]);
-  else if (glu->src[0] != matcher.get() || glu->src[1] != second->get())
-    return std::nullopt;
-  group.glu = group.result = glu;
-  group.last = end->getPosition();
+Group GroupBuilder::build(int end) {
+  for (int i = group.first; i < end; ++i) {
+    ggml_tensor *node = graph.nodes[i];
+    if (isIdle(node)) {
+      if (group.inner.contains(node->src[0]) && findWindow(node, group.columns))
+        group.inner.insert(node);
+      continue;
+    }
+    if (!canTake(i))
+      break;
+    group.last = i;
+    group.nodes.push_back(node);
+    written.insert(getRoot(node));
+    if (node->op != GGML_OP_SET_ROWS)
+      group.inner.insert(node);
+    if (isProduct(node))
+      group.products.push_back(node);
+  }
+  findResults();
   return group;
 }
 
-/// Whether `view` is the first or the second half of each row of `whole`.
-static bool isHalf(const ggml_tensor *view, const ggml_tensor *whole,
-                   bool isSecond) {
-  return view->op == GGML_OP_VIEW && view->src[0] == whole &&
-         2 * view->ne[0] == whole->ne[0] &&
-         view->view_offs == (isSecond ? whole->nb[1] / 2 : 0) &&
-         std::equal(view->ne + 1, view->ne + GGML_MAX_DIMS, whole->ne + 1) &&
-         std::equal(view->nb, view->nb + GGML_MAX_DIMS, whole->nb);
+Group isolateProduct(const ggml_cgraph &graph, int position) {
+  return GroupBuilder(graph, position, graph.nodes[position])
+      .build(position + 1);
 }
 
-/// `group`, a bare product, with the GLU of the halves of its rows.
-static std::optional<Group> matchGluOfHalves(const ggml_cgraph &graph,
-                                             const Matcher &matcher,
-                                             Group group) {
-  std::optional<Matcher> end = matcher.next();
-  if (!end || !isKnownGlu(end->get()) || group.result->ne[0] % 2)
-    return std::nullopt;
-  ggml_tensor *glu = end->get();
-  if (glu->src[1]) {
-    int views = 0;
-    for (int i = group.first + 1; i < end->getPosition(); ++i)
-      if (const ggml_tensor *node = graph.nodes[i];
-          node == glu->src[0] || node == glu->src[1])
-        views += ggml_node_get_use_count(&graph, i) == 1 &&
-                 !(node->flags & GGML_TENSOR_FLAG_OUTPUT) &&
-                 isHalf(node, group.result, node == glu->src[1]);
-    if (views != 2 || !matcher.isPrivate(views))
-      return std::nullopt;
-  } else if (glu->src[0] == group.result && matcher.isPrivate()) {
-    group.isSwapped = ggml_get_op_params_i32(glu, 1) != 0;
-  } else {
-    return std::nullopt;
-  }
-  group.glu = group.result = glu;
-  group.last = end->getPosition();
-  return group;
+/// ggml is good at dense products, but a router gains from what is around it.
+static bool isWorthTaking(const Group &group) {
+  return std::ranges::any_of(group.products, isQuantizedProduct) ||
+         std::ranges::count(group.nodes, GGML_OP_ARGSORT, &ggml_tensor::op);
 }
 
-std::vector<Group> matchGroups(const ggml_cgraph &graph, int first) {
-  Matcher matcher(graph, first);
-  Group group{first, first, {{matcher.get()}}};
-  group.result = matcher.get();
-  std::vector<Group> groups = {group};
-  if (std::optional<Group> gated = matchGluOfHalves(graph, matcher, group))
-    return {*gated, group};
-  while (matcher.takeStep(group.branches[0])) {
-    group.last = matcher.getPosition();
-    group.result = matcher.get();
-    groups.push_back(group);
+std::vector<Group> findGroups(const ggml_cgraph &graph) {
+  std::vector<Group> groups;
+  for (int i = 0; i < graph.n_nodes; ++i) {
+    const ggml_tensor *node = graph.nodes[i];
+    const ggml_tensor *product = isIdle(node) ? nullptr
+                                 : isUsableProduct(node)
+                                     ? node
+                                     : findNormedProduct(graph, i);
+    if (!product)
+      continue;
+    if (Group group = GroupBuilder(graph, i, product).build(graph.n_nodes);
+        isWorthTaking(group)) {
+      i = group.last;
+      groups.push_back(std::move(group));
+    }
   }
-  if (std::optional<Group> gated = matchGlu(matcher, group))
-    groups.push_back(*gated);
-  std::ranges::reverse(groups);
   return groups;
 }
 
@@ -261,10 +211,11 @@ static bool overlap(const ggml_tensor *lhs, const ggml_tensor *rhs) {
   return left < right + ggml_nbytes(rhs) && right < left + ggml_nbytes(lhs);
 }
 
-bool overwritesOperand(const ggml_cgraph &graph, const Group &group) {
+bool overwritesOperand(const Group &group) {
   for (const ggml_tensor *operand : group.getOperands())
-    for (int i = group.first; i <= group.last; ++i)
-      if (!isIdle(graph.nodes[i]) && overlap(graph.nodes[i], operand))
+    for (const ggml_tensor *node : group.nodes)
+      if (overlap(node, operand) &&
+          !(node->op == GGML_OP_SET_ROWS && node->src[2] == operand))
         return true;
   return false;
 }

@@ -19,22 +19,23 @@ void Planner::report(bool isOurs, const std::string &what,
 auto Planner::findCandidates(const ggml_cgraph &graph) const
     -> std::vector<Candidate> {
   std::vector<Candidate> candidates;
-  for (int i = 0; i < graph.n_nodes; ++i) {
-    const ggml_tensor *node = graph.nodes[i];
-    if (!isQuantizedProduct(node))
-      continue;
-    if (std::string obstacle = findObstacle(node); !obstacle.empty()) {
+  for (const ggml_tensor *node : std::span(graph.nodes, graph.n_nodes))
+    if (std::string obstacle =
+            isQuantizedProduct(node) ? findObstacle(node) : "";
+        !obstacle.empty())
       report(false, concat("a product of ", ggml_type_name(node->src[0]->type)),
              obstacle);
-      continue;
-    }
-    for (const Group &group : matchGroups(graph, i))
-      if (!overwritesOperand(graph, group)) {
-        candidates.push_back({group, writeFunction(group)});
-        i = group.last;
-        break;
-      }
-  }
+  auto add = [&](const Group &group) {
+    bool isSafe = !overwritesOperand(group);
+    if (isSafe)
+      candidates.push_back({group, writeFunction(group)});
+    return isSafe;
+  };
+  for (const Group &group : findGroups(graph))
+    if (!add(group))
+      for (int i = group.first; i <= group.last; ++i)
+        if (isQuantizedProduct(graph.nodes[i]))
+          add(isolateProduct(graph, i));
   return candidates;
 }
 
@@ -83,11 +84,11 @@ std::optional<std::vector<Call>> Planner::planAndRun(const ggml_cgraph &graph) {
   };
   for (const auto &[group, text] : candidates) {
     const Verdict *verdict = findVerdict(text);
-    Call call{.columns = text.columns};
+    Call call;
     if (!verdict || verdict->isOurs) {
       call.function = findKernel(text.module, stream.getTarget());
-      std::string obstacle =
-          call.function ? call.bind(group, stream) : "it does not compile";
+      std::string obstacle = call.function ? call.bind(group, text, stream)
+                                           : "it does not compile";
       if (!obstacle.empty()) {
         report(false, text.summary, obstacle);
         continue;

@@ -3,7 +3,7 @@
 #include "Stream.h"
 
 #include "CudaInternals.h"
-#include "Groups.h"
+#include "Nodes.h"
 #include "bquant/Runtime/LaunchTable.h"
 #include "ggml-impl.h"
 

@@ -13,6 +13,7 @@ from llama import VOCABULARY, WIDTH, batch, decode, finish_gguf, write_model
 write_model("dense.gguf", "llama")
 write_model("draft.gguf", "llama", layers=1, seed=1)
 write_model("sparse.gguf", "gpt-oss")
+write_model("qwen.gguf", "qwen3moe")
 
 
 def check(*commands, **settings):
@@ -34,10 +35,24 @@ def test_dense_and_sparse():
             "dense",
             ["q4_0 256x256 x2, SWIGLU, 1 column", "q4_0 256x256, ADD, up to 64 columns of bf16"],
         ),
-        ("sparse", ["x2, ADD_ID, ADD_ID, SWIGLU_OAI, 1 token", "q8_0 256x256, ADD, ADD, 1 column"]),
+        (
+            "sparse",
+            ["ADD_ID, SWIGLU_OAI, 1 token", "ADD_ID, MUL, ADD x2, 1 token", "GET_ROWS, SOFT_MAX"],
+        ),
+        ("qwen", ["RMS_NORM, MUL, ROPE, SET_ROWS x2, 1 column", "SUM_ROWS, CLAMP, DIV, 1 column"]),
     ]:
         printed = check(f"load m {model}.gguf 99 0", batch("m", 1, 40), *[batch("m", 1, 1)] * 3)
         assert all(fusion in printed for fusion in fusions), printed
+
+
+def test_kernels_of_a_token():
+    # Two layers, then the logits, and the norm before them that llama.cpp asks for too.
+    for model, layer in [("dense", "pppp"), ("sparse", "pppmpp"), ("qwen", "pmppmpp")]:
+        commands = f"load m {model}.gguf 99 0", batch("m", 1, 1)
+        check(*commands)
+        _, printed = decode(*commands, BQUANT_MOCK_LOG=1)
+        assert "".join(re.findall(r"(?:launch|overlap) \w+?__(\w)", printed)) == layer * 2 + "pm"
+        assert "__pack" not in printed
 
 
 def test_slots_alternate_among_graphs():

@@ -21,8 +21,9 @@ def finish_gguf(writer):
 
 
 def write_model(path, architecture, layers=2, seed=0):
-    """A "llama", or a "gpt-oss", which has experts, biases and a clamped GLU."""
-    rng, is_sparse = np.random.default_rng(seed), architecture == "gpt-oss"
+    """A "llama"; a "gpt-oss", with experts and biases; or a "qwen3moe", with norms of heads."""
+    rng = np.random.default_rng(seed)
+    is_sparse, has_biases = architecture != "llama", architecture == "gpt-oss"
     writer = gguf.GGUFWriter(path, architecture)
     writer.add_block_count(layers)
     writer.add_context_length(1024)
@@ -37,7 +38,7 @@ def write_model(path, architecture, layers=2, seed=0):
         writer.add_expert_count(EXPERTS)
         writer.add_expert_used_count(SLOTS)
         writer.add_expert_feed_forward_length(WIDTH)
-        writer.add_sliding_window(128)
+        writer.add_sliding_window(128 if has_biases else 0)
 
     def add_floats(name, *shape, mean=0.0, deviation=0.1):
         writer.add_tensor(name, rng.normal(mean, deviation, shape).astype(np.float32))
@@ -46,7 +47,7 @@ def write_model(path, architecture, layers=2, seed=0):
         (data,), _ = oracle.random_tensor(rng, format_name, (*rows, WIDTH), peak=(0.03, 0.12))
         kind = gguf.GGMLQuantizationType(oracle.GGUF_TYPE_IDS[format_name])
         writer.add_tensor(f"{name}.weight", data, raw_dtype=kind)
-        if is_sparse and name.startswith("blk"):
+        if has_biases and name.startswith("blk"):
             add_floats(f"{name}.bias", *rows)
 
     add_floats("token_embd.weight", VOCABULARY, WIDTH, deviation=1)
@@ -54,7 +55,9 @@ def write_model(path, architecture, layers=2, seed=0):
     add_matrix("output", "q6_K", VOCABULARY)
     for layer in (f"blk.{i}" for i in range(layers)):
         add_floats(f"{layer}.attn_norm.weight", WIDTH, mean=1)
-        add_floats(f"{layer}.{'post_attention' if is_sparse else 'ffn'}_norm.weight", WIDTH, mean=1)
+        add_floats(
+            f"{layer}.{'post_attention' if has_biases else 'ffn'}_norm.weight", WIDTH, mean=1
+        )
         for name in ("q", "k", "v", "output"):
             add_matrix(f"{layer}.attn_{name}", "q8_0", WIDTH)
         for name in ("gate", "up", "down"):
@@ -63,9 +66,13 @@ def write_model(path, architecture, layers=2, seed=0):
             else:
                 add_matrix(f"{layer}.ffn_{name}", "q4_0", WIDTH)
         if is_sparse:
-            add_floats(f"{layer}.attn_sinks.weight", HEADS)
             add_floats(f"{layer}.ffn_gate_inp.weight", EXPERTS, WIDTH)
+        if has_biases:
+            add_floats(f"{layer}.attn_sinks.weight", HEADS)
             add_floats(f"{layer}.ffn_gate_inp.bias", EXPERTS)
+        elif is_sparse:
+            for name in ("q", "k"):
+                add_floats(f"{layer}.attn_{name}_norm.weight", WIDTH // HEADS, mean=1)
     finish_gguf(writer)
     return path
 

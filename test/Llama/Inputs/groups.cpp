@@ -33,10 +33,15 @@ struct Leaves {
         ggml_new_tensor_2d(context, GGML_TYPE_I32, kExperts, columns);
     return ggml_view_2d(context, all, kSlots, columns, all->nb[1], 0);
   }
+  /// Distinct numbers from 1 on, as positions or as rows of a cache.
+  ggml_tensor *places(ggml_type type) {
+    return ggml_set_name(ggml_new_tensor_1d(context, type, columns), "places");
+  }
   void fill() const;
 
   ggml_context *context;
   int64_t columns;
+  ggml_cgraph *graph = ggml_new_graph(context);
 };
 
 using Builder = std::function<ggml_tensor *(ggml_context *, Leaves &)>;
@@ -58,7 +63,10 @@ void Leaves::fill() const {
     std::vector<int32_t> words(ggml_nbytes(tensor) / 4 + 1);
     for (size_t i = 0; i < words.size(); ++i)
       words[i] = static_cast<int32_t>((i + i / kExperts) % kExperts);
-    if (tensor->type != GGML_TYPE_I32)
+    if (std::string(tensor->name) == "places")
+      for (size_t i = 0, step = tensor->nb[0] / 4; i + 1 < words.size(); ++i)
+        words[i] = i % step ? 0 : static_cast<int32_t>(7 * i / step + 1);
+    else if (tensor->type != GGML_TYPE_I32)
       ggml_quantize_chunk(tensor->type, values.data(), words.data(), 0,
                           ggml_nrows(tensor), tensor->ne[0], importance.data());
     ggml_backend_tensor_set(tensor, words.data(), 0, ggml_nbytes(tensor));
@@ -70,12 +78,11 @@ static std::vector<float> compute(const char *device, const Builder &build,
   ggml_backend_t backend = ggml_backend_init_by_name(device, nullptr);
   Leaves leaves{ggml_init({1 << 20, nullptr, /*no_alloc=*/true}), columns};
   ggml_tensor *result = build(leaves.context, leaves);
-  ggml_cgraph *graph = ggml_new_graph(leaves.context);
-  ggml_build_forward_expand(graph, result);
+  ggml_build_forward_expand(leaves.graph, result);
   ggml_backend_buffer_t buffer =
       ggml_backend_alloc_ctx_tensors(leaves.context, backend);
   leaves.fill();
-  ggml_backend_graph_compute(backend, graph);
+  ggml_backend_graph_compute(backend, leaves.graph);
   std::vector<float> values(ggml_nelements(result));
   ggml_backend_tensor_get(result, values.data(), 0, ggml_nbytes(result));
   ggml_backend_buffer_free(buffer);
@@ -174,10 +181,67 @@ static void checkOperands() {
       });
 }
 
+static void checkAttentionInputs() {
+  constexpr int64_t kHead = 16;
+  for (int64_t columns : {1, 3})
+    for (int mode : {GGML_ROPE_TYPE_NORMAL, GGML_ROPE_TYPE_NEOX})
+      check("attention " + std::to_string(columns) + (mode ? " neox" : " normal"), columns, [=](ggml_context *c, Leaves &l) {
+        ggml_tensor *x = ggml_mul(c, ggml_rms_norm(c, l.floats(kDepth, columns), 1e-5F), l.floats(kDepth));
+        auto project = [&](ggml_type type) {
+          return ggml_reshape_3d(c, ggml_mul_mat(c, l.weights(1, type), x), kHead, kRows / kHead, columns);
+        };
+        ggml_tensor *positions = l.places(GGML_TYPE_I32);
+        // Half of each head, with YaRN; and all of it, with factors.
+        ggml_tensor *q = ggml_rope_ext(c, project(GGML_TYPE_Q4_K), positions, nullptr, kHead / 2, mode, 64, 100, 0.25F, 1, 1.1F, 4, 1);
+        ggml_tensor *k = ggml_rope_ext(c, project(GGML_TYPE_Q6_K), positions, l.floats(kHead / 2), kHead, mode, 0, 100, 1, 0, 1, 0, 0);
+        ggml_tensor *cache = ggml_set_rows(c, ggml_new_tensor_2d(c, GGML_TYPE_F16, kRows, 20),
+                                           ggml_view_2d(c, k, kRows, columns, k->nb[2], 0), l.places(GGML_TYPE_I64));
+        return ggml_concat(c, ggml_reshape_2d(c, q, kRows, columns), ggml_cast(c, cache, GGML_TYPE_F32), 1);
+      });
+  check("one matrix for all heads", 3, [](ggml_context *c, Leaves &l) {
+    ggml_tensor *x = ggml_add(c, ggml_mul(c, ggml_norm(c, l.floats(kDepth, 3), 1e-5F), l.floats(kDepth)), l.floats(kDepth));
+    ggml_tensor *all = ggml_mul_mat(c, l.weights(), x);
+    ggml_tensor *q = ggml_view_3d(c, all, kHead, 2, 3, kHead * sizeof(float), all->nb[1], 0);
+    ggml_tensor *v = ggml_view_3d(c, all, kHead, 1, 3, kHead * sizeof(float), all->nb[1], 2 * kHead * sizeof(float));
+    q = ggml_rope(c, ggml_rms_norm(c, q, 1e-5F), l.places(GGML_TYPE_I32), kHead, GGML_ROPE_TYPE_NEOX);
+    return ggml_concat(c, q, ggml_scale(c, v, 2), 1);
+  });
+  check("a permuted result", 3, [](ggml_context *c, Leaves &l) {
+    ggml_tensor *y = ggml_mul_mat(c, l.weights(), l.floats(kDepth, 3));
+    ggml_tensor *square = ggml_reshape_4d(c, y, 4, 2, 6, 3);
+    return ggml_add(c, ggml_cont_2d(c, ggml_permute(c, square, 0, 2, 1, 3), kRows, 3), y);
+  });
+}
+
+/// As llama.cpp's `build_moe_ffn` does it.
+static void checkMixtures() {
+  for (int64_t columns : {1, 3})
+    for (bool isBiased : {false, true})
+      check("mixture " + std::to_string(columns) + (isBiased ? " biased" : ""), columns, [=](ggml_context *c, Leaves &l) {
+        ggml_tensor *x = ggml_scale(c, l.floats(kDepth, columns), 0.1F);
+        ggml_tensor *logits = ggml_mul_mat(c, l.floats(kDepth, kExperts), x);
+        ggml_tensor *scores = isBiased ? ggml_sigmoid(c, logits) : ggml_soft_max(c, logits);
+        ggml_tensor *ids = ggml_argsort_top_k(c, isBiased ? ggml_add(c, scores, l.floats(kExperts)) : scores, kSlots);
+        ggml_tensor *mix = ggml_reshape_2d(c, ggml_get_rows(c, ggml_reshape_3d(c, scores, 1, kExperts, columns), ids), kSlots, columns);
+        mix = ggml_div(c, mix, ggml_clamp(c, ggml_sum_rows(c, mix), 1e-4F, INFINITY));
+        ggml_build_forward_expand(l.graph, mix);
+        ggml_tensor *slots = ggml_mul_mat_id(c, l.weights(kExperts), ggml_reshape_3d(c, x, kDepth, 1, columns), ids);
+        slots = ggml_mul(c, slots, ggml_reshape_3d(c, mix, 1, kSlots, columns));
+        auto slot = [&](size_t i) { return ggml_view_2d(c, slots, kRows, columns, slots->nb[2], i * slots->nb[1]); };
+        return ggml_add(c, slot(0), slot(1));
+      });
+  for (ggml_unary_op op : {GGML_UNARY_OP_RELU, GGML_UNARY_OP_TANH, GGML_UNARY_OP_SILU, GGML_UNARY_OP_GELU})
+    check(ggml_unary_op_name(op), 1, [=](ggml_context *c, Leaves &l) {
+      return ggml_sqr(c, ggml_unary(c, ggml_mul_mat(c, l.weights(), l.floats(kDepth)), op));
+    });
+}
+
 int main() {
   ggml_backend_load_all();
   checkGlus();
   checkSteps();
+  checkAttentionInputs();
+  checkMixtures();
   checkOperands();
   return 0;
 }
