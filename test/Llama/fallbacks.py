@@ -18,7 +18,7 @@ def expect_unchanged(**settings):
     """Returns the plugin's lines, without those of its progress."""
     logits, printed = decode(*COMMANDS, **settings)
     assert (logits == alone).all()
-    return [line for line in printed.splitlines() if not line.startswith("bquant: compiling 4")]
+    return [line for line in printed.splitlines() if not line.startswith("bquant: compiling 5")]
 
 
 def forget(prefix=b""):
@@ -50,16 +50,16 @@ def test_a_failed_compile():
 def test_the_faster_side_wins_and_is_remembered():
     for settings in ({"BQUANT_MOCK_HOST_US": 1}, {"BQUANT_COMPILER": "./absent"}):
         lines = expect_unchanged(**settings)
-        assert len(lines) == 4 and all(" leaves " in it and "against ggml's" in it for it in lines)
+        assert len(lines) == 5 and all(" leaves " in it and "against ggml's" in it for it in lines)
     _, printed = decode(*COMMANDS, BQUANT_MOCK_HOST_US=1, BQUANT_TIMING=0)
-    assert printed.count(" takes ") == 4
+    assert printed.count(" takes ") == 5
 
 
 def test_a_result_that_differs_is_never_taken():
     forget(b"verdict")
     for timing in (1, 0):
         _, printed = decode(*COMMANDS, BQUANT_MOCK_WRONG_PRODUCTS=1, BQUANT_TIMING=timing)
-        assert printed.count("differs by") == 4 and " takes " not in printed, printed
+        assert printed.count("differs by") == 5 and " takes " not in printed, printed
 
 
 def test_a_damaged_cache():
@@ -70,7 +70,7 @@ def test_a_damaged_cache():
         data = entry.read_bytes()
         entry.write_bytes([b"", data[:-9], data[:-9] + b"?" + data[-8:]][i % 3])
     logits, printed = decode(*COMMANDS)
-    assert (logits == whole).all() and "compiling 4 functions" in printed
+    assert (logits == whole).all() and "compiling 5 functions" in printed
 
 
 def test_preparing_spares_all_compiling():

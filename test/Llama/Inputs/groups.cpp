@@ -185,31 +185,50 @@ static void checkAttentionInputs() {
   constexpr int64_t kHead = 16;
   for (int64_t columns : {1, 3})
     for (int mode : {GGML_ROPE_TYPE_NORMAL, GGML_ROPE_TYPE_NEOX})
-      check("attention " + std::to_string(columns) + (mode ? " neox" : " normal"), columns, [=](ggml_context *c, Leaves &l) {
-        ggml_tensor *x = ggml_mul(c, ggml_rms_norm(c, l.floats(kDepth, columns), 1e-5F), l.floats(kDepth));
-        auto project = [&](ggml_type type) {
-          return ggml_reshape_3d(c, ggml_mul_mat(c, l.weights(1, type), x), kHead, kRows / kHead, columns);
-        };
-        ggml_tensor *positions = l.places(GGML_TYPE_I32);
-        // Half of each head, with YaRN; and all of it, with factors.
-        ggml_tensor *q = ggml_rope_ext(c, project(GGML_TYPE_Q4_K), positions, nullptr, kHead / 2, mode, 64, 100, 0.25F, 1, 1.1F, 4, 1);
-        ggml_tensor *k = ggml_rope_ext(c, project(GGML_TYPE_Q6_K), positions, l.floats(kHead / 2), kHead, mode, 0, 100, 1, 0, 1, 0, 0);
-        ggml_tensor *cache = ggml_set_rows(c, ggml_new_tensor_2d(c, GGML_TYPE_F16, kRows, 20),
-                                           ggml_view_2d(c, k, kRows, columns, k->nb[2], 0), l.places(GGML_TYPE_I64));
-        return ggml_concat(c, ggml_reshape_2d(c, q, kRows, columns), ggml_cast(c, cache, GGML_TYPE_F32), 1);
-      });
+      check(
+          "attention " + std::to_string(columns) + (mode ? " neox" : " normal"),
+          columns, [=](ggml_context *c, Leaves &l) {
+            ggml_tensor *x =
+                ggml_mul(c, ggml_rms_norm(c, l.floats(kDepth, columns), 1e-5F),
+                         l.floats(kDepth));
+            auto project = [&](ggml_type type) {
+              return ggml_reshape_3d(c, ggml_mul_mat(c, l.weights(1, type), x),
+                                     kHead, kRows / kHead, columns);
+            };
+            ggml_tensor *positions = l.places(GGML_TYPE_I32);
+            // Half of each head, with YaRN; and all of it, with factors.
+            ggml_tensor *q =
+                ggml_rope_ext(c, project(GGML_TYPE_Q4_K), positions, nullptr,
+                              kHead / 2, mode, 64, 100, 0.25F, 1, 1.1F, 4, 1);
+            ggml_tensor *k = ggml_rope_ext(c, project(GGML_TYPE_Q6_K),
+                                           positions, l.floats(kHead / 2),
+                                           kHead, mode, 0, 100, 1, 0, 1, 0, 0);
+            ggml_tensor *cache = ggml_set_rows(
+                c, ggml_new_tensor_2d(c, GGML_TYPE_F16, kRows, 20),
+                ggml_view_2d(c, k, kRows, columns, k->nb[2], 0),
+                l.places(GGML_TYPE_I64));
+            return ggml_concat(c, ggml_reshape_2d(c, q, kRows, columns),
+                               ggml_cast(c, cache, GGML_TYPE_F32), 1);
+          });
   check("one matrix for all heads", 3, [](ggml_context *c, Leaves &l) {
-    ggml_tensor *x = ggml_add(c, ggml_mul(c, ggml_norm(c, l.floats(kDepth, 3), 1e-5F), l.floats(kDepth)), l.floats(kDepth));
+    ggml_tensor *x = ggml_add(
+        c,
+        ggml_mul(c, ggml_norm(c, l.floats(kDepth, 3), 1e-5F), l.floats(kDepth)),
+        l.floats(kDepth));
     ggml_tensor *all = ggml_mul_mat(c, l.weights(), x);
-    ggml_tensor *q = ggml_view_3d(c, all, kHead, 2, 3, kHead * sizeof(float), all->nb[1], 0);
-    ggml_tensor *v = ggml_view_3d(c, all, kHead, 1, 3, kHead * sizeof(float), all->nb[1], 2 * kHead * sizeof(float));
-    q = ggml_rope(c, ggml_rms_norm(c, q, 1e-5F), l.places(GGML_TYPE_I32), kHead, GGML_ROPE_TYPE_NEOX);
+    ggml_tensor *q =
+        ggml_view_3d(c, all, kHead, 2, 3, kHead * sizeof(float), all->nb[1], 0);
+    ggml_tensor *v = ggml_view_3d(c, all, kHead, 1, 3, kHead * sizeof(float),
+                                  all->nb[1], 2 * kHead * sizeof(float));
+    q = ggml_rope(c, ggml_rms_norm(c, q, 1e-5F), l.places(GGML_TYPE_I32), kHead,
+                  GGML_ROPE_TYPE_NEOX);
     return ggml_concat(c, q, ggml_scale(c, v, 2), 1);
   });
   check("a permuted result", 3, [](ggml_context *c, Leaves &l) {
     ggml_tensor *y = ggml_mul_mat(c, l.weights(), l.floats(kDepth, 3));
     ggml_tensor *square = ggml_reshape_4d(c, y, 4, 2, 6, 3);
-    return ggml_add(c, ggml_cont_2d(c, ggml_permute(c, square, 0, 2, 1, 3), kRows, 3), y);
+    return ggml_add(
+        c, ggml_cont_2d(c, ggml_permute(c, square, 0, 2, 1, 3), kRows, 3), y);
   });
 }
 
@@ -217,22 +236,41 @@ static void checkAttentionInputs() {
 static void checkMixtures() {
   for (int64_t columns : {1, 3})
     for (bool isBiased : {false, true})
-      check("mixture " + std::to_string(columns) + (isBiased ? " biased" : ""), columns, [=](ggml_context *c, Leaves &l) {
-        ggml_tensor *x = ggml_scale(c, l.floats(kDepth, columns), 0.1F);
-        ggml_tensor *logits = ggml_mul_mat(c, l.floats(kDepth, kExperts), x);
-        ggml_tensor *scores = isBiased ? ggml_sigmoid(c, logits) : ggml_soft_max(c, logits);
-        ggml_tensor *ids = ggml_argsort_top_k(c, isBiased ? ggml_add(c, scores, l.floats(kExperts)) : scores, kSlots);
-        ggml_tensor *mix = ggml_reshape_2d(c, ggml_get_rows(c, ggml_reshape_3d(c, scores, 1, kExperts, columns), ids), kSlots, columns);
-        mix = ggml_div(c, mix, ggml_clamp(c, ggml_sum_rows(c, mix), 1e-4F, INFINITY));
-        ggml_build_forward_expand(l.graph, mix);
-        ggml_tensor *slots = ggml_mul_mat_id(c, l.weights(kExperts), ggml_reshape_3d(c, x, kDepth, 1, columns), ids);
-        slots = ggml_mul(c, slots, ggml_reshape_3d(c, mix, 1, kSlots, columns));
-        auto slot = [&](size_t i) { return ggml_view_2d(c, slots, kRows, columns, slots->nb[2], i * slots->nb[1]); };
-        return ggml_add(c, slot(0), slot(1));
-      });
-  for (ggml_unary_op op : {GGML_UNARY_OP_RELU, GGML_UNARY_OP_TANH, GGML_UNARY_OP_SILU, GGML_UNARY_OP_GELU})
+      check(
+          "mixture " + std::to_string(columns) + (isBiased ? " biased" : ""),
+          columns, [=](ggml_context *c, Leaves &l) {
+            ggml_tensor *x = ggml_scale(c, l.floats(kDepth, columns), 0.1F);
+            ggml_tensor *logits =
+                ggml_mul_mat(c, l.floats(kDepth, kExperts), x);
+            ggml_tensor *scores =
+                isBiased ? ggml_sigmoid(c, logits) : ggml_soft_max(c, logits);
+            ggml_tensor *ids = ggml_argsort_top_k(
+                c, isBiased ? ggml_add(c, scores, l.floats(kExperts)) : scores,
+                kSlots);
+            ggml_tensor *mix = ggml_reshape_2d(
+                c,
+                ggml_get_rows(
+                    c, ggml_reshape_3d(c, scores, 1, kExperts, columns), ids),
+                kSlots, columns);
+            mix = ggml_div(
+                c, mix, ggml_clamp(c, ggml_sum_rows(c, mix), 1e-4F, INFINITY));
+            ggml_build_forward_expand(l.graph, mix);
+            ggml_tensor *slots =
+                ggml_mul_mat_id(c, l.weights(kExperts),
+                                ggml_reshape_3d(c, x, kDepth, 1, columns), ids);
+            slots =
+                ggml_mul(c, slots, ggml_reshape_3d(c, mix, 1, kSlots, columns));
+            auto slot = [&](size_t i) {
+              return ggml_view_2d(c, slots, kRows, columns, slots->nb[2],
+                                  i * slots->nb[1]);
+            };
+            return ggml_add(c, slot(0), slot(1));
+          });
+  for (ggml_unary_op op : {GGML_UNARY_OP_RELU, GGML_UNARY_OP_TANH,
+                           GGML_UNARY_OP_SILU, GGML_UNARY_OP_GELU})
     check(ggml_unary_op_name(op), 1, [=](ggml_context *c, Leaves &l) {
-      return ggml_sqr(c, ggml_unary(c, ggml_mul_mat(c, l.weights(), l.floats(kDepth)), op));
+      return ggml_sqr(
+          c, ggml_unary(c, ggml_mul_mat(c, l.weights(), l.floats(kDepth)), op));
     });
 }
 
