@@ -55,7 +55,8 @@ class Case:
 
     A plain `format` multiplies as ggml does: f32 activations, quantized to q8 unless the weights
     are dense. After a colon comes the type of activations that stay as they are, or "experts" for
-    four of 32 experts by bf16. "contest" and "contest_gemm" are the NVFP4 examples.
+    four of 32 experts by bf16. "contest" and "contest_gemm" are the NVFP4 examples. "int4" has a
+    bf16 scale for every 128 weights.
     """
 
     format: str
@@ -85,6 +86,7 @@ SUITES = {
         *_grid(["q4_K:f32"], [LARGEST_SHAPE], [1, 4]),
         Case("mxfp4:experts", 4 * 5760, 2880, 1, 4),
     ],
+    "batches": _grid(["int4:bf16", "nvfp4:bf16"], SHAPES, [1, 8, 16, 32, 64, 128, 512, 2048]),
     "prefill": _grid([f"{name}:bf16" for name in FORMATS], [SWEPT_SHAPE], [512]),
 }
 

@@ -16,7 +16,7 @@ from time_bquant import time_bquant, tune_bquant
 from time_copy import time_copy
 from time_ggml import find_library, time_ggml
 
-CONTENDERS = ["bquant", "ggml", "torch", "copy"]
+CONTENDERS = ["bquant", "ggml", "torch", "humming", "copy"]
 TOOLS = Path(__file__).resolve().parent.parent / "build" / "bin"
 ALL_CASES = [case for cases in SUITES.values() for case in cases]
 
@@ -49,7 +49,7 @@ def parse_flags() -> argparse.Namespace:
     add(
         "--contenders",
         type=list_of(CONTENDERS),
-        default=CONTENDERS,
+        default=[name for name in CONTENDERS if name != "humming"],
         help=f"some of {','.join(CONTENDERS)}; with none, the folder's results are summed up again",
     )
     add("--suites", type=list_of(SUITES), default=[*SUITES], help=f"some of {','.join(SUITES)}")
@@ -91,7 +91,11 @@ def measure(contender: str, cases: list[Case], flags: argparse.Namespace) -> Ite
         return time_ggml(cases, find_library(flags.ggml))
     if contender == "copy":
         return time_copy([*filter(None, find_ours(flags.folder, cases).values())])
-    # Only this contender needs PyTorch.
+    # Only these contenders need PyTorch.
+    if contender == "humming":
+        from time_humming import time_humming
+
+        return time_humming(cases)
     from time_torch import time_torch
 
     return time_torch(cases)

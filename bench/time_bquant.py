@@ -11,6 +11,8 @@ from results import Result, parse_result, read_rows
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 EXPERTS = 32
+INT4 = """#bquant.format<block = 128, plane codes = 64 bytes, plane scales = 2 bytes,
+  scale(g) = bf16(scales, byte 0), code(i) = u4(codes, bit 4 * i) - 8>"""
 
 
 def name_function(case: Case) -> str:
@@ -26,7 +28,7 @@ def write_function(case: Case, max_columns: int) -> str:
         ids = f"%ids: tensor<?x{slots}i32>"
     element = activations or "f32"
     w, x, y = (
-        f"!bquant.tensor<{weights}, {name}>",
+        f"!bquant.tensor<{weights}, {INT4 if name == 'int4' else name}>",
         f"tensor<?x{k}x{element}>",
         f"tensor<?x{slots}{m}x{element}>",
     )
