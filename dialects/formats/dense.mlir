@@ -16,3 +16,7 @@
 #fp8 = #bquant.format<name = "fp8", block = 1,
   plane data = 1 byte,
   code(i) = e4m3(data, byte 0)>
+
+#fp8_e5m2 = #bquant.format<name = "fp8_e5m2", block = 1,
+  plane data = 1 byte,
+  code(i) = e5m2(data, byte 0)>

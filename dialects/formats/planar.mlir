@@ -12,6 +12,18 @@
   scale(g) = e8m0(scales, byte 0),
   code(i) = e2m1(codes, bit 4 * i)>
 
+#mxfp6_e2m3 = #bquant.format<name = "mxfp6_e2m3", block = 32,
+  plane codes = 24 bytes,
+  plane scales = 1 byte,
+  scale(g) = e8m0(scales, byte 0),
+  code(i) = e2m3(codes, bit 6 * i)>
+
+#mxfp6_e3m2 = #bquant.format<name = "mxfp6_e3m2", block = 32,
+  plane codes = 24 bytes,
+  plane scales = 1 byte,
+  scale(g) = e8m0(scales, byte 0),
+  code(i) = e3m2(codes, bit 6 * i)>
+
 #mxfp8 = #bquant.format<name = "mxfp8", block = 32,
   plane codes = 32 bytes,
   plane scales = 1 byte,

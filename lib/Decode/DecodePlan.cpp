@@ -4,6 +4,7 @@
 
 #include "BytePlanner.h"
 #include "ScalePlanner.h"
+#include "bquant/Format/Encodings.h"
 #include <bit>
 #include <numeric>
 
@@ -144,10 +145,18 @@ static double planIntegerCodes(TermPlanner &terms, const PlanRequest &request,
   return best->getUnit();
 }
 
-/// The kind of word that holds several codes just as they are stored.
+static bool isLaidOverHalf(Encoding encoding) {
+  return is_contained({Encoding::E5M2, Encoding::E2M3, Encoding::E3M2},
+                      encoding);
+}
+
+/// The kind of word that holds several codes once their stored bits are moved
+/// into it.
 static std::optional<CodeKind> getStoredKind(const Term &code) {
   if (code.kind != Term::Kind::Decode)
     return std::nullopt;
+  if (isLaidOverHalf(code.encoding))
+    return CodeKind::F16Pair;
   switch (code.encoding) {
   case Encoding::E2M1:
     return CodeKind::E2M1Nibbles;
@@ -168,13 +177,21 @@ static void planStoredCodes(TermPlanner &terms, int64_t period,
                             DecodePlan &plan) {
   const Format &format = terms.format;
   auto width = static_cast<int>(format.code.width);
+  int room = width, shift = 0;
+  if (isLaidOverHalf(format.code.encoding)) {
+    HalfOverlay overlay(format.code.encoding);
+    room = 16;
+    shift = overlay.shift;
+    plan.halfFactor = overlay.factor;
+  }
   for (int64_t element = 0; element < period;) {
     SmallVector<BitMove> moves;
-    for (int start = 0; start < 32; start += width, ++element)
+    for (int start = 0; start < 32; start += room, ++element)
       for (int bit = 0; bit < width; ++bit)
         terms.moveBit(format.code.operands[0],
                       {element / format.block, element % format.block}, bit,
-                      start + bit, moves);
+                      start + (bit == width - 1 ? room - 1 : shift + bit),
+                      moves);
     plan.codes.push_back(gatherBits(plan.program, moves));
   }
 }
@@ -258,7 +275,9 @@ DecodePlan makePlan(const Format &format, const PlanRequest &request,
   int64_t excess = 0;
   std::optional<IntegerCodes> integers = getIntegerCodes(format);
   std::optional<CodeKind> stored = getStoredKind(format.code);
-  if (request.keepsE2M1 && stored == CodeKind::E2M1Nibbles)
+  // Biased bytes are on their way to being floats.
+  if ((request.keepsE2M1 && stored == CodeKind::E2M1Nibbles) ||
+      (request.bytes == CodeKind::BiasedBytes && stored == CodeKind::F16Pair))
     integers.reset();
   if (hasSegments(format) && integers) {
     unit = planIntegerCodes(terms, request, *integers, like, plan, excess);

@@ -3,6 +3,7 @@
 #include "bquant/Decode/Describe.h"
 
 #include "bquant/Decode/DecodePlan.h"
+#include "bquant/Format/Encodings.h"
 #include "llvm/Support/FormatVariadic.h"
 #include <numeric>
 
@@ -28,8 +29,7 @@ static std::string describeOp(const DecodePlan &plan, const Format &format,
       "",     "",       "",      "lookup", "shl",  "shr",  "funnel",
       "and",  "or",     "xor",   "add",    "sub",  "mul",  "prmt",
       "dp4a", "decode", "float", "fadd",   "fsub", "fmul", "fma"};
-  static constexpr std::array kEncodings = {"signed", "f16",  "bf16", "f32",
-                                            "e2m1",   "e4m3", "e8m0"};
+
   SmallVector<std::string> operands;
   if (op.kind == Kind::Lookup)
     operands.push_back(
@@ -37,7 +37,10 @@ static std::string describeOp(const DecodePlan &plan, const Format &format,
   for (Word operand : op.getOperands())
     operands.push_back(describeWord(plan, format, operand));
   if (op.kind == Kind::Decode)
-    operands.emplace_back(kEncodings[op.source]);
+    operands.push_back(
+        static_cast<Encoding>(op.source) == Encoding::Signed
+            ? "signed"
+            : getReaderName(static_cast<Encoding>(op.source), 0));
   else if (op.immediate != 0)
     operands.push_back(std::to_string(op.immediate));
   return formatv("{0} {1}", kNames[static_cast<size_t>(op.kind)],
@@ -55,7 +58,9 @@ static std::string describeCodes(const DecodePlan &plan) {
   case CodeKind::E4M3Bytes:
     return "4 e4m3";
   case CodeKind::F16Pair:
-    return "2 f16";
+    return plan.halfFactor == 1
+               ? "2 f16"
+               : formatv("2 f16, times {0}", plan.halfFactor).str();
   case CodeKind::BF16Pair:
     return "2 bf16";
   case CodeKind::Float:

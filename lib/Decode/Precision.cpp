@@ -68,6 +68,12 @@ Precision getPrecision(Encoding encoding, unsigned width) {
     return {4, 0x1p-9, 448};
   case Encoding::E8M0:
     return {1, 0x1p-127, 0x1p127};
+  case Encoding::E5M2:
+    return {3, 0x1p-16, 57344};
+  case Encoding::E2M3:
+    return {4, 0x1p-3, 7.5};
+  case Encoding::E3M2:
+    return {3, 0x1p-4, 28};
   }
   llvm_unreachable("unknown encoding");
 }

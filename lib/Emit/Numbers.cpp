@@ -7,6 +7,8 @@
 
 using namespace mlir;
 
+#include "bquant/Format/Encodings.h"
+
 namespace bquant {
 
 static constexpr int64_t kMantissaBits = 23;
@@ -18,11 +20,20 @@ static Val decodeHalf(Emitter &e, Val bits) {
   return e.toF32(e.bitcast(half, e.builder.getF16Type()));
 }
 
+/// Right for all that is finite, and for all of e5m2.
+static Val decodeOverHalf(Emitter &e, Encoding encoding, Val bits,
+                          unsigned width) {
+  HalfOverlay overlay(encoding);
+  int64_t sign = int64_t{1} << (width - 1);
+  return decodeHalf(e, ((bits & (sign - 1)) << overlay.shift) |
+                           ((bits & sign) << (16 - width))) *
+         overlay.factor;
+}
+
 Val emitDecode(Emitter &e, Encoding encoding, Val bits, unsigned width) {
   bits = e.toI32(bits);
   Val nan = e.f32(std::numeric_limits<double>::quiet_NaN());
-  // e2m1 and e4m3 are laid over an f16, which keeps their subnormals; a factor
-  // makes up for the difference in bias.
+
   switch (encoding) {
   case Encoding::Signed:
     return shiftRightSigned(bits << (32 - width), 32 - width);
@@ -33,12 +44,13 @@ Val emitDecode(Emitter &e, Encoding encoding, Val bits, unsigned width) {
   case Encoding::F32:
     return e.asF32(bits);
   case Encoding::E2M1:
-    return decodeHalf(e, ((bits & 7) << 9) | ((bits & 8) << 12)) * (1 << 14);
-  case Encoding::E4M3: {
-    Val magnitude = bits & 0x7F;
-    Val value = decodeHalf(e, (magnitude << 7) | ((bits & 0x80) << 8)) * 256;
-    return e.select(eq(magnitude, 0x7F), nan, value);
-  }
+  case Encoding::E2M3:
+  case Encoding::E3M2:
+  case Encoding::E5M2:
+    return decodeOverHalf(e, encoding, bits, width);
+  case Encoding::E4M3:
+    return e.select(eq(bits & 0x7F, 0x7F), nan,
+                    decodeOverHalf(e, encoding, bits, width));
   case Encoding::E8M0: {
     Val exponent = bits & 0xFF;
     Val value = e.asF32(max(exponent << kMantissaBits, 1 << 22));

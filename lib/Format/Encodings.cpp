@@ -23,6 +23,12 @@ static const llvm::fltSemantics &getSemantics(Encoding encoding) {
     return APFloat::Float8E4M3FN();
   case Encoding::E8M0:
     return APFloat::Float8E8M0FNU();
+  case Encoding::E5M2:
+    return APFloat::Float8E5M2();
+  case Encoding::E2M3:
+    return APFloat::Float6E2M3FN();
+  case Encoding::E3M2:
+    return APFloat::Float6E3M2FN();
   default:
     return APFloat::IEEEsingle();
   }
@@ -30,6 +36,15 @@ static const llvm::fltSemantics &getSemantics(Encoding encoding) {
 
 unsigned getFloatWidth(Encoding encoding) {
   return APFloat::getSizeInBits(getSemantics(encoding));
+}
+
+HalfOverlay::HalfOverlay(Encoding encoding) {
+  const llvm::fltSemantics &own = getSemantics(encoding),
+                           &half = APFloat::IEEEhalf();
+  shift = static_cast<int>(APFloat::semanticsPrecision(half) -
+                           APFloat::semanticsPrecision(own));
+  factor = int64_t{1} << (APFloat::semanticsMinExponent(own) -
+                          APFloat::semanticsMinExponent(half));
 }
 
 double decodeBits(Encoding encoding, uint32_t bits, unsigned width) {
@@ -64,6 +79,12 @@ std::string getReaderName(Encoding encoding, unsigned width) {
     return "e4m3";
   case Encoding::E8M0:
     return "e8m0";
+  case Encoding::E5M2:
+    return "e5m2";
+  case Encoding::E2M3:
+    return "e2m3";
+  case Encoding::E3M2:
+    return "e3m2";
   }
   llvm_unreachable("unknown encoding");
 }

@@ -52,6 +52,10 @@ llvm::Expected<QuantizationRule> getQuantizationRule(const Format &format) {
   if (!format.scale || !format.scale->isFloat ||
       !getDecodedField(*format.scale))
     return refuse("its scale is not one float field");
+  if (llvm::is_contained({Encoding::E5M2, Encoding::E2M3, Encoding::E3M2},
+                         format.scale->encoding))
+    return refuse("its scale is {0}, which is only read",
+                  getReaderName(format.scale->encoding, format.scale->width));
   rule.scaleField = getDecodedField(*format.scale);
   rule.scaleEncoding = format.scale->encoding;
   rule.largestCode = getLargest(code.encoding, code.width);

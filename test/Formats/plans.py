@@ -9,7 +9,7 @@ import oracle
 from harness import run
 
 for name in oracle.FORMATS:
-    if not re.fullmatch(r"b?f\d+|.*fp8.*", name):
+    if not re.fullmatch(r"b?f\d+|.*fp[68].*", name):
         plan = run("quant-format", name).stdout
         assert "decoding: word-parallel" in plan, f"{name}:\n{plan}"
 

@@ -152,8 +152,8 @@
 
 // -----
 
-// expected-error @+1 {{unknown term 'e5m2'}}
-#f = #bquant.format<block = 8, plane p = 4 bytes, code(i) = e5m2(p, byte 0)>
+// expected-error @+1 {{unknown term 'e6m1'}}
+#f = #bquant.format<block = 8, plane p = 4 bytes, code(i) = e6m1(p, byte 0)>
 
 // -----
 

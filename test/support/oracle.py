@@ -13,6 +13,7 @@ import numpy as np
 
 FLOAT_TYPES = {"f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16}
 E2M1, E4M3, E8M0 = ml_dtypes.float4_e2m1fn, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e8m0fnu
+E2M3, E3M2, E5M2 = ml_dtypes.float6_e2m3fn, ml_dtypes.float6_e3m2fn, ml_dtypes.float8_e5m2
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ def _planar(block, code_type, scale_type):
 
     code_bytes = block // 2 if code_type is E2M1 else block
     return Format(block, (code_bytes, np.dtype(scale_type).itemsize), decode_blocks)
+
+
+def _decode_mxfp6(codes, scales, dtype):
+    bits = np.unpackbits(codes, axis=1, bitorder="little").reshape(len(codes), -1, 6)
+    return _read(np.packbits(bits, axis=2, bitorder="little")[..., 0], dtype) * _read(scales, E8M0)
 
 
 def _dense(dtype):
@@ -84,6 +90,9 @@ FORMATS = {
     "q8_1_x4": Format(128, (144,), partial(_decode_q8_1, blocks=4)),
     **{name: _dense(dtype) for name, dtype in FLOAT_TYPES.items()},
     "fp8": _dense(E4M3),
+    "fp8_e5m2": _dense(E5M2),
+    "mxfp6_e2m3": Format(32, (24, 1), partial(_decode_mxfp6, dtype=E2M3)),
+    "mxfp6_e3m2": Format(32, (24, 1), partial(_decode_mxfp6, dtype=E3M2)),
     "nvfp4": _planar(16, E2M1, E4M3),
     "mxfp4": _planar(32, E2M1, E8M0),
     "mxfp8": _planar(32, E4M3, E8M0),

@@ -10,6 +10,7 @@ import numpy as np
 import oracle
 
 READERS = oracle.FLOAT_TYPES | {"e2m1": oracle.E2M1, "e4m3": oracle.E4M3, "e8m0": oracle.E8M0}
+READERS |= {"e2m3": oracle.E2M3, "e3m2": oracle.E3M2, "e5m2": oracle.E5M2}
 
 
 @dataclass
@@ -190,6 +191,7 @@ class RandomFormat:
                 lambda: self.make_piecewise(self.make_integer),
                 lambda: self.make_lookup(rng.randint(2, 5), 1, self.make_levels()),
                 lambda: self.make_float(rng.choice(["e2m1", "e2m1", "e4m3", "f16", "bf16"])),
+                lambda: self.make_float(rng.choice(["e2m3", "e3m2", "e5m2"])),
             ]
         )()
 
@@ -198,7 +200,7 @@ class RandomFormat:
 
     def make_scale(self):
         rng = self.rng
-        reader = rng.choice(["f16", "f16", "bf16", "f32", "e4m3", "e8m0"])
+        reader = rng.choice(["f16", "f16", "bf16", "f32", "e4m3", "e8m0", "e5m2", "e3m2"])
 
         def make_two_levels():
             return self.make_float(reader, self.count) * self.make_integer()

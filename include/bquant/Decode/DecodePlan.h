@@ -73,6 +73,8 @@ struct DecodePlan {
   /// For biased bytes: the bias, and the largest byte.
   int64_t bias = 0;
   int64_t largestByte = 0;
+  /// For pairs of f16: what each must be multiplied by to give its code.
+  int64_t halfFactor = 1;
   /// f32, by segment. Either may be empty.
   std::vector<Word> scales, offsets;
 

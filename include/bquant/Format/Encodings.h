@@ -7,11 +7,23 @@
 
 namespace bquant {
 
-inline constexpr Encoding kFloatEncodings[] = {Encoding::F16,  Encoding::BF16,
-                                               Encoding::F32,  Encoding::E2M1,
-                                               Encoding::E4M3, Encoding::E8M0};
+inline constexpr Encoding kFloatEncodings[] = {
+    Encoding::F16,  Encoding::BF16, Encoding::F32,
+    Encoding::E2M1, Encoding::E4M3, Encoding::E8M0,
+    Encoding::E5M2, Encoding::E2M3, Encoding::E3M2};
 
 unsigned getFloatWidth(Encoding encoding);
+
+/// How a float of fewer bits than an f16 is laid over one, which keeps its
+/// subnormals. The sign goes to the sign.
+struct HalfOverlay {
+  explicit HalfOverlay(Encoding encoding);
+
+  /// Of the other bits.
+  int shift;
+  /// What makes up for the difference in bias.
+  int64_t factor;
+};
 
 /// The largest finite number of an encoding.
 double getLargest(Encoding encoding, unsigned width);

@@ -19,7 +19,18 @@
 namespace bquant {
 
 /// How a run of bits is read as a number.
-enum class Encoding : uint8_t { Signed, F16, BF16, F32, E2M1, E4M3, E8M0 };
+enum class Encoding : uint8_t {
+  Signed,
+  F16,
+  BF16,
+  F32,
+  E2M1,
+  E4M3,
+  E8M0,
+  E5M2,
+  E2M3,
+  E3M2
+};
 
 /// An expression of one index: the element in a code, the group in a scale or
 /// an offset. Affine expressions name that index as dimension 0.

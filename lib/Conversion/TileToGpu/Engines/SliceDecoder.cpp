@@ -40,7 +40,8 @@ Val SliceDecoder::getNarrowFloatCodes(int64_t position) {
   if (plan.kind == CodeKind::BF16Pair)
     return e.bitcast(word, getPairType(e.builder.getBF16Type()));
   if (plan.kind == CodeKind::F16Pair)
-    return e.bitcast(word, halves);
+    return plan.halfFactor == 1 ? e.bitcast(word, halves)
+                                : e.bitcast(word, halves) * plan.halfFactor;
   if (plan.kind == CodeKind::E2M1Nibbles)
     return e.bitcast(convertE2M1Pair(e, word >> (position % 8 * 4)), halves);
   if (geometry.target.hasFp8Convert)

@@ -145,7 +145,8 @@ private:
     if (!reader)
       return parser.emitError(location, "unknown term '")
              << word
-             << "'; expected uN, iN, f16, bf16, f32, e2m1, e4m3, e8m0, concat, "
+             << "'; expected uN, iN, f16, bf16, f32, e2m1, e2m3, e3m2, e4m3, "
+                "e5m2, e8m0, concat, "
                 "bit, if or a table lookup";
     result = *reader;
     return failure(parser.parseLParen() || parseBits(result, location, depth) ||
