@@ -39,16 +39,20 @@ static Precision getActivationPrecision(const Product &product) {
                                                      : Encoding::BF16);
 }
 
-/// Whether codes times scales can be computed in `type` without rounding.
-static bool foldsExactly(const Format &format, Encoding type) {
-  if (!hasSegments(format))
-    return getPrecision(format).fits(type);
+/// Whether a weight is a code times a scale that are both exact in `type`.
+static bool hasExactFactors(const Format &format, Encoding type) {
   Precision scale =
       format.scale ? getPrecision(format, *format.scale) : Precision();
   double unit = getIntegerCodes(format).value_or(IntegerCodes()).unit;
-  return !format.offset && getPrecision(format).fits(type) &&
+  return hasSegments(format) && !format.offset &&
          getPrecision(format, format.code).fits(type) &&
          (scale * Precision{1, unit, 1}).fits(type);
+}
+
+/// Whether codes times scales can be computed in `type` without rounding.
+static bool foldsExactly(const Format &format, Encoding type) {
+  return getPrecision(format).fits(type) &&
+         (!hasSegments(format) || hasExactFactors(format, type));
 }
 
 Expected<Arithmetic> getHalfArithmetic(const Product &product,
@@ -72,7 +76,9 @@ Expected<Arithmetic> getHalfArithmetic(const Product &product,
       if (getPrecision(format, format.code).fits(type))
         return Arithmetic{operand, Scaling::BySegment};
   if (mayRound)
-    return Arithmetic{OperandType::BF16, Scaling::Rounded};
+    return Arithmetic{OperandType::BF16, hasExactFactors(format, Encoding::BF16)
+                                             ? Scaling::RoundedProduct
+                                             : Scaling::Rounded};
   return createStringError(
       "the weights are not exact in the activations' type");
 }

@@ -9,6 +9,7 @@
 
 #include "bquant/Emit/Gpu.h"
 #include "bquant/Schedule/SliceCost.h"
+#include "bquant/Schedule/Waves.h"
 #include <cmath>
 
 using namespace llvm;
@@ -39,6 +40,7 @@ static constexpr double kWavefrontCycles = 0.79;
 /// The share of its time for which `mma.sync` holds up other instructions.
 static constexpr double kTensorIssue = 0.31;
 static constexpr double kTensorCycles = 0.92;
+static constexpr double kHalfProductsPerCycle = 2048;
 static constexpr double kCopyCycles = 1.5;
 /// The share of the copying warps' instructions that others wait for.
 static constexpr double kCopyIssue = 0.52;
@@ -96,15 +98,35 @@ TypicalSizes::TypicalSizes(const Product &product, int64_t columns,
   experts = product.experts ? get(*product.experts, 32) : 0;
 }
 
+int64_t TypicalSizes::countExpertJobs(int64_t width) const {
+  // An expert's slots are about normal, with their mean as the variance.
+  double mean = static_cast<double>(columns) / static_cast<double>(experts),
+         each = 1 - std::exp(-mean);
+  auto getShareOver = [&](int64_t slots) {
+    return std::erfc((static_cast<double>(slots) + 0.5 - mean) /
+                     std::sqrt(2 * mean)) /
+           2;
+  };
+  for (int64_t full = width; getShareOver(full) > 1e-3; full += width)
+    each += getShareOver(full);
+  return std::clamp<int64_t>(std::llround(each * static_cast<double>(experts)),
+                             divideUp(columns, width), columns);
+}
+
 namespace {
 
 /// What falls to the busiest block.
 struct Load {
   Load(const Geometry &geometry, const TypicalSizes &sizes);
 
+  /// Whether some of its sums go to a kernel that adds them up.
+  bool hasTail = false;
+
   int64_t passes, rows, tiles, chunks, depth;
   /// In `depth`, counting those of a warp's lanes as one.
   int64_t slices;
+  /// What is left of all that once the last wave is divided.
+  double share = 1;
   /// Of weights, for all blocks of the SM.
   double bytes;
 };
@@ -115,8 +137,7 @@ Load::Load(const Geometry &geometry, const TypicalSizes &sizes) {
   const Schedule &schedule = geometry.schedule;
   int64_t jobs = sizes.batches * divideUp(sizes.columns, schedule.tileColumns);
   if (geometry.groupsByExpert())
-    jobs = std::min(sizes.columns,
-                    std::max(sizes.experts, jobs + sizes.experts / 2));
+    jobs = sizes.countExpertJobs(schedule.tileColumns);
   jobs = divideUp(jobs, geometry.tileSlots);
   int64_t granules = divideUp(sizes.rows, geometry.getGranuleRows());
   int64_t own = divideUp(jobs * schedule.splitDepth * granules,
@@ -134,6 +155,17 @@ Load::Load(const Geometry &geometry, const TypicalSizes &sizes) {
   depth = std::min(sizes.depth, chunks * schedule.tileDepth);
   slices =
       divideUp(depth, geometry.getLanesDepth()) * geometry.getLanesSlices();
+  if (geometry.runsInWaves()) {
+    int64_t slots = sizes.getSms(geometry.target) * schedule.blocksPerSm;
+    Waves waves(geometry, jobs * granules, chunks, slots);
+    if ((hasTail = waves.tailBlocks.getValue() != 0)) {
+      // As if each of its tiles were a little shallower.
+      int64_t steps = waves.wholeTiles.getValue() / slots * chunks +
+                      divideUp(waves.tailTiles.getValue() * chunks,
+                               waves.tailBlocks.getValue());
+      share = static_cast<double>(steps) / static_cast<double>(tiles * chunks);
+    }
+  }
   const Format &format = geometry.getFormat();
   bytes = static_cast<double>(schedule.blocksPerSm * geometry.getStreams()) *
           heldRows *
@@ -287,12 +319,34 @@ static double estimateStart(const Geometry &geometry, const Load &load) {
               kStallCycles / toDouble(schedule.warps * schedule.blocksPerSm));
 }
 
+static double estimateTail(const Geometry &geometry) {
+  const Schedule &schedule = geometry.schedule;
+  return kHelperKernel +
+         kPartialSum *
+             toDouble(geometry.getStreams() * schedule.tileRows *
+                      schedule.tileColumns) /
+             2;
+}
+
+int64_t estimateChunksOfTail(const Geometry &geometry) {
+
+  const Schedule &schedule = geometry.schedule;
+  const Format &format = geometry.getFormat();
+  double elements = toDouble(schedule.blocksPerSm * geometry.getStreams() *
+                             schedule.tileRows * schedule.tileDepth);
+  double cycles = blend(
+      2, {elements * toDouble(schedule.tileColumns) / kHalfProductsPerCycle,
+          elements * toDouble(format.getBlockBytes()) / toDouble(format.block) /
+              kMemoryBytesPerCycle});
+  return std::llround(estimateTail(geometry) / cycles) + 1;
+}
+
 double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes) {
   const Schedule &schedule = geometry.schedule;
   Load load(geometry, sizes);
   double steps = toDouble(load.tiles * load.chunks);
-  double work = estimateWork(geometry, load),
-         fetch = estimateFetch(geometry, sizes, load);
+  double work = load.share * estimateWork(geometry, load),
+         fetch = load.share * estimateFetch(geometry, sizes, load);
   double start = estimateStart(geometry, load),
          tail = kLastSteps * work / steps;
   // What the ring cannot hold is fetched only after the start.
@@ -315,6 +369,8 @@ double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes) {
   double cycles = blend(kBlendPower, {memory, start + work}) + exposed +
                   kHelperKernel * geometry.groupsByExpert() +
                   kSecondBlock * toDouble(schedule.blocksPerSm - 1);
+  if (load.hasTail)
+    cycles += estimateTail(geometry);
   if (geometry.leavesSums())
     cycles += kHelperKernel +
               kPartialSum * toDouble(load.rows * schedule.tileColumns);

@@ -18,9 +18,19 @@ int64_t Geometry::getRowLanes() const {
 
 int64_t Geometry::getGranuleRows() const {
   constexpr int64_t kRowsOfASector = 8;
-  if (streamsPieces() || !traits.decodes)
+  if (takesWholeTiles())
     return schedule.tileRows;
   return rowOrder.empty() ? 1 : kRowsOfASector;
+}
+
+int64_t Geometry::getResultRun() const {
+  constexpr int64_t kRun = 4;
+  bool isPlain = takesWholeTiles() && rowOrder.empty() &&
+                 !traits.isAsynchronous && product.keepsRowsTogether();
+  return isPlain && warpRows % kRun == 0 &&
+                 product.rows.getKnownDivisor() % kRun == 0
+             ? kRun
+             : 1;
 }
 
 int64_t Geometry::getSumCount() const {

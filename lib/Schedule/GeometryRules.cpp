@@ -104,6 +104,14 @@ Error checkDistribution(const Geometry &geometry) {
                           product.activationFormat->group);
   if (schedule.depthWarps > 1)
     rules.requireAtMost("warps / depth_warps", rowGroups, kMostRowGroups);
+  if (geometry.runsInWaves()) {
+    rules.require(
+        schedule.packing == Packing::Streamed && schedule.splitDepth == 1,
+        "distribution = waves needs packing = streamed and split_depth = 1");
+    rules.require(!product.experts && geometry.rowOrder.empty(),
+                  "distribution = waves takes no experts, and no layout that "
+                  "reorders rows");
+  }
   geometry.engine.checkTile(geometry, rules);
   return rules.takeError();
 }

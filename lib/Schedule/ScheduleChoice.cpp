@@ -15,8 +15,10 @@ static constexpr int64_t kInvariantColumns = 16;
 /// below.
 static constexpr int64_t kOpenRange = 8;
 
-/// The column counts at which another schedule is worth its code. The last is
-/// 0.
+/// What a schedule must gain on the next wider one to be worth its code.
+static constexpr double kLeastGain = 1.04;
+
+/// The column counts at which a schedule may end. The last is 0.
 static SmallVector<int64_t> getLimits(GeometryCache &cache,
                                       const ScheduleOptions &options) {
   bool hasTensorCores = any_of(cache.engines, [&](const Engine *engine) {
@@ -25,10 +27,12 @@ static SmallVector<int64_t> getLimits(GeometryCache &cache,
   SmallVector<int64_t> limits = {1, 4, 0};
   if (cache.product.experts) {
     int64_t experts = TypicalSizes(cache.product, 1).experts;
-    limits = {std::max<int64_t>(experts / 2, 8),
-              std::max<int64_t>(8 * experts, 32), 0};
+    limits = {std::max<int64_t>(experts / 2, 8)};
+    for (int64_t slots : {2, 8, 32})
+      limits.push_back(slots * std::max<int64_t>(experts, 8));
+    limits.push_back(0);
   } else if (hasTensorCores) {
-    limits = {1, 8, 16, 64, 0};
+    limits = {1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 0};
   }
   if (options.batchInvariant) {
     erase_if(limits, [](int64_t limit) {
@@ -105,6 +109,22 @@ static Expected<Choice> complete(GeometryCache &cache, const Schedule &partial,
   return completeSchedule(cache, partial, {product, columns, options.share});
 }
 
+/// Leaves to the next wider schedule each range from `first` on where that is
+/// about as fast.
+static void mergeRanges(GeometryCache &cache, Schedules &chosen, size_t first,
+                        int64_t share) {
+  for (size_t next = chosen.size() - 1; next > first; --next) {
+    TypicalSizes sizes(cache.product, chosen[next - 1].maxColumns, share);
+    auto estimate = [&](const Schedule &schedule) {
+      return estimateCycles(cantFail(Geometry::get(cache, schedule)), sizes);
+    };
+    // The model compares the schedules of one engine best.
+    if (chosen[next].engine == chosen[next - 1].engine &&
+        estimate(chosen[next]) <= kLeastGain * estimate(chosen[next - 1]))
+      chosen.erase(chosen.begin() + static_cast<ptrdiff_t>(next) - 1);
+  }
+}
+
 mlir::FailureOr<Schedules> chooseSchedules(const Product &product,
                                            const Target &target,
                                            const Schedules &given,
@@ -115,6 +135,11 @@ mlir::FailureOr<Schedules> chooseSchedules(const Product &product,
       given.front().maxColumns < kInvariantColumns)
     return mlir::emitError(loc)
            << "batch invariance needs one schedule for 1 to "
+           << kInvariantColumns << " columns";
+  if (options.batchInvariant && !given.empty() &&
+      given.front().distribution == WorkDistribution::Waves)
+    return mlir::emitError(loc)
+           << "batch invariance needs distribution = runs for 1 to "
            << kInvariantColumns << " columns";
   GeometryCache cache(product, target);
   std::optional<int64_t> fixed = getScheduledColumns(product).getConstant();
@@ -144,6 +169,9 @@ mlir::FailureOr<Schedules> chooseSchedules(const Product &product,
     if (isLast)
       break;
   }
+  if (options.mergesRanges && !options.leader)
+    mergeRanges(cache, chosen, std::max<size_t>(given.size(), 1),
+                options.share);
   return chosen;
 }
 

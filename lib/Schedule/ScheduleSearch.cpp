@@ -204,7 +204,15 @@ void Search::tryTiles() {
               current.blocksPerSm == 1 &&
               (current.packing == Packing::Fused || current.warps % 8 == 0))
             overlaps.push_back(Overlap::Early);
-          vary(&Schedule::overlap, overlaps, [&] { tryStages(); });
+          SmallVector<WorkDistribution> distributions = {
+              WorkDistribution::Runs};
+          if (current.packing == Packing::Streamed && current.splitDepth == 1 &&
+              sizes.columns > 16 && !product.experts && cache.rowOrder.empty())
+            distributions.insert(distributions.begin(),
+                                 WorkDistribution::Waves);
+          vary(&Schedule::overlap, overlaps, [&] {
+            vary(&Schedule::distribution, distributions, [&] { tryStages(); });
+          });
         });
       });
     });

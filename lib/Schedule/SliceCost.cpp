@@ -14,7 +14,10 @@ static constexpr double kLoadInstructions = 0.59;
 
 /// The instructions that turn one decoded code into an operand.
 static double getConversionCost(const Geometry &geometry) {
-  auto [operand, scaling] = geometry.arithmetic;
+  OperandType operand = geometry.arithmetic.operand;
+  Scaling scaling = geometry.arithmetic.scalesHalves()
+                        ? Scaling::Exact
+                        : geometry.arithmetic.scaling;
   CodeKind kind = geometry.plan->kind;
   if (operand == OperandType::Int8 || kind == CodeKind::Float)
     return 0;

@@ -54,7 +54,7 @@ Size Variant::getWork() const {
   return getJobs() * geometry.schedule.splitDepth * getGranules();
 }
 
-Size Variant::getBlocks() const {
+Size Variant::getSlots() const {
   Size sms = Size::smCount();
   // One each, and the rest in proportion, never make more than the card has.
   if (share != 0) {
@@ -63,7 +63,19 @@ Size Variant::getBlocks() const {
               (geometry.target.typicalSmCount - mates) +
           1;
   }
-  return min(getWork(), sms * geometry.schedule.blocksPerSm);
+  return sms * geometry.schedule.blocksPerSm;
+}
+
+Size Variant::getBlocks() const {
+  return geometry.runsInWaves() ? getWaves().getBlocks()
+                                : min(getWork(), getSlots());
+}
+
+Size Variant::getPartCount() const {
+  return geometry.runsInWaves()
+             ? getWaves().getPlaces() * getTileSums()
+             : getResultCount() *
+                   (geometry.schedule.splitDepth * geometry.getStreams());
 }
 
 Size Variant::getResultCount() const {

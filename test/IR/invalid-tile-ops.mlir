@@ -225,7 +225,7 @@ func.func @f(%w: !bquant.tensor<64x256, q8_0>, %x: tensor<1x256xf32>) -> tensor<
 #schedule = #bquant.schedule<max_columns = 1, engine = fma, copy = bulk, packing = fused,
   overlap = none, tile_rows = 32, tile_columns = 1, tile_depth = 128, warps = 4, depth_warps = 1,
   depth_lanes = 4, segment_lanes = 1, copy_warps = 1, slice = 32, table_copies = 1, stages = 2,
-  lookahead = 2, start_lookahead = 2, blocks_per_sm = 1, split_depth = 1>
+  lookahead = 2, start_lookahead = 2, blocks_per_sm = 1, split_depth = 1, distribution = runs>
 func.func @f(%w: !bquant.tensor<64x256, q8_0>, %x: tensor<1x256xf32>) -> tensor<1x64xf32> {
   %y = bquant.product %w : !bquant.tensor<64x256, q8_0> -> tensor<1x64xf32>
   prologue {

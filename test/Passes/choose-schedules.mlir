@@ -3,7 +3,7 @@
 // CHECK: module attributes {bquant.target = "sm_80"}
 
 // CHECK-LABEL: func @given
-// CHECK: #bquant.schedule<max_columns = 1, engine = fma, copy = async, {{.*}} warps = 2, {{.*}} split_depth = {{[0-9]+}}>
+// CHECK: #bquant.schedule<max_columns = 1, engine = fma, copy = async, {{.*}} warps = 2, {{.*}} distribution = runs>
 func.func @given(%w: !bquant.tensor<64x256, q8_0>, %x: tensor<1x256xf32>) -> tensor<1x64xf32> {
   %y = bquant.product %w {bquant.schedule = #bquant.schedule<warps = 2>} : !bquant.tensor<64x256, q8_0> -> tensor<1x64xf32>
   prologue {

@@ -6,14 +6,14 @@
 // CHECK-NEXT: bquant_tile.variant from 1 #bquant.schedule<max_columns = 1, {{.*}} packing = fused, {{.*}}> {
 // CHECK-NEXT: bquant_tile.multiply
 // CHECK-NEXT: }
-// CHECK-NEXT: bquant_tile.variant from 2 #bquant.schedule<engine = {{.*}} split_depth = 2> {
+// CHECK-NEXT: bquant_tile.variant from 2 #bquant.schedule<engine = {{.*}} split_depth = 2, distribution = runs> {
 // CHECK-NEXT: bquant_tile.pack
 // CHECK-NEXT: bquant_tile.multiply
 // CHECK-NEXT: bquant_tile.add_parts
 func.func @ranges(%w: !bquant.tensor<64x256, q8_0>, %x: tensor<?x256xf32>) -> tensor<?x64xf32> {
   %y = bquant.product %w {bquant.schedule = [
-      #bquant.schedule<max_columns = 1, packing = fused, split_depth = 1>,
-      #bquant.schedule<packing = streamed, split_depth = 2>]} : !bquant.tensor<64x256, q8_0> -> tensor<?x64xf32>
+      #bquant.schedule<max_columns = 1, packing = fused, split_depth = 1, distribution = runs>,
+      #bquant.schedule<packing = streamed, split_depth = 2, distribution = runs>]} : !bquant.tensor<64x256, q8_0> -> tensor<?x64xf32>
   prologue {
     bquant.yield %x : tensor<?x256xf32>
   } epilogue {

@@ -5,7 +5,7 @@
 #schedule = #bquant.schedule<max_columns = 1, engine = fma, copy = bulk, packing = streamed,
   overlap = none, tile_rows = 32, tile_columns = 1, tile_depth = 128, warps = 4, depth_warps = 1,
   depth_lanes = 4, segment_lanes = 1, copy_warps = 1, slice = 32, table_copies = 1, stages = 2,
-  lookahead = 2, start_lookahead = 2, blocks_per_sm = 1, split_depth = 2>
+  lookahead = 2, start_lookahead = 2, blocks_per_sm = 1, split_depth = 2, distribution = runs>
 
 // CHECK: bquant_tile.variant
 // CHECK: %[[PACKED:.*]] = memref.view %arg1

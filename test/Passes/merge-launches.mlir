@@ -23,7 +23,7 @@
 // CHECK: bquant.follows = "{{.*}} beside max_columns = 8
 // CHECK-NOT: gpu.launch
 func.func @alike(%v: !v, %w: !w, %x: !x) -> (tensor<8x3072xf32>, tensor<8x1024xf32>) {
-  %y = bquant.matmul %v, %x {bquant.schedule = #bquant.schedule<packing = separate, split_depth = 1>}
+  %y = bquant.matmul %v, %x {bquant.schedule = #bquant.schedule<packing = separate, split_depth = 1, distribution = runs>}
       : !v, !x -> tensor<8x3072xf32>
   %z = bquant.matmul %w, %x : !w, !x -> tensor<8x1024xf32>
   return %y, %z : tensor<8x3072xf32>, tensor<8x1024xf32>

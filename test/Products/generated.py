@@ -32,6 +32,7 @@ FIELDS = {
     "lookahead": [1, 2],
     "blocks_per_sm": [1, 2],
     "split_depth": [1, 2, 3, 7],
+    "distribution": ["runs", "waves"],
 }
 
 

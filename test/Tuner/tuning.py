@@ -74,16 +74,16 @@ def test_the_faster_schedule_wins():
 
 def test_entries_serve_their_columns_and_target():
     save([KEY | {"columns": 4, "schedule": "engine = fma, warps = 2"}])
-    first, tuned, *rest = get_schedules("--target=sm_90a")
+    first, second, tuned, *rest = get_schedules("--target=sm_90a")
     assert tuned.startswith("max_columns = 4, engine = fma") and " warps = 2," in tuned
     assert not any(
-        "fma" in schedule for schedule in [first, *rest, *get_schedules("--target=sm_80")]
+        "fma" in schedule for schedule in [first, second, *rest, *get_schedules("--target=sm_80")]
     )
 
 
 def test_entries_serve_static_columns_in_their_range():
     save([KEY | {"columns": 8, "schedule": "engine = fma, warps = 2"}])
-    for columns, is_tuned in [(1, False), (5, True), (8, True), (9, False)]:
+    for columns, is_tuned in [(1, False), (4, False), (5, True), (8, True), (9, False)]:
         (schedule,) = get_schedules("--target=sm_90a", f"--shape=N={columns}")
         assert ("fma" in schedule) == is_tuned, columns
 

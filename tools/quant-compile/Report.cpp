@@ -70,7 +70,11 @@ static void describeKernel(const Launch &launch, const Function &function,
     line("source", launch.source);
   if (launch.firstColumn != 0)
     line("columns", describeColumns(launch));
-  line("grid", describe(dropConditions(launch.blocks), function) + " blocks");
+  // Nobody would read the formula of a divided wave.
+  constexpr size_t kLongestFormula = 200;
+  std::string blocks = describe(dropConditions(launch.blocks), function);
+  line("grid", blocks.size() > kLongestFormula ? "follows the sizes and the SMs"
+                                               : blocks + " blocks");
   if (!launch.schedule.empty())
     line("schedule", launch.schedule);
   line("threads", Twine(launch.threads));

@@ -26,6 +26,9 @@ enum class Scaling : uint8_t {
   Exact,
   /// In the operands, which hold each weight rounded once to bf16.
   Rounded,
+  /// Likewise, where code and scale are exact in bf16, so that one bf16
+  /// multiplication does the rounding.
+  RoundedProduct,
   /// In the tensor cores, which take the stored scales beside the codes.
   Native,
 };
@@ -33,6 +36,11 @@ enum class Scaling : uint8_t {
 struct Arithmetic {
   OperandType operand = OperandType::F32;
   Scaling scaling = Scaling::BySegment;
+
+  /// Whether a weight is made by multiplying two halves.
+  bool scalesHalves() const {
+    return scaling == Scaling::Exact || scaling == Scaling::RoundedProduct;
+  }
 };
 
 // Each says how a kind of instruction computes the product, or why it cannot.

@@ -21,6 +21,10 @@ struct TypicalSizes {
     return experts ? llvm::divideCeilSigned(columns, experts) : columns;
   }
 
+  /// The tiles of `width` columns that all experts fill, if slots choose them
+  /// at random.
+  int64_t countExpertJobs(int64_t width) const;
+
   int64_t rows, depth, batches, experts, columns;
   /// As in `Variant`.
   int64_t share;
@@ -28,6 +32,9 @@ struct TypicalSizes {
 
 /// The stages of weights that the busiest block reads.
 int64_t estimateSteps(const Geometry &geometry, const TypicalSizes &sizes);
+/// The chunks that a block gets through in the time that it costs to divide the
+/// last wave; at least 1.
+int64_t estimateChunksOfTail(const Geometry &geometry);
 /// In cycles of an SM. Good for ranking schedules, not for predicting times.
 double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes);
 

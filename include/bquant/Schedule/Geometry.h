@@ -125,6 +125,15 @@ struct Geometry {
   const Format &getFormat() const { return *product.weights.front().format; }
   int64_t getStreams() const { return std::ssize(product.weights); }
   int64_t getRowLanes() const;
+  bool runsInWaves() const {
+    return schedule.distribution == WorkDistribution::Waves;
+  }
+  /// Whether a block never takes only a part of a tile's rows.
+  bool takesWholeTiles() const {
+    return streamsPieces() || !traits.decodes || runsInWaves();
+  }
+  /// The neighbouring rows that a thread finishes together.
+  int64_t getResultRun() const;
   /// The rows of a matrix in a tile.
   int64_t getTileHeight() const { return schedule.tileRows / tileSlots; }
   /// Whether the sums pass through the workspace, to a kernel that runs the

@@ -18,6 +18,8 @@ struct ScheduleOptions {
   bool batchInvariant = false;
   /// The most columns that a call may have; zero for any number.
   int64_t maxColumns = 0;
+  /// Whether to leave out the default ranges that gain too little.
+  bool mergesRanges = true;
   /// Fields for a single token, which hold if they can.
   Schedule preferred;
   /// As in `Variant`.
@@ -39,8 +41,8 @@ mlir::FailureOr<Schedules> chooseSchedules(const Product &product,
 /// The column count that a schedule is chosen for, after one for `served`.
 int64_t getTypicalColumns(const Schedule &schedule, int64_t served);
 
-/// The column ranges that get a schedule each by default: only `maxColumns` is
-/// set, and the last has no limit.
+/// The column ranges that may get a schedule each by default: only `maxColumns`
+/// is set, and the last has no limit.
 Schedules getDefaultRanges(const Product &product, const Target &target);
 
 /// Complete schedules worth timing at `columns`: all that differ from `base` by

@@ -10,7 +10,7 @@
 #define BQUANT_SCHEDULE_VARIANT_H
 
 #include "bquant/Dialect/Tile/IR/Ops.h"
-#include "bquant/Schedule/Geometry.h"
+#include "bquant/Schedule/Waves.h"
 
 namespace bquant {
 
@@ -32,7 +32,9 @@ struct Variant {
   bool hasPackingKernel() const {
     return geometry.schedule.packing != Packing::Fused;
   }
-  bool hasAddingKernel() const { return geometry.leavesSums(); }
+  bool hasAddingKernel() const {
+    return geometry.leavesSums() || geometry.runsInWaves();
+  }
 
   /// The launch of one of its kernels.
   Launch getLaunch(llvm::StringRef role, const Size &blocks,
@@ -47,12 +49,26 @@ struct Variant {
   Size getGranules() const;
   /// The granules of all jobs and parts of K.
   Size getWork() const;
+  /// The blocks that can run at once.
+  Size getSlots() const;
   Size getBlocks() const;
+  Waves getWaves() const {
+    return {geometry, getWork(), geometry.getChunks(), getSlots()};
+  }
+  /// The sums of a tile, of all streams.
+  int64_t getTileSums() const {
+    return geometry.getStreams() * geometry.schedule.tileRows *
+           geometry.schedule.tileColumns;
+  }
+  /// The f32 that pass to the kernel that adds them up.
+  Size getPartCount() const;
 
   /// The elements of the product, for each stream.
   Size getResultCount() const;
   /// The experts, and one more for the ids that are out of range.
   Size getExpertGroups() const { return *geometry.product.experts + 1; }
+  /// The parts of the slots that are searched side by side.
+  static constexpr int64_t kSlotSegments = 16;
   /// The number of jobs, then each one's matrix, number of slots and slots: all
   /// i32.
   Size getGroupTableBytes() const {

@@ -109,6 +109,8 @@ Vals Evaluator::declareRun(Val first, int64_t count) {
 }
 
 bool Evaluator::loadsRuns(Value value, int64_t count) const {
+  if (single.contains(value))
+    return false;
   // Only then is all of a run in range if one of its elements is.
   if (shapes.exposeBlocks(shapes.get(value).back()).getKnownDivisor() % count !=
       0)

@@ -83,14 +83,13 @@ Val ProductAccess::getActivationRow(Val batch, Val column) {
          input.firstRow;
 }
 
-SmallVector<Vals> ProductAccess::locateMembers(const Element &element) {
-  Vals indices = locate(element.batch, element.column);
-  indices.push_back(element.row);
+SmallVector<Vals> ProductAccess::locateMembers(ArrayRef<Val> leading, Val row) {
+  Vals indices(leading);
+  indices.push_back(row);
   SmallVector<Vals> members;
   if (int64_t distance = product.epilogue.pairDistance) {
     for (int64_t side : {0, 1}) {
-      indices.back() = (element.row / distance * 2 + side) * distance +
-                       element.row % distance;
+      indices.back() = (row / distance * 2 + side) * distance + row % distance;
       members.push_back(indices);
     }
   }
@@ -101,10 +100,11 @@ SmallVector<Vals> ProductAccess::locateMembers(const Element &element) {
   return members.empty() ? SmallVector<Vals>{indices} : members;
 }
 
-void ProductAccess::runEpilogue(const Element &element,
+void ProductAccess::runEpilogue(Evaluator &evaluator, const Element &element,
+                                ArrayRef<Val> leading,
                                 SmallVectorImpl<Store> &stores) {
   const Epilogue &epilogue = product.epilogue;
-  SmallVector<Vals> members = locateMembers(element);
+  SmallVector<Vals> members = locateMembers(leading, element.row);
   auto getPlaces = [&](Value value) -> SmallVector<Vals> {
     if (epilogue.reaches.at(value) == Reach::Mixed)
       return {addressing.reshape({members[0][0], element.row},
@@ -116,7 +116,6 @@ void ProductAccess::runEpilogue(const Element &element,
 
   // The member that an op which reads in order is being computed for.
   std::optional<size_t> current;
-  Evaluator evaluator = evaluate();
   DenseMap<Value, Vals> computed;
   auto keep = [&](Value value, const Vals &elements) {
     computed[value] = elements;
@@ -168,17 +167,40 @@ void ProductAccess::runEpilogue(const Element &element,
                                                 output.getDefiningOp(), at),
                         value});
   }
+  for (Value value : llvm::make_first_range(computed))
+    evaluator.unbind(value);
+}
+
+void ProductAccess::finishRuns(ArrayRef<Element> elements, int64_t run) {
+  // All loads come first, so that their latencies overlap.
+  std::vector<std::vector<SmallVector<Store, 2>>> all;
+  for (const Element &element : elements) {
+    Evaluator evaluator = evaluate();
+    // The sums of one row are at hand at a time.
+    for (Value value : llvm::make_first_range(product.epilogue.reaches))
+      evaluator.takeSingly(value);
+    Vals leading = locate(element.batch, element.column);
+    size_t each = element.sums.size() / run;
+    all.emplace_back();
+    for (auto [i, row] :
+         llvm::enumerate(evaluator.declareRun(element.row, run)))
+      runEpilogue(evaluator,
+                  {element.batch, element.column, row,
+                   Vals(ArrayRef(element.sums).slice(i * each, each))},
+                  leading, all.back().emplace_back());
+  }
+  for (const auto &rows : all)
+    for (auto [i, first] : llvm::enumerate(rows.front()))
+      e.when(first.place.exists, [&, i = i, &first = first] {
+        addressing.store(*first.array, first.place.indices,
+                         llvm::map_to_vector(rows, [&](const auto &own) {
+                           return own[i].value;
+                         }));
+      });
 }
 
 void ProductAccess::finish(ArrayRef<Element> elements) {
-  // All loads come first, so that their latencies overlap.
-  SmallVector<Store> stores;
-  for (const Element &element : elements)
-    runEpilogue(element, stores);
-  for (const Store &store : stores)
-    e.when(store.place.exists, [&] {
-      addressing.store(*store.array, store.place.indices, store.value);
-    });
+  finishRuns(elements, 1);
 }
 
 void ProductAccess::finishMissing(Val batch, Val row) {

@@ -26,7 +26,7 @@ ActivationPacker::ActivationPacker(Jobs &jobs, const Job &job, Val firstElement,
 
 void ActivationPacker::takeLines(Val first, int64_t capacity, int64_t offset) {
   firstLine = first;
-  sharedLines = capacity == 1 ? e.i32(1) : getLines() - first;
+  sharedLines = capacity == 1 ? e.i32(1) : min(getLines() - first, capacity);
   rows.emplace(jobs.kernel, product.prologue, product.placement, offset,
                capacity);
 }
@@ -272,18 +272,18 @@ static Vals joinWords(Emitter &e, Vals parts, int64_t bytes) {
   return parts;
 }
 
-void ActivationPacker::storeOperands(ArrayRef<Val> operands, Ptr unit,
-                                     Val element, Val column, Val lane) {
+void ActivationPacker::storeOperands(ArrayRef<Run> runs, Ptr unit, Val element,
+                                     Val column, Val lane) {
   // The order only moves and flips bits, so the run and the element in it each
   // give their own bits of a position.
   const ElementOrder &order = layout.order;
   Val runBits = gatherIndexBits(element ^ (order.flips & -kRun), order.bits);
   Ptr start = unit + layout.getOperandOffset(runBits, column, lane);
-  std::map<int64_t, Val> placed;
+  std::map<int64_t, int64_t> placed;
   for (int64_t i : seq(kRun))
     placed[gatherIndexBits(i ^ (order.flips % kRun), order.bits)
                .getConstant()
-               .value_or(0)] = operands[i];
+               .value_or(0)] = i;
 
   int64_t bytes = getBytes(layout.operand), length = 1;
   while (length * bytes < layout.pieceBytes && placed.contains(length))
@@ -292,8 +292,9 @@ void ActivationPacker::storeOperands(ArrayRef<Val> operands, Ptr unit,
     if (first % length != 0)
       continue;
     Vals parts;
-    for (int64_t i : seq(length))
-      parts.push_back(placed.at(first + i));
+    for (const Run &run : runs)
+      for (int64_t i : seq(length))
+        parts.push_back(run.operands[placed.at(first + i)]);
     Vals words = joinWords(e, parts, bytes);
     Ptr address = start + layout.getOperandOffset(first, 0, 0);
     if (int64_t total = length * bytes; total < 4)
@@ -365,7 +366,7 @@ void ActivationPacker::sumSegments(Run &run) {
 void ActivationPacker::store(const Place &place, const Run &run) {
   auto [unit, lane, position] = locate(place);
   e.when(place.exists, [&] {
-    storeOperands(run.operands, unit, position, place.column, lane);
+    storeOperands(run, unit, position, place.column, lane);
     auto storeField = [&](Val field, Val value) {
       e.store(value,
               unit + layout.getFieldOffset(position, place.column, field, lane),
@@ -381,6 +382,46 @@ void ActivationPacker::store(const Place &place, const Run &run) {
       if (layout.hasSums)
         storeField(layout.getSumField(position), run.sum);
     });
+  });
+}
+
+/// Step by step for all runs, since branches keep a thread's runs apart.
+void ActivationPacker::convert(MutableArrayRef<Run> runs) {
+  if (product.activationFormat && !product.storedActivations)
+    for (size_t first = 0, most = product.activationFormat->group / kRun;
+         first < runs.size(); first += most)
+      quantize(runs.slice(first).take_front(most));
+  if (layout.operand != OperandType::E2M1)
+    for (Run &run : runs)
+      sumSegments(run);
+}
+
+bool ActivationPacker::canPackUnits(const Geometry &geometry) {
+  const PackedLayout &layout = geometry.packed;
+  const Product &product = geometry.product;
+  bool quantizes = product.activationFormat && !product.storedActivations;
+  // Two elements that share a word must come from one run.
+  bool fillsWords = layout.order.bits.empty() ||
+                    (int64_t{1} << layout.order.bits.front()) < kRun;
+  return layout.pieceBytes == 4 && layout.lanes == 4 &&
+         getBytes(layout.operand) == 2 && layout.operand != OperandType::E2M1 &&
+         !layout.hasSums && layout.span == layout.period && fillsWords &&
+         geometry.tileSlots == 1 &&
+         (!quantizes || layout.span % product.activationFormat->group == 0);
+}
+
+void ActivationPacker::packUnit(Val line, Val unit, Val run, Val exists) {
+  exists = exists & (line < getLines());
+  line = e.select(exists, line, firstLine);
+  Val first =
+      e.select(exists, unit, 0) * (layout.lanes * layout.span) + run * kRun;
+  std::vector<Run> runs;
+  for (int64_t lane : seq(layout.lanes))
+    runs.push_back(load({exists, line, line, first + lane * layout.span}));
+  convert(runs);
+  e.when(exists, [&] {
+    storeOperands(runs, units + e.toI64(unit) * layout.getUnitBytes(),
+                  run * kRun, line, 0);
   });
 }
 
@@ -406,14 +447,7 @@ void ActivationPacker::pack(ArrayRef<Val> runs, Val end, bool waits,
     rows->overlap([&] { shareRows(*crew); }, loadAll);
   else
     loadAll();
-  // Step by step for all runs, since branches keep a thread's runs apart.
-  if (product.activationFormat && !product.storedActivations)
-    for (size_t first = 0, most = product.activationFormat->group / kRun;
-         first < loaded.size(); first += most)
-      quantize(MutableArrayRef(loaded).slice(first).take_front(most));
-  if (layout.operand != OperandType::E2M1)
-    for (Run &run : loaded)
-      sumSegments(run);
+  convert(loaded);
   for (auto [place, run] : zip(places, loaded)) {
     if (layout.operand == OperandType::E2M1)
       storeNibbles(place, run);

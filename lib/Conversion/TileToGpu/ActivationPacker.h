@@ -41,6 +41,14 @@ public:
   void packAll(const SharedRows::Crew &crew, Val first, Val end,
                std::optional<int64_t> most);
 
+  /// Whether the lanes' operands alternate word by word, so that a thread
+  /// should store those of all lanes at once.
+  static bool canPackUnits(const Geometry &geometry);
+  /// Packs the same `run` of each lane of a unit. Whole warps call this, with
+  /// consecutive runs.
+  void packUnit(Val line, Val unit, Val run, Val exists);
+  void shareRows(const SharedRows::Crew &crew);
+
 private:
   /// The f32 numbers that stand for `scale` times as much; that is null for 1.
   struct Run {
@@ -60,11 +68,12 @@ private:
     Val element;
   };
 
-  void shareRows(const SharedRows::Crew &crew);
   /// The batch and the column of the product.
   std::pair<Val, Val> locateLine(Val line);
   Run load(const Place &place);
   Run loadStored(Val batch, Val column, Val k, int64_t count);
+  /// From what `load` gives to what is stored.
+  void convert(llvm::MutableArrayRef<Run> runs);
   /// At most as many runs as a group has lanes.
   void quantize(llvm::MutableArrayRef<Run> runs);
   void encode(Run &run, const Quantizer &quantizer);
@@ -74,7 +83,8 @@ private:
   std::tuple<Ptr, Val, Val> locate(const Place &place);
   void storeNibbles(const Place &place, const Run &run);
   Vals getOperands(Run &run);
-  void storeOperands(llvm::ArrayRef<Val> operands, Ptr unit, Val element,
+  /// Those of `runs` lanes, from `lane` on.
+  void storeOperands(llvm::ArrayRef<Run> runs, Ptr unit, Val element,
                      Val column, Val lane);
   Val sumOverSegment(Val value);
 

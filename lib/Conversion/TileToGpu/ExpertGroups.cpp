@@ -19,13 +19,18 @@ void ExpertGroups::setJob(Val index, Val matrix, Val slots) {
   e.store(slots, getRecord(index) + 4, 4);
 }
 
-/// Has a warp call `found` with each slot that chose `matrix`, and its rank
-/// among those. Returns how many there are.
-static Val scanSlots(Jobs &jobs, Val matrix, Val lane,
+static constexpr int64_t kSegments = Variant::kSlotSegments;
+
+/// Has a warp call `found` with each slot of its segment that chose `matrix`,
+/// and its rank among those. Returns how many there are.
+static Val scanSlots(Jobs &jobs, Val matrix, Val thread,
                      function_ref<void(Val slot, Val rank)> found) {
   constexpr int64_t kLoadsInFlight = 8;
   Emitter &e = jobs.e;
   Val slots = jobs.kernel.getSize(jobs.geometry.product.batches);
+  constexpr int64_t kStep = kLoadsInFlight * kWarpSize;
+  Val length = (slots + (kSegments * kStep - 1)) / (kSegments * kStep) * kStep;
+  Val begin = length * (thread / kWarpSize), lane = thread % kWarpSize;
   auto scan = [&](Val first, ArrayRef<Val> state) {
     SmallVector<std::pair<Val, Val>> choices;
     for (int64_t i : seq(kLoadsInFlight)) {
@@ -45,42 +50,69 @@ static Val scanSlots(Jobs &jobs, Val matrix, Val lane,
     }
     return Vals{count};
   };
-  return e.loop(0, slots, kLoadsInFlight * kWarpSize, e.i32(0), scan).front();
+  return e.loop(begin, min(begin + length, slots), kStep, e.i32(0), scan)
+      .front();
+}
+
+static Ptr getCount(Jobs &jobs, Val group, Val segment) {
+  return jobs.kernel.getMemory(jobs.variant.slotCounts) +
+         (jobs.e.toI64(group) * kSegments + segment) * 4;
+}
+
+/// The slots of a group in its first `segments`.
+static Val addCounts(Jobs &jobs, Val group, Val segments) {
+  Emitter &e = jobs.e;
+  Val sum = e.i32(0);
+  for (int64_t first = 0; first < kSegments; first += 4)
+    for (auto [i, count] :
+         enumerate(e.loadWords(getCount(jobs, group, first), 4)))
+      sum =
+          sum + e.select(segments > first + static_cast<int64_t>(i), count, 0);
+  return sum;
 }
 
 // A group is one more than its matrix.
-void countSlots(Jobs &jobs, Val group, Val lane) {
-  Emitter &e = jobs.e;
-  Val slots = scanSlots(jobs, group - 1, lane, nullptr);
-  e.when(eq(lane, 0), [&] {
-    e.store(slots,
-            jobs.kernel.getMemory(jobs.variant.slotCounts) + e.toI64(group) * 4,
-            4);
+void countSlots(Jobs &jobs, Val group, Val thread) {
+  Val slots = scanSlots(jobs, group - 1, thread, nullptr);
+  jobs.e.when(eq(thread % kWarpSize, 0), [&] {
+    jobs.e.store(slots, getCount(jobs, group, thread / kWarpSize), 4);
   });
 }
 
-void groupSlots(Jobs &jobs, Val group, Val lane) {
+void groupSlots(Jobs &jobs, Val group, Val thread) {
+  constexpr int64_t kGroupsInFlight = 4;
   Emitter &e = jobs.e;
-  Ptr counts = jobs.kernel.getMemory(jobs.variant.slotCounts);
   int64_t width = jobs.geometry.schedule.tileColumns;
   auto getJobs = [&](Val slots) { return (slots + (width - 1)) / width; };
-  auto addEarlier = [&](Val other, ArrayRef<Val> sum) {
-    Val slots = e.load(e.builder.getI32Type(), counts + e.toI64(other) * 4, 4);
-    return Vals{sum.front() + getJobs(slots)};
+  Val slots = addCounts(jobs, group, kSegments),
+      before = addCounts(jobs, group, thread / kWarpSize);
+  auto addEarlier = [&](Val start, ArrayRef<Val> state) {
+    Val sum = state.front();
+    for (int64_t i : seq(kGroupsInFlight)) {
+      Val other = start + i * kWarpSize;
+      sum = sum +
+            e.select(other < group,
+                     getJobs(addCounts(jobs, min(other, group), kSegments)), 0);
+    }
+    return Vals{sum};
   };
-  Val first = e.loop(lane, group, kWarpSize, e.i32(0), addEarlier).front();
+  Val first = e.loop(thread % kWarpSize, group, kGroupsInFlight * kWarpSize,
+                     e.i32(0), addEarlier)
+                  .front();
   for (int64_t mask = 1; mask < kWarpSize; mask *= 2)
     first = first + shuffleXor(e, first, mask);
 
   ExpertGroups table(jobs.kernel, jobs.variant);
-  Val slots = scanSlots(jobs, group - 1, lane, [&](Val slot, Val rank) {
-    table.setSlot(first + rank / width, rank % width, slot);
+  scanSlots(jobs, group - 1, thread, [&](Val slot, Val rank) {
+    table.setSlot(first + (before + rank) / width, (before + rank) % width,
+                  slot);
   });
-  e.loop(lane, getJobs(slots), kWarpSize, [&](Val job) {
+  e.loop(thread, getJobs(slots), kSegments * kWarpSize, [&](Val job) {
     table.setJob(first + job, group - 1, min(slots - job * width, width));
   });
   Val isLast = eq(group, jobs.getSize(*jobs.geometry.product.experts));
-  e.when(isLast & eq(lane, 0), [&] { table.setCount(first + getJobs(slots)); });
+  e.when(isLast & eq(thread, 0),
+         [&] { table.setCount(first + getJobs(slots)); });
 }
 
 } // namespace bquant

@@ -13,9 +13,10 @@
 
 namespace bquant {
 
-// The bodies of the two kernels. Each has a warp for each expert, and one more.
-void countSlots(Jobs &jobs, Val group, Val lane);
-void groupSlots(Jobs &jobs, Val group, Val lane);
+// The bodies of the two kernels. Each has a block for each expert and one more,
+// with a warp for each segment of the slots.
+void countSlots(Jobs &jobs, Val group, Val thread);
+void groupSlots(Jobs &jobs, Val group, Val thread);
 
 /// The table; `Variant::getGroupTableBytes` has its layout.
 class ExpertGroups {

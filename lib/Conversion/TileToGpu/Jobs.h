@@ -22,6 +22,8 @@ struct Job {
 /// The part of one job that falls to a block. Rows are in the tiles' order.
 struct Assignment {
   Job job;
+  /// Its part of K. In waves: the place of its partial sums, or -1 for all of
+  /// K.
   Val split;
   Val firstRow, endRow;
   Val firstChunk, endChunk;

@@ -63,6 +63,41 @@ static void forOwnJob(Jobs &jobs, Val block, const Size &jobBlocks,
   });
 }
 
+/// With shared rows, a block takes whole lines; else one unit of each.
+static void lowerPackOfUnits(tile::PackOp op, const Variant &variant) {
+  const Geometry &geometry = variant.geometry;
+  bool sharesRows = !geometry.product.prologue.shared.empty();
+  int64_t threads = sharesRows ? 256 : 128, lines = sharesRows ? 2 : 8,
+          runs = geometry.packed.span / ActivationPacker::kRun;
+  Size items =
+      geometry.getChunks() *
+      (geometry.packed.getUnits(geometry.schedule.tileDepth) * lines * runs);
+  Size parts = sharesRows ? 1 : ceilDiv(items, threads),
+       jobBlocks = ceilDiv(countLines(geometry), lines) * parts;
+  Launch launch =
+      variant.getLaunch("pack", variant.getJobs() * jobBlocks, threads);
+  launch.sharedBytes = lines * geometry.product.prologue.getBytes();
+  replaceByKernel(op, variant, launch, [&](Jobs &jobs, Val block, Val thread) {
+    Emitter &e = jobs.e;
+    forOwnJob(jobs, block, jobBlocks, [&](ActivationPacker &packer, Val own) {
+      Val count = jobs.getSize(max(parts, 1)), first = own / count * lines,
+          end = jobs.getSize(items);
+      auto pack = [&](Val start) {
+        Val item = start + thread;
+        packer.packUnit(first + item / runs % lines, item / (runs * lines),
+                        item % runs, item < end);
+      };
+      e.when(first < packer.getLines(), [&] {
+        if (!sharesRows)
+          return pack(own % count * threads);
+        packer.takeLines(first, lines, /*offset=*/0);
+        packer.shareRows({thread, threads, [&] { syncBlock(e); }});
+        e.loop(0, end, threads, pack);
+      });
+    });
+  });
+}
+
 /// A block takes a whole line, since it must reduce all of that.
 static void lowerPackOfRows(tile::PackOp op, const Variant &variant) {
   constexpr int64_t kThreads = 256;
@@ -86,6 +121,8 @@ static void lowerPackOfRows(tile::PackOp op, const Variant &variant) {
 static void lowerPack(tile::PackOp op, const Variant &variant) {
   constexpr int64_t kThreads = 128;
   const Geometry &geometry = variant.geometry;
+  if (ActivationPacker::canPackUnits(geometry))
+    return lowerPackOfUnits(op, variant);
   if (!geometry.product.prologue.shared.empty())
     return lowerPackOfRows(op, variant);
   Size depth = geometry.getChunks() * geometry.schedule.tileDepth;
@@ -110,23 +147,30 @@ static void lowerPack(tile::PackOp op, const Variant &variant) {
 
 static void lowerAddParts(tile::AddPartsOp op, const Variant &variant) {
   constexpr int64_t kThreads = 256;
+  const Geometry &geometry = variant.geometry;
+  bool isTail = geometry.runsInWaves();
   Size results =
-      variant.getResultCount() /
-      std::max<int64_t>(variant.geometry.product.epilogue.mixedSlots, 1);
+      isTail ? variant.getWaves().tailTiles *
+                   (variant.getTileSums() / geometry.getStreams() /
+                    geometry.getResultRun())
+             : variant.getResultCount() /
+                   std::max<int64_t>(geometry.product.epilogue.mixedSlots, 1);
   replaceByKernel(
       op, variant,
       variant.getLaunch("reduce", ceilDiv(results, kThreads), kThreads),
       [&](Jobs &jobs, Val block, Val thread) {
         Val result = jobs.e.toI64(block) * kThreads + thread;
         jobs.e.when(result < jobs.kernel.getSize(results),
-                    [&] { addParts(jobs, result); });
-      });
+                    [&] { (isTail ? addTail : addParts)(jobs, result); });
+      },
+      /*waitsLate=*/isTail);
 }
 
 static LogicalResult lowerHelpers(tile::VariantOp kernels,
                                   const Variant &variant) {
   auto forEachExpert = [&](StringRef role) {
-    return variant.getLaunch(role, variant.getExpertGroups(), kWarpSize);
+    return variant.getLaunch(role, variant.getExpertGroups(),
+                             Variant::kSlotSegments * kWarpSize);
   };
   for (Operation &kernel : llvm::make_early_inc_range(*kernels.getBody()))
     TypeSwitch<Operation *>(&kernel)

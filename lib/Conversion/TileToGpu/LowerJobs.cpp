@@ -2,6 +2,7 @@
 
 #include "ExpertGroups.h"
 #include "TileLowering.h"
+#include "WaveTiles.h"
 #include "bquant/Emit/Gpu.h"
 #include "bquant/Passes.h"
 #include "mlir/IR/IRMapping.h"
@@ -72,7 +73,49 @@ static Vals inlineBody(Emitter &e, tile::ForJobsOp loop, Value job,
   return next;
 }
 
+/// A block's whole tiles, and then its parts of the tail.
+static Vals lowerLoopOfWaves(Jobs &jobs, tile::ForJobsOp loop) {
+  Emitter &e = jobs.e;
+  WaveTiles waves(jobs);
+  Val block = e.toI64(getBlockIndex(e)),
+      blocks = jobs.kernel.getSize(max(jobs.variant.getBlocks(), 1));
+  Val whole = (waves.wholeTiles + blocks - 1 - block) / blocks;
+  Val begin = min(waves.getTailStart(block), waves.tailChunks),
+      end = min(waves.getTailStart(block + 1), waves.tailChunks);
+  Val firstOfTail = begin / waves.chunks;
+  Val parts = e.select(
+      begin < end, (end + waves.chunks - 1) / waves.chunks - firstOfTail, 0);
+  // In 32 bits, since they stay in registers beside the sums.
+  Val wholeCount = e.toI32(whole), ownTail = e.toI32(firstOfTail),
+      chunks = e.toI32(waves.chunks);
+  Val tailBegin = e.toI32(begin - firstOfTail * waves.chunks),
+      tailEnd = e.toI32(end - firstOfTail * waves.chunks);
+
+  auto visit = [&](Val step, ArrayRef<Val> state) {
+    Val isWhole = step < wholeCount, past = step - wholeCount;
+    auto [index, firstRow] = waves.locate(e.select(
+        isWhole, blocks * step + block, waves.wholeTiles + (ownTail + past)));
+    Job job = jobs.get(index);
+    Val endRow = min(firstRow + jobs.geometry.schedule.tileRows,
+                     jobs.getSize(jobs.geometry.product.rows));
+    Val firstChunk = e.select(eq(past, 0), tailBegin, 0);
+    Val endChunk = e.select(isWhole, jobs.getSize(jobs.geometry.getChunks()),
+                            min(tailEnd - past * chunks, chunks));
+    Value assignment = e.create<tile::AssignmentOp>(
+        e.builder.getType<tile::JobType>(),
+        e.unwrapAll({job.index, job.matrix, job.batch, job.firstColumn,
+                     job.columns,
+                     e.select(isWhole, -1, e.toI32(block) + ownTail + past),
+                     firstRow, endRow, firstChunk, endChunk, eq(step, 0)}));
+    return inlineBody(e, loop, assignment, state);
+  };
+  return e.loop(0, wholeCount + e.toI32(parts), 1, e.wrapAll(loop.getState()),
+                visit);
+}
+
 static Vals lowerLoop(Jobs &jobs, tile::ForJobsOp loop) {
+  if (jobs.geometry.runsInWaves())
+    return lowerLoopOfWaves(jobs, loop);
   Emitter &e = jobs.e;
   const Variant &variant = jobs.variant;
   Vals state = e.wrapAll(loop.getState());

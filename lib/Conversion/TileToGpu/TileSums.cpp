@@ -4,6 +4,7 @@
 
 #include "EarlyLoads.h"
 #include "TileLowering.h"
+#include "WaveTiles.h"
 #include "bquant/Emit/Gpu.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 
@@ -29,6 +30,15 @@ static Ptr getPartialSum(Jobs &jobs, Val split, int64_t stream, Val result) {
   return jobs.kernel.getMemory(jobs.variant.partialSums) +
          (results * (split * jobs.geometry.getStreams() + stream) + result) *
              kSumBytes;
+}
+
+static Ptr getPartialSum(Jobs &jobs, Val split, int64_t stream,
+                         const ProductAccess::Element &element) {
+  const Product &product = jobs.geometry.product;
+  Val line =
+      jobs.kernel.getSize(product.columns) * element.batch + element.column;
+  return getPartialSum(jobs, split, stream,
+                       line * jobs.kernel.getSize(product.rows) + element.row);
 }
 
 /// Sums over the lanes of each row, into `scratch`. While it can, each step has
@@ -95,42 +105,60 @@ static void spillFragments(Emitter &e, const Geometry &geometry, Val lane,
 
 void emitResults(Jobs &jobs, const Assignment &assignment, Val row,
                  ArrayRef<ColumnSums> columns) {
-  const Product &product = jobs.geometry.product;
-  SmallVector<ProductAccess::Element> elements;
-  for (const ColumnSums &own : columns) {
+  Emitter &e = jobs.e;
+  const Geometry &geometry = jobs.geometry;
+  int64_t streams = geometry.getStreams(),
+          run = std::ssize(columns.front().sums) / streams;
+  auto getElement = [&](const ColumnSums &own) {
     auto [batch, column] = jobs.locate(assignment.job, own.tileColumn);
-    elements.push_back({batch, column, row, own.sums});
-  }
-  if (!jobs.geometry.leavesSums())
-    return jobs.access.finish(elements);
-  for (const ProductAccess::Element &element : elements) {
-    Val result = (jobs.kernel.getSize(product.columns) * element.batch +
-                  element.column) *
-                     jobs.kernel.getSize(product.rows) +
-                 row;
-    for (int64_t stream : seq(std::ssize(element.sums)))
-      jobs.e.store(element.sums[stream],
-                   getPartialSum(jobs, assignment.split, stream, result),
-                   kSumBytes);
+    return ProductAccess::Element{batch, column, row, own.sums};
+  };
+  auto leave = [&] {
+    for (const ColumnSums &own : columns)
+      for (int64_t stream : seq(streams)) {
+        Vals words;
+        for (int64_t i : seq(run))
+          words.push_back(e.asI32(own.sums[i * streams + stream]));
+        e.storeWords(words, geometry.runsInWaves()
+                                ? WaveTiles(jobs).getPart(
+                                      assignment.split, stream, own.tileColumn,
+                                      row - assignment.firstRow)
+                                : getPartialSum(jobs, assignment.split, stream,
+                                                getElement(own)));
+      }
+    return Vals();
+  };
+  e.choose(geometry.runsInWaves() ? assignment.split >= 0
+                                  : Val(geometry.leavesSums()),
+           leave, [&] {
+             jobs.access.finishRuns(map_to_vector(columns, getElement), run);
+             return Vals();
+           });
+}
+
+/// Adds a run of f32 to those of `stream` in `sums`, or with `isFirst` sets
+/// them.
+static void addRun(Jobs &jobs, Ptr address, int64_t stream, bool isFirst,
+                   Vals &sums) {
+  int64_t streams = jobs.geometry.getStreams();
+  for (auto [i, word] :
+       enumerate(jobs.e.loadWords(address, std::ssize(sums) / streams))) {
+    Val &sum = sums[i * streams + stream];
+    sum = isFirst ? jobs.e.asF32(word) : sum + jobs.e.asF32(word);
   }
 }
 
-/// By stream: what the warps of a row group left at `first`, the place of a row
-/// and a column in the scratch memory of the first of them.
-static Vals addDepthWarps(Jobs &jobs, Ptr first) {
+/// What the warps of a row group left for `run` rows at `first`, a place in the
+/// scratch memory of the first of them.
+static Vals addDepthWarps(Jobs &jobs, Ptr first, int64_t run = 1) {
   const Geometry &geometry = jobs.geometry;
-  Vals sums;
-  for (int64_t stream : seq(geometry.getStreams())) {
-    auto load = [&](int64_t warp) {
-      return jobs.e.load(jobs.e.builder.getF32Type(),
-                         first + (stream * geometry.warpRows * kSumBytes +
-                                  warp * geometry.scratchBytes),
-                         kSumBytes);
-    };
-    sums.push_back(load(0));
-    for (int64_t warp : seq<int64_t>(1, geometry.schedule.depthWarps))
-      sums.back() = sums.back() + load(warp);
-  }
+  Vals sums(run * geometry.getStreams());
+  for (int64_t stream : seq(geometry.getStreams()))
+    for (int64_t warp : seq(geometry.schedule.depthWarps))
+      addRun(jobs,
+             first + (stream * geometry.warpRows * kSumBytes +
+                      warp * geometry.scratchBytes),
+             stream, warp == 0, sums);
   return sums;
 }
 
@@ -217,13 +245,15 @@ static void gatherRound(Jobs &jobs, const Multiplier &self,
                         Val firstColumn, Ptr scratch) {
   Emitter &e = jobs.e;
   const Geometry &geometry = jobs.geometry;
-  int64_t threads = geometry.schedule.depthWarps * kWarpSize;
+  int64_t threads = geometry.schedule.depthWarps * kWarpSize,
+          run = geometry.getResultRun();
   auto addUp = [&](Val slot, Val column) {
     Ptr first =
         scratch + (column * geometry.getScratchPitch() + slot) * kSumBytes;
-    return ColumnSums{firstColumn + column, addDepthWarps(jobs, first)};
+    return ColumnSums{firstColumn + column, addDepthWarps(jobs, first, run)};
   };
   auto finish = [&](Val slot, ArrayRef<Val> columns) {
+    slot = slot * run;
     auto [row, exists] = jobs.getRow(
         firstRow + self.rowGroup * geometry.warpRows + slot, assignment.endRow);
     e.when(exists, [&] {
@@ -235,8 +265,7 @@ static void gatherRound(Jobs &jobs, const Multiplier &self,
   Val thread = self.depthWarp * kWarpSize + self.lane;
   Val columns =
       min(assignment.job.columns - firstColumn, geometry.roundColumns);
-  int64_t rows = geometry.warpRows;
-
+  int64_t rows = geometry.warpRows / run;
   if (threads % rows != 0)
     return e.loop(thread, columns * rows, threads,
                   [&](Val item) { finish(item % rows, item / rows); });
@@ -245,7 +274,7 @@ static void gatherRound(Jobs &jobs, const Multiplier &self,
   int64_t step = threads / rows;
   int64_t together = geometry.schedule.tileColumns > geometry.roundColumns
                          ? std::clamp<int64_t>(geometry.roundColumns / step, 1,
-                                               kColumnsFinishedAtOnce)
+                                               kColumnsFinishedAtOnce / run)
                          : 1;
   e.loop(thread / rows, columns, step * together, [&](Val first) {
     Vals own = {first};
@@ -354,6 +383,44 @@ void addParts(Jobs &jobs, Val result) {
     element.sums.append(e.choose(hasMatrix, add, [&] { return zeros; }));
   }
   jobs.access.finish(element);
+}
+
+void addTail(Jobs &jobs, Val item) {
+  constexpr int64_t kPartsInFlight = 3;
+  Emitter &e = jobs.e;
+  const Geometry &geometry = jobs.geometry;
+  const Schedule &schedule = geometry.schedule;
+  int64_t run = geometry.getResultRun(), down = schedule.tileRows / run;
+  WaveTiles waves(jobs);
+  Val tile = item / (down * schedule.tileColumns),
+      own = e.toI32(item % (down * schedule.tileColumns));
+  Val tileColumn = own / down, tileRow = own % down * run;
+  auto [index, firstRow] = waves.locate(waves.wholeTiles + tile);
+  Val first = e.toI32(waves.getOwner(tile * waves.chunks) + tile);
+  Val last = e.toI32(waves.getOwner((tile + 1) * waves.chunks - 1) + tile);
+  Job job = jobs.get(index);
+  Val hasRow = firstRow + tileRow < jobs.getSize(geometry.product.rows);
+  jobs.kernel.waitForPredecessor();
+  e.when(hasRow & (tileColumn < job.columns), [&] {
+    auto add = [&](Val place, ArrayRef<Val> before) {
+      Vals sums(before), part(before);
+      for (int64_t i : seq(kPartsInFlight)) {
+        for (int64_t stream : seq(geometry.getStreams()))
+          addRun(
+              jobs,
+              waves.getPart(min(place + i, last), stream, tileColumn, tileRow),
+              stream, /*isFirst=*/true, part);
+        for (auto [sum, term] : zip(sums, part))
+          sum = e.select(place + i <= last, sum + term, sum);
+      }
+      return sums;
+    };
+    auto [batch, column] = jobs.locate(job, tileColumn);
+    Vals sums = e.loop(first, last + 1, kPartsInFlight,
+                       Vals(run * geometry.getStreams(), e.f32(0)), add);
+    jobs.access.finishRuns(
+        ProductAccess::Element{batch, column, firstRow + tileRow, sums}, run);
+  });
 }
 
 } // namespace bquant

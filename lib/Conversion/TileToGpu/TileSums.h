@@ -25,7 +25,8 @@ void finishTile(Jobs &jobs, const Multiplier &self,
                 const Assignment &assignment, Val firstRow, Vals sums,
                 Val copy);
 
-/// A row's sums, by stream, in one column of a tile.
+/// In one column of a tile: the sums of a row, or of a run of them, by row and
+/// then by stream.
 struct ColumnSums {
   Val tileColumn;
   Vals sums;
@@ -43,6 +44,8 @@ void finishMissing(Jobs &jobs, const Multiplier &self,
 /// Sums the parts of K of one result in order, and runs the epilogue. If that
 /// mixes slots, a result is a token's row.
 void addParts(Jobs &jobs, Val result);
+/// Likewise for a run of rows in a tile of the last wave.
+void addTail(Jobs &jobs, Val run);
 
 } // namespace bquant
 

@@ -112,3 +112,16 @@ TEST(CostModel, SplitsKOnlyIfRowsCannotFillTheCard) {
   EXPECT_GT(estimate({.rows = 64, .depth = 131072}).schedule.splitDepth, 1);
   EXPECT_EQ(estimate({}).schedule.splitDepth, 1);
 }
+
+TEST(CostModel, DividesALastWaveThatWouldLeaveTheCardIdle) {
+  // 33 tiles would occupy a quarter of the SMs, and 132 all.
+  auto time = [](int64_t tiles) {
+    return estimate({.rows = 128 * tiles,
+                     .depth = 16384,
+                     .columns = 64,
+                     .fields = "tile_rows = 128, tile_columns = 64, warps = 8, "
+                               "distribution = waves"})
+        .cycles;
+  };
+  EXPECT_NEAR(time(33) / time(132), 0.3, 0.07);
+}

@@ -33,6 +33,9 @@ public:
   void bind(mlir::Value value, Lookup lookup) {
     bound[value] = std::move(lookup);
   }
+  void unbind(mlir::Value value) { bound.erase(value); }
+  /// Never computes the neighbours of an element of `value` along with it.
+  void takeSingly(mlir::Value value) { single.insert(value); }
 
   /// An element of a tensor, or with no indices a scalar.
   Val get(mlir::Value value, llvm::ArrayRef<Val> indices);
@@ -120,6 +123,7 @@ private:
   const Storage &storage;
   HostMode mode;
   llvm::DenseMap<mlir::Value, Lookup> bound;
+  llvm::DenseSet<mlir::Value> single;
   std::vector<Vals> runs;
   std::vector<Known> known;
 };

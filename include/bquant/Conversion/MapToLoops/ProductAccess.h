@@ -44,6 +44,9 @@ public:
   /// Runs the epilogue on `elements` and stores its results. It reads all that
   /// it needs before it stores any, so an element may be given twice.
   void finish(llvm::ArrayRef<Element> elements);
+  /// The same for elements that each stand for `run` rows from a multiple of
+  /// that on, and have the sums of each row in turn.
+  void finishRuns(llvm::ArrayRef<Element> elements, int64_t run);
   /// Stores what the IR says for an expert id that is out of range.
   void finishMissing(Val batch, Val row);
 
@@ -53,10 +56,11 @@ private:
     Evaluator::Place place;
     Val value;
   };
-  void runEpilogue(const Element &element,
+  void runEpilogue(Evaluator &evaluator, const Element &element,
+                   llvm::ArrayRef<Val> leading,
                    llvm::SmallVectorImpl<Store> &stores);
-  /// The indices in the sums of all that `element` stands for.
-  llvm::SmallVector<Vals> locateMembers(const Element &element);
+  /// The indices in the sums of all that one element stands for.
+  llvm::SmallVector<Vals> locateMembers(llvm::ArrayRef<Val> leading, Val row);
   /// A fresh one for each request, since those come from anywhere in the body.
   Evaluator evaluate() { return {kernel, shapes, storage}; }
   /// The indices of the sums, but for the row.

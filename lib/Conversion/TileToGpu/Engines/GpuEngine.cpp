@@ -5,6 +5,8 @@
 #include "bquant/Conversion/TileToGpu/Engines.h"
 #include "bquant/Dialect/Tile/IR/Dialect.h"
 
+#include <cmath>
+
 using namespace llvm;
 
 namespace bquant {
@@ -39,6 +41,13 @@ SmallVector<int64_t> proposeColumns(const SearchGoal &goal, int64_t narrowest,
   // Experts get uneven shares of the slots.
   if (sizes.experts && width < 16 && 2 * sizes.columns > sizes.experts)
     widths.push_back(std::max<int64_t>(2 * width, 4));
+  // The width that holds nearly any expert's, so that it is read once.
+  auto mean = static_cast<double>(sizes.getMatrixColumns());
+  auto ample = static_cast<int64_t>(
+      alignTo(std::llround(mean + 2 * std::sqrt(mean)), 16));
+  if (sizes.experts && mean >= 8 && ample <= widest &&
+      !is_contained(widths, ample))
+    widths.push_back(ample);
   return widths;
 }
 

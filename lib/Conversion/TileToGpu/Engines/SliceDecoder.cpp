@@ -88,7 +88,7 @@ Val SliceDecoder::getHalfCodes(int64_t position, Type type) {
 
 Val SliceDecoder::getHalfWeights(int64_t position, Type type) {
   Val scale = getScale(position);
-  if (geometry.arithmetic.scaling == Scaling::Exact) {
+  if (geometry.arithmetic.scalesHalves()) {
     Val codes = getHalfCodes(position, type);
     if (!scale.get())
       return codes;

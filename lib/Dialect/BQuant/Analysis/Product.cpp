@@ -27,6 +27,15 @@ QuantizeOp Product::getOwnQuantize() const {
   return op.getInput().getDefiningOp<QuantizeOp>();
 }
 
+bool Product::keepsRowsTogether() const {
+  return !epilogue.pairDistance &&
+         llvm::all_of(op.getOutputs(), [&](Value output) {
+           const Shape &shape = placement.shapes.get(output);
+           return placement.getWritten(output) == output && !shape.empty() &&
+                  shape.back().isSameAs(rows);
+         });
+}
+
 int64_t Product::getTokenColumns() const {
   constexpr int64_t kTypicalSlots = 4;
   return experts

@@ -28,6 +28,8 @@ static constexpr StringLiteral kCopies[] = {"async", "bulk"};
 static constexpr StringLiteral kPackings[] = {"fused", "separate", "streamed"};
 static constexpr StringLiteral kOverlaps[] = {"none", "early"};
 
+static constexpr StringLiteral kDistributions[] = {"runs", "waves"};
+
 ArrayRef<ScheduleField> getScheduleFields() {
   static const ScheduleField fields[] = {
       describe<&Schedule::maxColumns>("max_columns"),
@@ -50,6 +52,7 @@ ArrayRef<ScheduleField> getScheduleFields() {
       describe<&Schedule::startLookahead>("start_lookahead"),
       describe<&Schedule::blocksPerSm>("blocks_per_sm"),
       describe<&Schedule::splitDepth>("split_depth"),
+      describe<&Schedule::distribution>("distribution", kDistributions),
   };
   return fields;
 }

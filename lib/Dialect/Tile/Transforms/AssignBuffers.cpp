@@ -70,15 +70,14 @@ void BufferAssignment::plan(tile::VariantOp op, const Variant &variant) {
   };
   if (geometry.groupsByExpert()) {
     add(&tile::VariantOp::getGroupsMutable, variant.getGroupTableBytes());
-    add(&tile::VariantOp::getCountsMutable, variant.getExpertGroups() * 4);
+    add(&tile::VariantOp::getCountsMutable,
+        variant.getExpertGroups() * (Variant::kSlotSegments * 4));
   }
   if (variant.hasPackingKernel())
     add(&tile::VariantOp::getPackedMutable,
         variant.getJobs() * variant.getJobBytes());
   if (variant.hasAddingKernel())
-    add(&tile::VariantOp::getPartsMutable,
-        variant.getResultCount() *
-            (schedule.splitDepth * geometry.getStreams() * 4));
+    add(&tile::VariantOp::getPartsMutable, variant.getPartCount() * 4);
 }
 
 SmallVector<Value>

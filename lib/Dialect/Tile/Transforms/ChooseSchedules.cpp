@@ -57,8 +57,7 @@ public:
   LogicalResult run(func::FuncOp function);
 
 private:
-  FailureOr<Schedules> choose(const Product &product,
-                              const ScheduleOptions &options);
+  FailureOr<Schedules> choose(const Product &product, ScheduleOptions options);
   LogicalResult chooseForTeam(ArrayRef<Product> team);
   void noteOverlap(const Product &product, const Schedule &schedule);
 
@@ -76,8 +75,10 @@ private:
 } // namespace
 
 FailureOr<Schedules> Scheduler::choose(const Product &product,
-                                       const ScheduleOptions &options) {
+                                       ScheduleOptions options) {
   Schedules given = getSchedules(product.op);
+  // A tuned schedule must not take over the ranges below its own.
+  options.mergesRanges = findTuned(tuning, target.name, product).empty();
   FailureOr<Schedules> schedules =
       chooseSchedules(product, target, given, options);
   if (failed(schedules) || !given.empty() || options.batchInvariant)

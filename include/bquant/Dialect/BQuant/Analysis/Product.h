@@ -51,6 +51,9 @@ struct Product {
   /// The `quantize` that the product does itself, or null.
   QuantizeOp getOwnQuantize() const;
 
+  /// Whether neighbouring rows of the sums are neighbours in each output.
+  bool keepsRowsTogether() const;
+
   /// The columns that one token has, as `Schedule::maxColumns` counts them.
   int64_t getTokenColumns() const;
 

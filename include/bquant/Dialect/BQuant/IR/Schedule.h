@@ -56,6 +56,16 @@ enum class Overlap : uint8_t {
   Early,
 };
 
+/// Which block takes which part of the work.
+enum class WorkDistribution : uint8_t {
+  Unset,
+  /// Each an equal run of the rows of all tiles of columns.
+  Runs,
+  /// Whole tiles in turn, so that blocks which run together share operands in
+  /// L2. Where it pays, those of the last wave are divided along K (stream-K).
+  Waves,
+};
+
 /// One way to run a product. A field that is zero or unset is left to the
 /// compiler; after `bquant-select-schedule` only `maxColumns` can be.
 struct Schedule {
@@ -91,6 +101,7 @@ struct Schedule {
   int64_t blocksPerSm = 0;
   /// The blocks that share a tile, each summing a part of K.
   int64_t splitDepth = 0;
+  WorkDistribution distribution = WorkDistribution::Unset;
 
   bool operator==(const Schedule &) const = default;
 };
