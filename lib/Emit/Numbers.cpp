@@ -2,12 +2,11 @@
 
 #include "bquant/Emit/Numbers.h"
 
+#include "bquant/Format/Encodings.h"
 #include <cmath>
 #include <limits>
 
 using namespace mlir;
-
-#include "bquant/Format/Encodings.h"
 
 namespace bquant {
 

@@ -310,9 +310,9 @@ static double estimateStart(const Geometry &geometry, const Load &load) {
   double runs = chunks * toDouble(schedule.tileDepth * schedule.tileColumns) /
                 (8 * kWarpSize);
   const Product &product = geometry.product;
-  bool quantizes = product.activationFormat && !product.storedActivations;
-  double each = (quantizes ? kQuantizeInstructions : kPackInstructions) +
-                8 * toDouble(product.prologue.instructions);
+  double each =
+      (product.getOwnQuantize() ? kQuantizeInstructions : kPackInstructions) +
+      8 * toDouble(product.prologue.instructions);
   return kFusedStart + kFusedQueueing * queue +
          runs * each *
              (1 / kSchedulers +

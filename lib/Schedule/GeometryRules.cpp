@@ -99,7 +99,7 @@ Error checkDistribution(const Geometry &geometry) {
                       geometry.period, kLongestPeriod);
   rules.requireMultiple("tile_depth", schedule.tileDepth,
                         geometry.getLanesDepth());
-  if (product.activationFormat && !product.storedActivations)
+  if (product.getOwnQuantize())
     rules.requireMultiple("tile_depth", schedule.tileDepth,
                           product.activationFormat->group);
   if (schedule.depthWarps > 1)

@@ -387,7 +387,7 @@ void ActivationPacker::store(const Place &place, const Run &run) {
 
 /// Step by step for all runs, since branches keep a thread's runs apart.
 void ActivationPacker::convert(MutableArrayRef<Run> runs) {
-  if (product.activationFormat && !product.storedActivations)
+  if (product.getOwnQuantize())
     for (size_t first = 0, most = product.activationFormat->group / kRun;
          first < runs.size(); first += most)
       quantize(runs.slice(first).take_front(most));
@@ -399,7 +399,7 @@ void ActivationPacker::convert(MutableArrayRef<Run> runs) {
 bool ActivationPacker::canPackUnits(const Geometry &geometry) {
   const PackedLayout &layout = geometry.packed;
   const Product &product = geometry.product;
-  bool quantizes = product.activationFormat && !product.storedActivations;
+
   // Two elements that share a word must come from one run.
   bool fillsWords = layout.order.bits.empty() ||
                     (int64_t{1} << layout.order.bits.front()) < kRun;
@@ -407,7 +407,8 @@ bool ActivationPacker::canPackUnits(const Geometry &geometry) {
          getBytes(layout.operand) == 2 && layout.operand != OperandType::E2M1 &&
          !layout.hasSums && layout.span == layout.period && fillsWords &&
          geometry.tileSlots == 1 &&
-         (!quantizes || layout.span % product.activationFormat->group == 0);
+         (!product.getOwnQuantize() ||
+          layout.span % product.activationFormat->group == 0);
 }
 
 void ActivationPacker::packUnit(Val line, Val unit, Val run, Val exists) {

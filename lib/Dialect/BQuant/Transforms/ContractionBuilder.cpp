@@ -48,10 +48,9 @@ Value createEmpty(Emitter &e, ArrayRef<OpFoldResult> sizes, Type element) {
   return tensor::EmptyOp::create(e.builder, e.loc, sizes, element);
 }
 
-Value createZeros(Emitter &e, ArrayRef<OpFoldResult> sizes) {
-  Value empty = createEmpty(e, sizes, e.builder.getF32Type());
-  return linalg::FillOp::create(e.builder, e.loc, e.f32(0).get(), empty)
-      .result();
+Value createZeros(Emitter &e, ArrayRef<OpFoldResult> sizes, Type element) {
+  Value empty = createEmpty(e, sizes, element);
+  return e.create<linalg::FillOp>(e.constant(element, 0).get(), empty).result();
 }
 
 Value decode(OpBuilder &builder, Location loc, Value tensor) {
@@ -124,7 +123,7 @@ Input ContractionBuilder::getActivations() {
 Value ContractionBuilder::createSums() {
   SmallVector<Input> factors = {getActivations(), spread(weights)};
   return createGeneric(
-      e, factors, createZeros(e, shape), /*reduces=*/true,
+      e, factors, createZeros(e, shape, builder.getF32Type()), /*reduces=*/true,
       [&](ArrayRef<Val> in) { return in[2] + e.toF32(in[0]) * in[1]; });
 }
 

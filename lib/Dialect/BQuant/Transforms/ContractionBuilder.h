@@ -24,7 +24,8 @@ mlir::Value createGeneric(Emitter &e, llvm::ArrayRef<Input> inputs,
 mlir::Value createEmpty(Emitter &e, llvm::ArrayRef<mlir::OpFoldResult> sizes,
                         mlir::Type element);
 /// Of f32.
-mlir::Value createZeros(Emitter &e, llvm::ArrayRef<mlir::OpFoldResult> sizes);
+mlir::Value createZeros(Emitter &e, llvm::ArrayRef<mlir::OpFoldResult> sizes,
+                        mlir::Type element);
 
 /// A quantized tensor as f32, and any other as it is.
 mlir::Value decode(mlir::OpBuilder &builder, mlir::Location loc,

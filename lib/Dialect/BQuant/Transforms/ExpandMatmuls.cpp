@@ -93,7 +93,8 @@ Value MatmulExpansion::mixSlots(Value slots) {
   SmallVector<OpFoldResult> mixed = {product.shape[0], product.shape[2]};
   Value sums = createGeneric(
       e, {{slots, {0, 2, 1}}, {op.getMix(), {0, 2}}, {ids, {0, 2}}},
-      createZeros(e, mixed), /*reduces=*/true, [&](ArrayRef<Val> in) {
+      createZeros(e, mixed, e.builder.getF32Type()), /*reduces=*/true,
+      [&](ArrayRef<Val> in) {
         Val term = in[0] * e.toF32(in[1]);
         return in[3] + e.select(isGood(in[2]), term, 0);
       });

@@ -27,13 +27,6 @@ static Val getLoop(Emitter &e, unsigned loop) {
   return e.toI32(e.wrap(e.create<linalg::IndexOp>(loop)));
 }
 
-static Value createFilled(Emitter &e, ArrayRef<OpFoldResult> sizes, Type type) {
-  return e
-      .create<linalg::FillOp>(e.constant(type, 0).get(),
-                              createEmpty(e, sizes, type))
-      .result();
-}
-
 LogicalResult expandTopK(TopKOp op, PatternRewriter &rewriter) {
   Emitter e(rewriter, op.getLoc());
   Type i32 = rewriter.getI32Type();
@@ -45,18 +38,18 @@ LogicalResult expandTopK(TopKOp op, PatternRewriter &rewriter) {
   Value keys = createGeneric(
       e, {{op.getInput(), own}}, createEmpty(e, sizes, i32), /*reduces=*/false,
       [&](ArrayRef<Val> in) { return getKey(e, in[0]); });
-  Value ranks = createGeneric(
-      e, {{keys, own}, {keys, other}}, createFilled(e, sizes, i32),
-      /*reduces=*/true, [&](ArrayRef<Val> in) {
-        Val place = getLoop(e, other.back());
-        Val winsTies = e.toI32(place < getLoop(e, own.back()));
-        return in[2] + e.toI32(in[1] + winsTies > in[0]);
-      });
+  Value ranks =
+      createGeneric(e, {{keys, own}, {keys, other}}, createZeros(e, sizes, i32),
+                    /*reduces=*/true, [&](ArrayRef<Val> in) {
+                      Val place = getLoop(e, other.back());
+                      Val winsTies = e.toI32(place < getLoop(e, own.back()));
+                      return in[2] + e.toI32(in[1] + winsTies > in[0]);
+                    });
 
   sizes.back() = rewriter.getIndexAttr(op.getIds().getType().getShape().back());
   SmallVector<Value> inits, results;
   for (Type type : op->getResultTypes())
-    inits.push_back(createFilled(e, sizes, getElementTypeOrSelf(type)));
+    inits.push_back(createZeros(e, sizes, getElementTypeOrSelf(type)));
   auto getMap = [&](ArrayRef<unsigned> loops) {
     return AffineMap::getMultiDimMapWithTargets(own.size() + 1, loops,
                                                 op.getContext());

@@ -24,9 +24,9 @@ void warnOfUnusedTuning(MLIRContext *context, StringRef path) {
 
 /// `chosen` with the tuned schedules in it. Empty if none serves a column count
 /// that the product can have.
-static Schedules applyTuning(const TuningFile &tuning, const Product &product,
+static Schedules applyTuning(Schedules tuned, const Product &product,
                              const Target &target, Schedules chosen) {
-  Schedules tuned = findTuned(tuning, target.name, product);
+
   int64_t most = chosen.back().maxColumns;
   if (!tuned.empty() && most != 0) {
     // The last schedule is cut short, and what serves its columns may be tuned
@@ -77,13 +77,14 @@ private:
 FailureOr<Schedules> Scheduler::choose(const Product &product,
                                        ScheduleOptions options) {
   Schedules given = getSchedules(product.op);
+  Schedules tuned = findTuned(tuning, target.name, product);
   // A tuned schedule must not take over the ranges below its own.
-  options.mergesRanges = findTuned(tuning, target.name, product).empty();
+  options.mergesRanges = tuned.empty();
   FailureOr<Schedules> schedules =
       chooseSchedules(product, target, given, options);
   if (failed(schedules) || !given.empty() || options.batchInvariant)
     return schedules;
-  Schedules tuned = applyTuning(tuning, product, target, *schedules);
+  tuned = applyTuning(std::move(tuned), product, target, *schedules);
   if (tuned.empty())
     return schedules;
   isTuned = true;
