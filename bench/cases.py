@@ -31,6 +31,30 @@ FORMATS = {
 }
 DENSE_FORMATS = {"f16": 1, "bf16": 30}
 
+_ZERO_POINTS = """plane scales = 2 bytes, plane zeros = 4 bits, scale(g) = f16(scales, byte 0),
+  code(i) = u4(codes, bit 4 * i) - u4(zeros, bit 0)"""
+_AWQ_ROWS = """#bquant.layout<tile = 8 x 1, k_major,
+  order(row, col) = row floordiv 2 + 4 * (row mod 2)>"""
+_LEVELS = [round(step / 7.5 - 1, 4) for step in range(16)]
+# What follows the shape in the types that quant-import gives for 4 bits in groups of 128, and for
+# NF4 with nested scales. A table's values do not bear on the time.
+STORED_TYPES = {
+    "gptq": f"""#bquant.format<block = 128, plane codes = 4 bytes per 8 elements, {_ZERO_POINTS} - 1>,
+  codes = k_major, scales = k_major, zeros = #bquant.layout<tile = 8 x 1, k_major>""",
+    "awq": f"""#bquant.format<block = 128, plane codes = 4 bits per element, {_ZERO_POINTS}>,
+  codes = {_AWQ_ROWS}, scales = k_major, zeros = {_AWQ_ROWS}""",
+    "packed": """#bquant.format<block = 128, plane codes = 4 bytes per 8 elements,
+  plane scales = 2 bytes, scale(g) = bf16(scales, byte 0), code(i) = u4(codes, bit 4 * i) - 8>""",
+    "packed_asym": f"""#bquant.format<block = 128, plane codes = 4 bytes per 8 elements,
+  {_ZERO_POINTS}>, zeros = #bquant.layout<tile = 8 x 1>""",
+    "nf4": f"""#bquant.format<block = 64, plane codes = 32 bytes, plane absmax = 1 byte,
+  plane nested = 4 bytes per 16384 elements,
+  table steps = dense<{[round(step / 127.5 - 1, 4) for step in range(256)]}> : tensor<256xf32>,
+  table levels = dense<{_LEVELS}> : tensor<16xf32>,
+  scale(g) = steps[u8(absmax, byte 0)] * f32(nested, byte 0) + 0.06,
+  code(i) = levels[u4(codes, byte i floordiv 2, bit 4 - 4 * (i mod 2))]>""",
+}
+
 SHAPES = [(4096, 4096), (14336, 4096), (4096, 14336), (28672, 8192)]
 SWEPT_SHAPE, LARGEST_SHAPE = SHAPES[1], SHAPES[3]
 
@@ -56,7 +80,7 @@ class Case:
     A plain `format` multiplies as ggml does: f32 activations, quantized to q8 unless the weights
     are dense. After a colon comes the type of activations that stay as they are, or "experts" for
     four of 32 experts by bf16. "contest" and "contest_gemm" are the NVFP4 examples. "int4" has a
-    bf16 scale for every 128 weights.
+    bf16 scale for every 128 weights; the names of `STORED_TYPES` are those schemes' layouts.
     """
 
     format: str
@@ -87,8 +111,15 @@ SUITES = {
         Case("mxfp4:experts", 4 * 5760, 2880, 1, 4),
     ],
     "batches": _grid(["int4:bf16", "nvfp4:bf16"], SHAPES, [1, 8, 16, 32, 64, 128, 512, 2048]),
+    "checkpoints": _grid([f"{name}:bf16" for name in STORED_TYPES], SHAPES, [1, 8, 64, 512]),
     "prefill": _grid([f"{name}:bf16" for name in FORMATS], [SWEPT_SHAPE], [512]),
 }
+
+
+def get_humming_format(case: Case) -> str:
+    """Humming repacks every integer scheme into the same layout."""
+    is_integer = case.format.partition(":")[0] in STORED_TYPES.keys() - {"nf4"}
+    return "int4:bf16" if is_integer else case.format
 
 
 def count_copies(weight_bytes: int) -> int:

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from cases import DENSE_FORMATS, Case
+from cases import DENSE_FORMATS, STORED_TYPES, Case
 from results import Result, parse_result, read_rows
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 EXPERTS = 32
 INT4 = """#bquant.format<block = 128, plane codes = 64 bytes, plane scales = 2 bytes,
   scale(g) = bf16(scales, byte 0), code(i) = u4(codes, bit 4 * i) - 8>"""
+TYPES = STORED_TYPES | {"int4": INT4}
 
 
 def name_function(case: Case) -> str:
@@ -28,7 +29,7 @@ def write_function(case: Case, max_columns: int) -> str:
         ids = f"%ids: tensor<?x{slots}i32>"
     element = activations or "f32"
     w, x, y = (
-        f"!bquant.tensor<{weights}, {INT4 if name == 'int4' else name}>",
+        f"!bquant.tensor<{weights}, {TYPES.get(name, name)}>",
         f"tensor<?x{k}x{element}>",
         f"tensor<?x{slots}{m}x{element}>",
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import torch
-from cases import Case, count_copies
+from cases import Case, count_copies, get_humming_format
 from humming.layer import HummingLayer
 from results import Result
 from time_torch import draw, time_graph
@@ -28,10 +28,10 @@ SCHEMES = {
 
 def time_humming(cases: list[Case]) -> Iterator[Result]:
     """Takes the better time of its default launch and its dependent launch."""
-    sweeps = defaultdict(list)
+    sweeps = defaultdict(set)
     for case in cases:
-        if case.format in SCHEMES:
-            sweeps[case.format, case.m, case.k].append(case.n)
+        if get_humming_format(case) in SCHEMES:
+            sweeps[get_humming_format(case), case.m, case.k].add(case.n)
     for (name, m, k), columns in sweeps.items():
         scheme, bits = SCHEMES[name]
         size = int(m * k * bits / 8)
@@ -41,7 +41,7 @@ def time_humming(cases: list[Case]) -> Iterator[Result]:
         layer.requires_grad_(False).load_from_unquantized(draw(m, k))
         layer.transform()
         layers = [copy.deepcopy(layer) for _ in range(count_copies(size))]
-        for n in columns:
+        for n in sorted(columns):
             x = draw(n, k)
             with torch.no_grad():
                 us = min(

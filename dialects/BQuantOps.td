@@ -151,11 +151,25 @@ def BQuant_RelayoutOp : BQuant_Op<"relayout", [Pure]> {
     %r = bquant.relayout %q : !bquant.tensor<?x4096, nvfp4>
         to !bquant.tensor<?x4096, nvfp4, scales = swizzle_128x4>
     ```
+
+    With `columns`, a tensor whose format has an index loses it. Column `k` of
+    the result is column `columns[k]` of the source, or column 0 if that is out
+    of range, and each block takes the indexed cells of its first column. So an
+    order that sorts the index keeps every value, if the index names each block
+    for as many columns as the block has. The result's format is the source's
+    without the index, and `columns` has the source's shape without the rows.
+
+    ```mlir
+    %r = bquant.relayout %w columns(%order : tensor<4096xi32>)
+        : !bquant.tensor<4096x4096, #shuffled> to !bquant.tensor<4096x4096, #sorted>
+    ```
   }];
-  let arguments = (ins BQuant_QuantizedTensorType:$source);
+  let arguments = (ins BQuant_QuantizedTensorType:$source,
+                       Optional<RankedTensorOf<[I32, I64]>>:$columns);
   let results = (outs BQuant_QuantizedTensorType:$result);
   let assemblyFormat = [{
-    $source attr-dict `:` qualified(type($source)) `to` qualified(type($result))
+    $source (`columns` `(` $columns^ `:` type($columns) `)`)? attr-dict
+    `:` qualified(type($source)) `to` qualified(type($result))
   }];
   let hasVerifier = 1;
 }

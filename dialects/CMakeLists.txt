@@ -33,15 +33,19 @@ bquant_generate(BQuantGpu.td Dialect/Gpu/IR/Ops op)
 bquant_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name BQuant)
 add_public_tablegen_target(BQuantIncGen)
 
-# The built-in library, as one string literal per file.
-file(GLOB library CONFIGURE_DEPENDS formats/*.mlir)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${library})
-set(literals "")
-foreach(path ${library})
-  file(READ ${path} text)
-  string(APPEND literals "R\"mlir(${text})mlir\",\n")
-endforeach()
-file(CONFIGURE OUTPUT ${generated}/${ir}/Library.inc CONTENT "@literals@" @ONLY)
+# Writes the files that match `pattern` to `output`, as one string literal each.
+function(bquant_embed pattern output)
+  file(GLOB library CONFIGURE_DEPENDS ${pattern})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${library})
+  set(literals "")
+  foreach(path ${library})
+    file(READ ${path} text)
+    string(APPEND literals "R\"embedded(${text})embedded\",\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${generated}/${output} CONTENT "@literals@" @ONLY)
+endfunction()
+bquant_embed(formats/*.mlir ${ir}/Library.inc)
+bquant_embed(schemes/*.yaml Import/Schemes.inc)
 
 # The pages of docs/reference. A test compares them with those that are committed.
 set(TABLEGEN_OUTPUT "")

@@ -65,6 +65,7 @@ config.environment["BQUANT_LLAMA_BUILD"] = str(build / "llama" / "cpu")
 if has_gpu():
     config.available_features.add("gpu")
 # These are too large for scripts/setup. Install them into .venv to run the tests that need them.
-config.available_features.update(filter(importlib.util.find_spec, ["torch", "transformers"]))
+packages = ["torch", "transformers", "compressed_tensors"]
+config.available_features.update(filter(importlib.util.find_spec, packages))
 # Tests that are slow or download something run on request: --param opt-in=real-model,long
 config.available_features.update(filter(None, lit_config.params.get("opt-in", "").split(",")))

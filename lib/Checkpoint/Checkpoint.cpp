@@ -11,6 +11,17 @@ using namespace llvm;
 
 namespace bquant {
 
+SmallVector<ArrayRef<uint8_t>, 1> StoredTensor::getPieces() const {
+  if (experts.empty())
+    return {data};
+  return to_vector<1>(map_range(experts, std::mem_fn(&StoredTensor::data)));
+}
+
+uint64_t StoredTensor::getBytes() const {
+  return experts.empty() ? data.size()
+                         : experts.size() * experts.front()->data.size();
+}
+
 std::vector<std::string> Checkpoint::getFiles() const {
   std::vector<std::string> paths = getConfigFiles();
   for (const std::unique_ptr<MemoryBuffer> &file : files)
@@ -32,10 +43,15 @@ std::vector<std::string> Checkpoint::getConfigFiles() const {
 }
 
 const StoredTensor *Checkpoint::lookup(StringRef name) const {
-  auto found = partition_point(tensors, [&](const StoredTensor &tensor) {
-    return StringRef(tensor.name) < name;
-  });
-  return found != tensors.end() && found->name == name ? &*found : nullptr;
+  for (ArrayRef<StoredTensor> all : {getTensors(), getStacks()}) {
+    const StoredTensor *found =
+        partition_point(all, [&](const StoredTensor &tensor) {
+          return StringRef(tensor.name) < name;
+        });
+    if (found != all.end() && found->name == name)
+      return found;
+  }
+  return nullptr;
 }
 
 Expected<const StoredTensor &> Checkpoint::get(StringRef name) const {

@@ -1,6 +1,7 @@
 //===- CheckpointReader.cpp - Finds and maps the files of a model ---------===//
 
 #include "FileHeader.h"
+#include "Stacks.h"
 
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FileSystem.h"
@@ -98,6 +99,7 @@ public:
     bool isIndex = StringRef(model.path).ends_with_insensitive(".json");
     if (Error error = isIndex ? readShards() : readParts())
       return error;
+    model.stacks = findStacks(model.tensors);
     return std::move(model);
   }
 
@@ -207,8 +209,10 @@ private:
       return index.takeError();
     // The path of each shard, by its name in the index.
     StringMap<std::string> shards;
-    auto addShard = [&](StringRef, StringRef shard) -> Error {
+    StringMap<const std::string *> homes;
+    auto addShard = [&](StringRef name, StringRef shard) -> Error {
       auto [entry, isNew] = shards.try_emplace(shard);
+      homes[name] = &entry->second;
       if (!isNew)
         return Error::success();
       SmallString<128> path = sys::path::parent_path(model.path);
@@ -230,6 +234,11 @@ private:
     };
     if (Error error = parseSafetensorsIndex(index->getBuffer(), addShard))
       return createFileError(model.path, std::move(error));
+    // A shard may still hold old copies of tensors.
+    std::erase_if(model.tensors, [&](const StoredTensor &tensor) {
+      const std::string *home = homes.lookup(tensor.name);
+      return home && *home != tensor.file;
+    });
     if (Error error = sortTensors())
       return error;
     if (Error error = parseSafetensorsIndex(index->getBuffer(), checkEntry))

@@ -83,7 +83,7 @@ static Table getRankTable(const Table &table) {
 
 Expected<CodeFunction> getCodeFunction(const Format &format, double unit) {
   Format packed;
-  packed.planes = {{"leaves", 1}};
+  packed.planes = {{"leaves", kMostBits}};
   for (const Table &table : format.tables)
     packed.tables.push_back(isSmall(table) ? table : getRankTable(table));
 

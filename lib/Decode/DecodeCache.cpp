@@ -30,8 +30,8 @@ const DecodePlan &DecodeCache::getPlan(const Format &format,
 /// Of 32 random entries, about three share the busiest bank, if it has that
 /// many.
 static double estimateWavefronts(const Format &format, const TableView &view) {
-  auto wordsPerBank = static_cast<double>(
-      divideCeil(format.tables[view.table].rows * view.entryBytes, 128));
+  auto wordsPerBank = static_cast<double>(divideCeil(
+      view.getRows(format.tables[view.table]) * view.entryBytes, 128));
   return std::min({wordsPerBank, 3.2, 32.0 / view.copies});
 }
 

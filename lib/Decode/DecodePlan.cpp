@@ -4,7 +4,9 @@
 
 #include "BytePlanner.h"
 #include "ScalePlanner.h"
+#include "ZeroPoint.h"
 #include "bquant/Format/Encodings.h"
+#include "llvm/ADT/APFloat.h"
 #include <bit>
 #include <numeric>
 
@@ -45,6 +47,7 @@ std::vector<Word> DecodePlan::getResults(int64_t first, int64_t count) const {
   add(codes, getCodesPerWord());
   add(scales, segment);
   add(offsets, segment);
+  add(zeros, segment);
   return results;
 }
 
@@ -53,8 +56,35 @@ bool hasSegments(const Format &format) {
          format.group % BytePlanner::kBatch == 0;
 }
 
+/// The zero point, if the codes are bytes without it. One that fits a nibble
+/// beside a codebook's entry is looked up with that, for nothing.
+static std::optional<ZeroPoint> findByteZeroPoint(const Format &format) {
+  std::optional<ZeroPoint> found =
+      hasSegments(format) ? findZeroPoint(format) : std::nullopt;
+  if (!found || !getIntegerCodes(found->rest))
+    return std::nullopt;
+  std::optional<CodeFunction> whole =
+      expectedToOptional(getCodeFunction(format, 1));
+  if (whole && whole->getWidth() <= 4 && getIntegerCodes(format) &&
+      any_of(whole->leaves.front(), std::mem_fn(&Leaf::isRank)))
+    return std::nullopt;
+  return found;
+}
+
 bool hasByteCodes(const Format &format) {
-  return hasSegments(format) && getIntegerCodes(format);
+  return hasSegments(format) &&
+         (getIntegerCodes(format) || findByteZeroPoint(format));
+}
+
+bool hasPairTable(const Format &format) {
+  constexpr unsigned kWidestCode = 4;
+  const Term &code = format.code;
+  if (code.kind != Term::Kind::Lookup || !code.isFloat ||
+      !hasSegments(format) || getIntegerCodes(format))
+    return false;
+  const Term &row = code.operands[0];
+  return format.tables[code.source].columns == 1 && row.width <= kWidestCode &&
+         (row.kind == Term::Kind::Field || row.kind == Term::Kind::Concat);
 }
 
 int64_t getSegment(const Format &format, int64_t longestSegment) {
@@ -196,6 +226,30 @@ static void planStoredCodes(TermPlanner &terms, int64_t period,
   }
 }
 
+/// Neighbours are looked up together, with either of them in the low bits.
+static void planPairs(TermPlanner &terms, int64_t period, DecodePlan &plan) {
+  const Format &format = terms.format;
+  auto planAll = [&](TermPlanner &planner, unsigned flips) {
+    std::vector<Word> words;
+    for (int64_t first = 0; first < period; first += 2) {
+      int64_t low = first ^ flips, high = low ^ 1;
+      words.push_back(
+          planner.getPair(format.code, {low / format.block, low % format.block},
+                          {high / format.block, high % format.block}));
+    }
+    return words;
+  };
+  auto getCost = [&](unsigned flips) {
+    WordProgram program;
+    TermPlanner planner(format, program);
+    return program.countInstructions(planAll(planner, flips));
+  };
+  plan.kind = CodeKind::BF16Pair;
+  plan.order = {to_vector<5>(seq(Log2_64(plan.segment))),
+                getCost(1) < getCost(0)};
+  plan.codes = planAll(terms, plan.order.flips);
+}
+
 static Word planGroupTerm(TermPlanner &terms, const std::optional<Term> &term,
                           double absent, int64_t element, double unit = 1) {
   const Format &format = terms.format;
@@ -246,6 +300,36 @@ static void planSegments(TermPlanner &terms, int64_t period, double unit,
   }
 }
 
+/// Floats subtract a zero point as they are made. For integer products, it
+/// joins the offset.
+static void planZeros(TermPlanner &terms, const Term &zero,
+                      const PlanRequest &request, DecodePlan &plan) {
+  const Format &format = terms.format;
+  WordProgram &program = plan.program;
+  plan.zeroRange = getRange(format, zero);
+  for (int64_t segment : seq(request.period / plan.segment)) {
+    int64_t element = segment * plan.segment;
+    Site site{element / format.block, element % format.block};
+    if (request.bytes == CodeKind::BiasedBytes) {
+      plan.zeros.push_back(terms.getValue(zero, site));
+      continue;
+    }
+    plan.offsets.resize(request.period / plan.segment,
+                        program.floatConstant(0));
+    Word scale = planGroupTerm(terms, format.scale, 1, element);
+    plan.offsets[segment] = program.binary(
+        Kind::FloatSub, plan.offsets[segment],
+        program.binary(Kind::FloatMul, scale, terms.getFloat(zero, site)));
+  }
+}
+
+static uint32_t roundToBF16(double value) {
+  APFloat number(value);
+  bool losesInfo = false;
+  number.convert(APFloat::BFloat(), APFloat::rmNearestTiesToEven, &losesInfo);
+  return number.bitcastToAPInt().getZExtValue();
+}
+
 static void appendEntries(const Table &table, const TableView &view,
                           std::vector<uint8_t> &data) {
   std::vector<double> distinct = getDistinctValues(table);
@@ -256,8 +340,11 @@ static void appendEntries(const Table &table, const TableView &view,
       return std::bit_cast<uint32_t>(static_cast<float>(value));
     return static_cast<int64_t>(value);
   };
-  for (int64_t row : seq(table.rows)) {
+  for (int64_t row : seq(view.getRows(table))) {
     uint32_t entry = 0;
+    if (view.pairBits != 0)
+      entry = roundToBF16(table.at(row % (1 << view.pairBits), 0)) |
+              roundToBF16(table.at(row >> view.pairBits, 0)) << 16;
     for (const TableView::Column &column : view.columns)
       entry |= encode(table.at(row, column.index)) << column.bit;
     for (unsigned byte : seq(view.entryBytes))
@@ -266,8 +353,10 @@ static void appendEntries(const Table &table, const TableView &view,
   data.resize(alignTo(data.size(), 16));
 }
 
-DecodePlan makePlan(const Format &format, const PlanRequest &request,
+DecodePlan makePlan(const Format &whole, const PlanRequest &request,
                     const DecodePlan *like) {
+  std::optional<ZeroPoint> zeroPoint = findByteZeroPoint(whole);
+  const Format &format = zeroPoint ? zeroPoint->rest : whole;
   DecodePlan plan;
   plan.segment = getSegment(format, request.longestSegment);
   TermPlanner terms(format, plan.program, request.tableCopies);
@@ -284,11 +373,15 @@ DecodePlan makePlan(const Format &format, const PlanRequest &request,
   } else if (hasSegments(format) && stored) {
     plan.kind = *stored;
     planStoredCodes(terms, request.period, plan);
+  } else if (request.roundsTable && hasPairTable(format)) {
+    planPairs(terms, request.period, plan);
   } else {
     planFloatCodes(terms, request.period, plan);
   }
   if (hasSegments(format))
     planSegments(terms, request.period, unit, excess, plan);
+  if (zeroPoint)
+    planZeros(terms, zeroPoint->zero, request, plan);
 
   for (const TableView &view : plan.program.getViews()) {
     int64_t start = std::ssize(plan.tableData);

@@ -71,13 +71,15 @@ static std::string describeCodes(const DecodePlan &plan) {
 
 std::string describePlan(const Format &format) {
   int64_t period = std::lcm<int64_t>(format.block, 32);
-  DecodePlan plan = makePlan(format, {period});
+  DecodePlan plan = makePlan(format, {.period = period, .roundsTable = true});
   std::string text;
   raw_string_ostream os(text);
   if (plan.fallbackReason.empty())
     os << "decoding: word-parallel";
   else
     os << "decoding: element by element, as " << plan.fallbackReason;
+  if (hasPairTable(format))
+    os << " for bf16 activations, else element by element";
   os << "\neach word of codes: " << describeCodes(plan) << "\n";
   unsigned count = plan.program.countInstructions(plan.getResults(0, period));
   os << formatv("instructions per weight: {0:f2}\n",

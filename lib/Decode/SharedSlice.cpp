@@ -166,7 +166,7 @@ SharedSlice shareSlices(const DecodePlan &plan, int64_t slice,
     return plan.order.getPosition(order.getElement(position)) / perWord;
   });
   for (std::vector<Word> DecodePlan::*results :
-       {&DecodePlan::scales, &DecodePlan::offsets})
+       {&DecodePlan::scales, &DecodePlan::offsets, &DecodePlan::zeros})
     share(results, std::ssize(plan.*results) * split.lanes / slices,
           [](int64_t index, int64_t) { return index; });
 

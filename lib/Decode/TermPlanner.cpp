@@ -37,7 +37,10 @@ void TermPlanner::moveBit(const Term &whole, Site site, int64_t bit, int to,
   if (bit >= (isRawBits(term) ? getRawWidth(term) : 32))
     return;
   if (term.kind == Term::Kind::Field) {
-    int64_t start = site.block * format.planes[term.source].bytes * 8;
+    const Plane &plane = format.planes[term.source];
+    int64_t start = plane.kind == Plane::Kind::PerRow
+                        ? 0
+                        : site.block * format.getBlockBits(plane);
     moves.push_back(
         {{true, term.source}, start + getPosition(term, site) + bit, to});
   } else if (term.kind == Term::Kind::Bit) {
@@ -66,15 +69,31 @@ Word TermPlanner::getShifted(const Term &whole, Site site, int bits,
   return gatherBits(program, moves, others);
 }
 
-Word TermPlanner::getEntry(const Term &lookup, Site site, TableView view) {
+Word TermPlanner::chooseCopy(TableView &view) {
   constexpr int64_t kBanks = 32;
-  if (view.entryBytes == 4 && format.tables[view.table].rows > kBanks)
+  if (view.entryBytes == 4 && view.getRows(format.tables[view.table]) > kBanks)
     view.copies = tableCopies;
-  Word copy = view.copies > 1 ? program.add({Kind::OwnCopy, view.copies})
-                              : program.constant(0);
+  return view.copies > 1 ? program.add({Kind::OwnCopy, view.copies})
+                         : program.constant(0);
+}
+
+Word TermPlanner::getEntry(const Term &lookup, Site site, TableView view) {
+  Word copy = chooseCopy(view);
   return program.lookup(
       view, getShifted(lookup.operands[0], site,
                        std::countr_zero(view.entryBytes * view.copies), copy));
+}
+
+Word TermPlanner::getPair(const Term &lookup, Site low, Site high) {
+  const Term &row = lookup.operands[0];
+  TableView view{.table = lookup.source, .pairBits = row.width};
+  Word copy = chooseCopy(view);
+  SmallVector<BitMove> moves;
+  int to = std::countr_zero(view.entryBytes * view.copies);
+  for (Site site : {low, high})
+    for (unsigned bit = 0; bit < row.width; ++bit)
+      moveBit(row, site, bit, to++, moves);
+  return program.lookup(view, gatherBits(program, moves, copy));
 }
 
 /// Narrow entries share banks, so lanes collide less.

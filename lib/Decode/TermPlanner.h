@@ -29,6 +29,8 @@ public:
   Word getFloat(const Term &term, Site site);
   /// The entry of `view` in the row that `lookup` chooses.
   Word getEntry(const Term &lookup, Site site, TableView view);
+  /// Two values of a `lookup` whose row is a run of bits, as bf16.
+  Word getPair(const Term &lookup, Site low, Site high);
   /// Adds the move of one bit of a non-negative integer term, unless that bit
   /// is always zero.
   void moveBit(const Term &term, Site site, int64_t bit, int to,
@@ -38,6 +40,9 @@ public:
   WordProgram &program;
 
 private:
+  /// Gives `view` its copies, and returns the byte of an entry that this lane
+  /// reads.
+  Word chooseCopy(TableView &view);
   Word getShifted(const Term &term, Site site, int bits, Word others);
 
   unsigned tableCopies;

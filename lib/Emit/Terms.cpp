@@ -31,10 +31,6 @@ static Val emitLookup(Emitter &e, const Table &table, Val row, Val column,
   return table.isFloat ? e.asF32(bits) : bits;
 }
 
-static Val keepLowBits(Val bits, unsigned width) {
-  return width < 32 ? bits & ((int64_t{1} << width) - 1) : bits;
-}
-
 Val emitTerm(Emitter &e, const Format &format, const Term &term, Val index,
              const TermSource &source) {
   auto operand = [&](unsigned i) {
@@ -110,41 +106,6 @@ Vals emitElements(Emitter &e, const Format &format, Val first, int64_t count,
     values.push_back(format.offset ? value + offset : value);
   }
   return values;
-}
-
-Val emitCellOffset(Emitter &e, const Layout &layout, Val rowStride,
-                   int64_t cellBytes, Val row, Val block) {
-  Val down = row % layout.tileRows, across = block % layout.tileColumns;
-  Val place = layout.order ? e.affine(layout.order, {down, across})
-                           : down * layout.tileColumns + across;
-  Val cell = e.toI64(block / layout.tileColumns) * layout.tileCells + place;
-  Val start = rowStride * (row / layout.tileRows);
-  return start + cell * cellBytes;
-}
-
-Val loadField(Emitter &e, const Term &field, Val bit, Ptr cell,
-              int64_t alignment) {
-  int64_t width = field.width;
-  std::optional<int64_t> known = bit.getConstant();
-  int64_t step = known ? *known : field.index.getLargestKnownDivisor();
-  Type word = e.builder.getI32Type();
-  Val first = bit >> 3;
-  if ((width == 16 || width == 32) && step % width == 0 &&
-      alignment * 8 % width == 0)
-    return e.zeroExtend(
-        e.load(e.builder.getIntegerType(width), cell + first, width / 8), word);
-
-  int64_t mostSkipped = known ? *known % 8 : 8 - std::gcd<int64_t>(step, 8);
-  int64_t bytes = llvm::divideCeilSigned(mostSkipped + width, 8);
-  Type gathered = bytes > 4 ? e.builder.getI64Type() : word;
-  Val bits = 0;
-  for (int64_t i = 0; i < bytes; ++i) {
-    // The field may end before the last byte that it can reach.
-    Val at = 8 * i < width ? first + i : (bit + (width - 1)) >> 3;
-    Val byte = e.load(e.builder.getI8Type(), cell + at, 1);
-    bits = bits | (e.zeroExtend(byte, gathered) << (8 * i));
-  }
-  return keepLowBits(e.toI32(bits >> (bit & 7)), width);
 }
 
 } // namespace bquant

@@ -21,7 +21,7 @@ static const Term *getDecodedField(const Term &term) {
 static llvm::Error verifyCoverage(const Format &format,
                                   const QuantizationRule &rule) {
   for (auto [source, plane] : llvm::enumerate(format.planes)) {
-    std::vector<int> uses(plane.bytes * 8);
+    std::vector<int> uses(plane.bits);
     for (auto [field, count] :
          {std::pair(rule.codeField, format.block),
           std::pair(rule.scaleField, format.block / format.group)})
@@ -40,6 +40,8 @@ static llvm::Error verifyCoverage(const Format &format,
 llvm::Expected<QuantizationRule> getQuantizationRule(const Format &format) {
   if (format.offset)
     return refuse("it has an offset");
+  if (!format.hasPlainPlanes())
+    return refuse("it has a plane that is not whole bytes for each block");
   const Term &code = format.code;
   QuantizationRule rule;
   rule.codeField = getDecodedField(code);

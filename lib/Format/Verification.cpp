@@ -4,6 +4,7 @@
 
 #include "Refusal.h"
 #include "bquant/Format/Encodings.h"
+#include "bquant/Format/Indexing.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -21,14 +22,14 @@ static constexpr double kMinInteger = std::numeric_limits<int32_t>::min();
 static constexpr double kMaxInteger = std::numeric_limits<int32_t>::max();
 
 /// A bound on every value met while evaluating an affine expression.
-static double getMagnitude(AffineExpr expr) {
+static double getMagnitude(AffineExpr expr, int64_t largestDim) {
   if (auto constant = dyn_cast<AffineConstantExpr>(expr))
     return std::abs(static_cast<double>(constant.getValue()));
   auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
   if (!binary)
-    return std::max(kMaxBlock, kMaxTileSide);
-  double lhs = getMagnitude(binary.getLHS());
-  double rhs = getMagnitude(binary.getRHS());
+    return static_cast<double>(largestDim);
+  double lhs = getMagnitude(binary.getLHS(), largestDim);
+  double rhs = getMagnitude(binary.getRHS(), largestDim);
   if (expr.getKind() == AffineExprKind::Add)
     return lhs + rhs;
   return expr.getKind() == AffineExprKind::Mul ? lhs * rhs : std::max(lhs, rhs);
@@ -47,7 +48,7 @@ static bool isSupported(AffineExpr node, unsigned numDims) {
          (node.getKind() == AffineExprKind::Mul || constant.getValue() > 0);
 }
 
-Error verifyIndex(AffineExpr expr, unsigned numDims) {
+Error verifyIndex(AffineExpr expr, unsigned numDims, int64_t largestDim) {
   int64_t nodes = 0;
   bool isAffine = true;
   expr.walk([&](AffineExpr node) {
@@ -60,7 +61,7 @@ Error verifyIndex(AffineExpr expr, unsigned numDims) {
   if (nodes > kMaxIndexNodes)
     return refuse("an index may have at most {0} operators and operands",
                   kMaxIndexNodes);
-  if (getMagnitude(expr) > kMaxInteger)
+  if (getMagnitude(expr, largestDim) > kMaxInteger)
     return refuse("the constants of this index could overflow 32 bits");
   return Error::success();
 }
@@ -102,13 +103,48 @@ static Error verifyDeclarations(StringRef what, ArrayRef<Declaration> all,
   return Error::success();
 }
 
-Error verifyPlanes(ArrayRef<Plane> planes) {
+static Error verifyPlane(const Format &format, const Plane &plane) {
+  if (plane.kind == Plane::Kind::PerPart &&
+      (plane.span < 1 || format.block % plane.span != 0))
+    return refuse(
+        "plane '{0}' has a cell for {1} elements, which do not divide "
+        "the block of {2}",
+        plane.name, plane.span, format.block);
+  if (plane.kind == Plane::Kind::PerRun &&
+      (plane.span < 1 || plane.span > kMaxRunElements ||
+       plane.span % format.block != 0))
+    return refuse("plane '{0}' has a cell for {1} elements, but that must be "
+                  "whole blocks of {2}, and at most {3}",
+                  plane.name, plane.span, format.block, kMaxRunElements);
+  if (plane.bits < 1 ||
+      plane.bits > 8 * kMaxPlaneBytes / format.getBlockCells(plane))
+    return refuse(
+        "plane '{0}' has {1} bytes, but must have 1 to {2}", plane.name,
+        llvm::divideCeilSigned(plane.bits, 8) * format.getBlockCells(plane),
+        kMaxPlaneBytes);
+  if (plane.bits % 8 != 0 && plane.bits > kMaxFieldWidth)
+    return refuse("a cell of plane '{0}' has {1} bits, but beyond {2} it must "
+                  "be whole bytes",
+                  plane.name, plane.bits, kMaxFieldWidth);
+  if (plane.isIndexed &&
+      (plane.kind != Plane::Kind::PerBlock || plane.bits > kMaxFieldWidth))
+    return refuse("plane '{0}' follows an index, so it needs one cell for each "
+                  "block, of at most {1} bits",
+                  plane.name, kMaxFieldWidth);
+  return Error::success();
+}
+
+Error verifyPlanes(const Format &format) {
+  ArrayRef<Plane> planes = format.planes;
   if (planes.empty())
     return refuse("a format needs a plane, such as 'plane data = 18 bytes'");
   for (const Plane &plane : planes)
-    if (plane.bytes < 1 || plane.bytes > kMaxPlaneBytes)
-      return refuse("plane '{0}' has {1} bytes, but must have 1 to {2}",
-                    plane.name, plane.bytes, kMaxPlaneBytes);
+    if (Error error = verifyPlane(format, plane))
+      return error;
+  if (llvm::count_if(planes, [](const Plane &plane) {
+        return plane.kind == Plane::Kind::Index;
+      }) > 1)
+    return refuse("a format has at most one index");
   return verifyDeclarations("plane", planes, kMaxPlanes);
 }
 
@@ -208,22 +244,47 @@ static Error verifyWidth(const Term &term) {
   return Error::success();
 }
 
-static Error verifyField(const Plane &plane, const Term &field,
+/// So a short block has all that its elements read.
+static Error verifyOwnCells(const Format &format, const Term &field,
+                            IndexDomain domain) {
+  const Plane &plane = format.planes[field.source];
+  for (int64_t index = 0; index < domain.size; ++index) {
+    int64_t first = evaluateIndex(field.index, index),
+            cell = index * (format.block / domain.size) / plane.span;
+    if (first / plane.bits != cell ||
+        (first + field.width - 1) / plane.bits != cell)
+      return refuse(
+          "for {0} {1}, this field starts at bit {2}, but must lie in "
+          "that {0}'s cell of plane '{3}', bits {4} to {5}",
+          domain.noun, index, first, plane.name, cell * plane.bits,
+          (cell + 1) * plane.bits - 1);
+  }
+  return Error::success();
+}
+
+static Error verifyField(const Format &format, const Term &field,
                          IndexDomain domain) {
+  const Plane &plane = format.planes[field.source];
   if (Error error = verifyWidth(field))
     return error;
-  auto stray =
-      findOutside(field.index, domain, plane.bytes * 8 - field.width + 1);
+  if (plane.kind == Plane::Kind::Index)
+    return refuse("plane '{0}' is an index, and has no fields", plane.name);
+  int64_t bits = format.getBlockBits(plane);
+  auto stray = findOutside(field.index, domain, bits - field.width + 1);
   if (!stray)
-    return Error::success();
+    return plane.kind == Plane::Kind::PerPart
+               ? verifyOwnCells(format, field, domain)
+               : Error::success();
   if (stray->value < 0)
     return refuse("for {0} {1}, this field starts at bit {2}, before plane "
                   "'{3}'",
                   domain.noun, stray->index, stray->value, plane.name);
-  return refuse("for {0} {1}, this field ends in byte {2}, but plane '{3}' has "
-                "{4} bytes",
-                domain.noun, stray->index, (stray->value + field.width - 1) / 8,
-                plane.name, plane.bytes);
+  int64_t unit = bits % 8 == 0 ? 8 : 1;
+  return refuse("for {0} {1}, this field ends in {5} {2}, but plane '{3}' has "
+                "{4} {5}s",
+                domain.noun, stray->index,
+                (stray->value + field.width - 1) / unit, plane.name,
+                bits / unit, unit == 8 ? "byte" : "bit");
 }
 
 /// A u32 is fine as bits, but too large to be a number.
@@ -290,7 +351,7 @@ Error verifyTermRoot(const Format &format, const Term &term,
       return refuse("a constant must be a finite f32 or fit 32 signed bits");
     return Error::success();
   case Kind::Field:
-    return verifyField(format.planes[term.source], term, domain);
+    return verifyField(format, term, domain);
   case Kind::Concat:
     if (!llvm::all_of(term.operands, isBits))
       return refuse("'concat' joins runs of bits, such as unsigned fields, but "
@@ -328,7 +389,7 @@ static Error verifyTerm(const Format &format, const Term &term,
 Error verifyFormat(const Format &format) {
   if (Error error = verifyBlock(format))
     return error;
-  if (Error error = verifyPlanes(format.planes))
+  if (Error error = verifyPlanes(format))
     return error;
   if (Error error = verifyTables(format.tables))
     return error;
@@ -340,7 +401,14 @@ Error verifyFormat(const Format &format) {
     if (*term)
       if (Error error = verifyValue(**term, IndexDomain::getGroups(format)))
         return error;
-  return verifyValue(format.code, IndexDomain::getElements(format));
+  if (Error error = verifyValue(format.code, IndexDomain::getElements(format)))
+    return error;
+  if (llvm::none_of(format.planes, std::mem_fn(&Plane::isIndexed)))
+    return Error::success();
+  if (!format.findIndexPlane())
+    return refuse("a plane follows an index, but the format has none");
+  // Products decode this instead.
+  return verifyFormat(spreadIndexedPlanes(format));
 }
 
 } // namespace bquant

@@ -1,1 +1,1 @@
-bquant_add_library(BQuantImport BQuantCheckpoint)
+bquant_add_library(BQuantImport BQuantCheckpoint BQuantIR)

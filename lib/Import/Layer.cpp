@@ -6,23 +6,9 @@ using namespace llvm;
 
 namespace bquant {
 
-constexpr StringLiteral kCodeSuffixes[] = {"weight", "weight_packed", "blocks"};
-/// The codes of GPTQ and AWQ, HQQ, AQLM, EXL2, EXL3, QuIP# and quanto.
+/// The codes of HQQ, AQLM, EXL2, EXL3, QuIP# and quanto.
 constexpr StringLiteral kForeignCodeNames[] = {
-    "qweight", "W_q", "codes", "q_weight", "trellis", "Qidxs", "weight._data"};
-
-/// Companions that a product may use. Of two that end alike, the longer leads.
-constexpr StringLiteral kOperandSuffixes[] = {"weight_scale",
-                                              "weight_scale_2",
-                                              "weight_scale_inv",
-                                              "weight_global_scale",
-                                              "input_scale",
-                                              "input_global_scale",
-                                              "activation_scale",
-                                              "scale_inv",
-                                              "scales",
-                                              "scale",
-                                              "bias"};
+    "W_q", "codes", "q_weight", "trellis", "Qidxs", "weight._data"};
 
 /// Companions that do not bear on a layer's product: statistics, a router's
 /// bias, and the scales of the attention cache.
@@ -51,40 +37,39 @@ static std::optional<StringRef> getStem(StringRef name, StringRef suffix) {
   return std::nullopt;
 }
 
-static std::string getStemOfCodes(const Checkpoint &checkpoint,
-                                  StringRef name) {
-  for (StringRef suffix : kCodeSuffixes)
+static std::string getStemOfCodes(const Model &model, StringRef name) {
+  for (StringRef suffix : model.schemes.codeSuffixes)
     if (std::optional<StringRef> stem = getStem(name, suffix))
       return stem->str();
   // Fused experts have a bare name, such as "gate_up_proj".
-  bool isGguf = checkpoint.getContainer() == Checkpoint::Container::GGUF;
-  return (name + (isGguf ? "." : "_")).str();
+  return (name + (model.isGguf() ? "." : "_")).str();
 }
 
-Layer::Layer(const Checkpoint &checkpoint, const StoredTensor &codes)
-    : checkpoint(checkpoint), stem(getStemOfCodes(checkpoint, codes.name)),
-      taken{&codes} {}
+Layer::Layer(const Model &model, const StoredTensor &codes)
+    : model(model), checkpoint(model.checkpoint),
+      stem(getStemOfCodes(model, codes.name)), taken{&codes} {}
 
-const StoredTensor *Layer::findOwner(const Checkpoint &checkpoint,
+const StoredTensor *Layer::findOwner(const Model &model,
                                      const StoredTensor &tensor) {
+  const Checkpoint &checkpoint = model.checkpoint;
+  const Names &codeSuffixes = model.schemes.codeSuffixes;
   for (StringRef suffix :
-       concat<const StringLiteral>(kInertSuffixes, kOperandSuffixes)) {
+       concat<StringRef>(kInertSuffixes, model.schemes.companionSuffixes)) {
     std::optional<StringRef> stem = getStem(tensor.name, suffix);
     if (!stem)
       continue;
-    for (StringRef codes : kCodeSuffixes)
+    for (StringRef codes : codeSuffixes)
       if (const StoredTensor *owner = checkpoint.lookup((*stem + codes).str()))
         return owner;
     if (!stem->empty())
       if (const StoredTensor *owner = checkpoint.lookup(stem->drop_back());
-          owner && getStemOfCodes(checkpoint, owner->name) == *stem)
+          owner && getStemOfCodes(model, owner->name) == *stem)
         return owner;
   }
   StringRef name = tensor.name;
   for (size_t dot = name.find('.'); dot != StringRef::npos;
        dot = name.find('.', dot + 1))
-    for (StringRef codes :
-         concat<const StringLiteral>(kCodeSuffixes, kForeignCodeNames))
+    for (StringRef codes : concat<StringRef>(codeSuffixes, kForeignCodeNames))
       if (const StoredTensor *owner =
               checkpoint.lookup((name.take_front(dot + 1) + codes).str());
           owner && owner->shape.size() > 1)
@@ -98,11 +83,16 @@ bool Layer::isNamedAsCompanion(const StoredTensor &tensor) {
          name.contains("hadamard") || name.contains("rotation");
 }
 
+StringRef Layer::getCodeSuffix() const {
+  StringRef suffix = StringRef(taken.front()->name).substr(stem.size());
+  return suffix.empty() ? "*" : suffix;
+}
+
 std::string Layer::getName(StringRef suffix) const {
   return stem + suffix.str();
 }
 
-const StoredTensor *Layer::take(std::initializer_list<StringRef> suffixes) {
+const StoredTensor *Layer::take(ArrayRef<std::string> suffixes) {
   for (StringRef suffix : suffixes) {
     std::string name = getName(suffix);
     // gpt-oss's own files pair "mlp1_weight.blocks" with "mlp1_bias".
@@ -116,7 +106,9 @@ const StoredTensor *Layer::take(std::initializer_list<StringRef> suffixes) {
 }
 
 const StoredTensor *Layer::findUnknownCompanion() const {
-  ArrayRef<StoredTensor> tensors = checkpoint.getTensors();
+  ArrayRef<StoredTensor> tensors = taken.front()->experts.empty()
+                                       ? checkpoint.getTensors()
+                                       : checkpoint.getStacks();
   const StoredTensor *other = partition_point(
       tensors, [&](const StoredTensor &tensor) { return tensor.name < stem; });
   for (; other != tensors.end() && other->name.starts_with(stem); ++other) {
@@ -125,7 +117,7 @@ const StoredTensor *Layer::findUnknownCompanion() const {
         suffix.ends_with("amax"))
       continue;
     // Beside a bare name there may be unrelated tensors, such as "w" and "w_2".
-    const StoredTensor *owner = findOwner(checkpoint, *other);
+    const StoredTensor *owner = findOwner(model, *other);
     if (owner ? owner == taken.front()
               : isNamedAsCompanion(*other) && !suffix.contains('.'))
       return other;

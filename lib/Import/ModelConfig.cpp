@@ -12,17 +12,6 @@ using namespace llvm;
 
 namespace bquant {
 
-/// The values of `quant_method` whose tensors `classifyTensor` reads.
-constexpr StringLiteral kKnownSchemes[] = {"compressed-tensors",
-                                           "fbgemm_fp8",
-                                           "fp8",
-                                           "modelopt",
-                                           "modelopt_fp4",
-                                           "mxfp4",
-                                           "mxfp8",
-                                           "nvfp4",
-                                           "quark"};
-
 static bool mentions(StringRef text, ArrayRef<StringRef> words) {
   return any_of(
       words, [&](StringRef word) { return text.contains_insensitive(word); });
@@ -53,10 +42,14 @@ Expected<ModelConfig> ModelConfig::read(const Checkpoint &checkpoint) {
     if (!value->getAsObject())
       return createFileError(path, createStringError("not a JSON object"));
     StringRef name = sys::path::filename(path);
-    if (name == "config.json")
-      config.readModel(*value->getAsObject(), name);
-    else
-      config.readQuantization("", *value, name);
+    const json::Value &kept = *config.files.emplace_back(
+        std::make_unique<json::Value>(std::move(*value)));
+    if (name == "config.json") {
+      config.readModel(*kept.getAsObject(), name);
+    } else {
+      config.readQuantization("", kept, name);
+      config.settings.addQuantization({kept.getAsObject(), name.str()});
+    }
   }
   config.readMetadata(checkpoint.getMetadata());
   return config;
@@ -65,11 +58,14 @@ Expected<ModelConfig> ModelConfig::read(const Checkpoint &checkpoint) {
 void ModelConfig::readModel(const json::Object &model, StringRef file) {
   if (std::optional<StringRef> type = model.getString("model_type"))
     modelTypes.insert(*type);
+  settings.addModel({&model, file.str()});
   for (const auto &[key, value] : model) {
-    if (is_contained(
-            {"quantization_config", "compression_config", "quantization"},
-            StringRef(key)) ||
-        mentionsRotation(key))
+    bool isQuantization = is_contained(
+        {"quantization_config", "compression_config", "quantization"},
+        StringRef(key));
+    if (isQuantization && value.getAsObject())
+      settings.addQuantization({value.getAsObject(), file.str()});
+    if (isQuantization || mentionsRotation(key))
       readQuantization(key, value, file);
     else if (const json::Object *part = value.getAsObject())
       readModel(*part, file);
@@ -90,14 +86,10 @@ void ModelConfig::readQuantization(StringRef key, const json::Value &value,
     transforms.push_back(
         {text.empty() ? origin : quoteName(text) + ", the " + origin});
   } else if (key == "quant_method") {
-    schemes.push_back({text.lower(), origin});
+    schemes.push_back(
+        {text.empty() ? formatv("{0}", value).str() : text.lower(), origin});
   } else if (key == "quant_algo" && file == "hf_quant_config.json") {
     schemes.push_back({"modelopt", origin});
-  } else if (key == "weight_block_size" || key == "block_structure") {
-    // Older writers give "128x128".
-    std::string sizes = text.empty() ? formatv("{0}", value).str() : text.str();
-    std::ranges::replace(sizes, ',', 'x');
-    scaleBlocks.push_back({StringRef(sizes).trim("[]").str(), origin});
   } else if (const json::Array *array = value.getAsArray()) {
     for (const json::Value &element : *array)
       readQuantization(key, element, file);
@@ -115,10 +107,8 @@ static Regex parseTarget(StringRef target) {
     return Regex(target.empty() || isUpper(target.front())
                      ? ".*"
                      : "(^|\\.)" + Regex::escape(target) + "$");
-  Regex pattern(("^(" + target + ")").str());
-  bool isPortable =
-      pattern.isValid() && !Regex(R"(\\[[:alnum:]]|\(\?)").match(target);
-  return isPortable ? std::move(pattern) : Regex(".*");
+  std::optional<Regex> pattern = parsePattern(target);
+  return pattern ? std::move(*pattern) : Regex(".*");
 }
 
 void ModelConfig::readTransformConfig(const json::Value &value,
@@ -211,9 +201,10 @@ Error ModelConfig::checkTransforms(const StoredTensor &codes) const {
   return Error::success();
 }
 
-Error ModelConfig::checkScheme(const StoredTensor &codes) const {
+Error ModelConfig::checkScheme(const StoredTensor &codes,
+                               ArrayRef<std::string> methods) const {
   for (const auto &[scheme, origin] : schemes)
-    if (!is_contained(kKnownSchemes, scheme))
+    if (!is_contained(methods, scheme))
       return createStringError("is stored by the unsupported scheme " +
                                quoteName(scheme) + ", the " + origin);
   if (!unknownMetadata.empty() && !plainLayers.contains(getModuleName(codes)))
@@ -222,14 +213,12 @@ Error ModelConfig::checkScheme(const StoredTensor &codes) const {
   return Error::success();
 }
 
-Error ModelConfig::checkScaleBlock(int64_t rows, int64_t columns) const {
-  std::string block = formatv("{0}x{1}", rows, columns);
-  for (const auto &[stated, origin] : scaleBlocks)
-    if (stated != block)
-      return createStringError("has a scale for each " + makePrintable(stated) +
-                               " elements, by " + origin + ", but only " +
-                               block + " is supported");
-  return Error::success();
+LayerSettings ModelConfig::getSettings(const StoredTensor &codes) const {
+  // The first expert stands for a stack.
+  std::string module = getModuleName(codes).str();
+  if (!codes.experts.empty())
+    module = getModuleName(*codes.experts.front());
+  return settings.get(module);
 }
 
 } // namespace bquant

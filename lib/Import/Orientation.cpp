@@ -36,37 +36,36 @@ struct Name {
 };
 } // namespace
 
-static StringRef findModelType(const ModelConfig &config,
-                               ArrayRef<StringLiteral> types) {
-  const auto *found = find_if(types, [&](StringRef type) {
+static bool isModelOf(const ModelConfig &config,
+                      ArrayRef<StringLiteral> types) {
+  return any_of(types, [&](StringRef type) {
     return config.getModelTypes().contains(type);
   });
-  return found == types.end() ? StringRef() : StringRef(*found);
 }
 
-static Error isDepthFirst(const Twine &why) {
-  return createStringError("is stored with K before M, " + why +
-                           ", which is not supported");
+/// As Flax and Keras name the weights of any layer.
+static bool isKernel(const Name &name) {
+  return name.isBare && name.layer == "kernel";
 }
 
-Error checkKnownLayout(const ModelConfig &config, const Checkpoint &checkpoint,
-                       const StoredTensor &codes) {
+Error checkIsMatrix(const StoredTensor &codes) {
   Name name(codes.name);
   if (name.layer.contains("conv1d") ||
       (codes.shape.size() == 3 && name.layer.contains("conv")))
     return createStringError("is the filter of a convolution");
-  if (checkpoint.getContainer() == Checkpoint::Container::GGUF)
-    return Error::success();
-  if (name.isBare && name.layer == "kernel")
-    return isDepthFirst("as a Flax or Keras 'kernel' is");
-  StringRef model;
-  if (is_contained(kConv1dLayers, name.layer))
-    model = findModelType(config, kConv1dModels);
-  else if (codes.shape.size() == 3 && !codes.name.ends_with("blocks"))
-    model = findModelType(config, kDepthFirstExpertModels);
-  if (!model.empty())
-    return isDepthFirst("as in all models of type " + quoteName(model));
+  if (isKernel(name) && codes.shape.size() > 2)
+    return createStringError("is a 'kernel' of rank " +
+                             Twine(codes.shape.size()) +
+                             ", whose dimensions only its model knows");
   return Error::success();
+}
+
+bool isStoredKMajor(const ModelConfig &config, const StoredTensor &codes) {
+  Name name(codes.name);
+  if (is_contained(kConv1dLayers, name.layer))
+    return isModelOf(config, kConv1dModels);
+  return isKernel(name) || (codes.shape.size() == 3 && codes.experts.empty() &&
+                            isModelOf(config, kDepthFirstExpertModels));
 }
 
 /// Whether K is last, by the hidden size: experts read it and write it.
@@ -110,18 +109,11 @@ static std::optional<bool> tellByRows(const Weights &weights) {
   return std::nullopt;
 }
 
-Error checkDepthIsLast(const ModelConfig &config, const Checkpoint &checkpoint,
-                       const Weights &weights) {
-  // Blocks within a row run along K.
-  if (checkpoint.getContainer() == Checkpoint::Container::GGUF ||
-      (weights.blockScales && !weights.sharesScales))
-    return Error::success();
+Expected<bool> tellKMajor(const Model &model, const Weights &weights) {
+  const ModelConfig &config = model.config;
   std::optional<bool> isLast = tellByRows(weights);
-  if (isLast == false)
-    return isDepthFirst("as the length of " + quoteName(weights.bias->name) +
-                        " shows");
   if (isLast)
-    return Error::success();
+    return !*isLast;
 
   Name name(weights.codes->name);
   if (!weights.hasExperts()) {
@@ -130,22 +122,34 @@ Error checkDepthIsLast(const ModelConfig &config, const Checkpoint &checkpoint,
       return createStringError(
           "is [K, M] in GPT-2 and [M, K] in other models, and no config.json "
           "gives the 'model_type'");
-    return Error::success();
+    return false;
   }
   if (!name.isBare) {
     StringRef full = weights.codes->name;
     if (weights.isQuantized() || full.contains("expert") ||
         full.contains("moe") || full.contains("switch"))
-      return Error::success();
+      return false;
     return createStringError("has rank 3, but is not named as experts are");
   }
-  isLast = tellByHiddenSize(config, checkpoint, weights);
+  isLast = tellByHiddenSize(config, model.checkpoint, weights);
   if (!isLast)
     return createStringError(
         "may be [E, M, K] or [E, K, M], and neither config.json nor the "
         "layer's other tensors tell which");
-  return *isLast ? Error::success()
-                 : isDepthFirst("as the place of the hidden size shows");
+  return !*isLast;
+}
+
+/// The schemes that we know mean the rows.
+Error checkScaleAxis(const ModelConfig &config, const Weights &weights) {
+  const StoredScale &scale = weights.scale;
+  size_t rank = weights.shape.size() - 1;
+  if (config.namesScheme() || scale.shape.size() != rank ||
+      scale.tensor->shape.size() != rank ||
+      weights.shape[rank - 1] != weights.shape[rank])
+    return Error::success();
+  return createStringError(
+      "is square, so " + quoteName(scale.tensor->name) +
+      " may scale its rows or its columns, and no config names the scheme");
 }
 
 } // namespace bquant

@@ -7,16 +7,20 @@
 
 namespace bquant {
 
-/// Fails, with a reason to follow "it", if `codes` is known to be no matrix
-/// with K last: a convolution, or a layer that is stored as [K, M].
-llvm::Error checkKnownLayout(const ModelConfig &config,
-                             const Checkpoint &checkpoint,
-                             const StoredTensor &codes);
+// All errors are reasons to follow "it".
 
-/// Likewise, if writers store such `weights` either way, and nothing tells.
-llvm::Error checkDepthIsLast(const ModelConfig &config,
-                             const Checkpoint &checkpoint,
-                             const Weights &weights);
+/// Fails if `codes` is named as the filter of a convolution or the like.
+llvm::Error checkIsMatrix(const StoredTensor &codes);
+
+/// Whether its name and the type of its model say that K comes before M.
+bool isStoredKMajor(const ModelConfig &config, const StoredTensor &codes);
+
+/// Whether K comes before M, by the tensors around `weights`, which were read
+/// as if it did not. Fails if writers store them either way, and nothing tells.
+llvm::Expected<bool> tellKMajor(const Model &model, const Weights &weights);
+
+/// Fails if a bare list as long as both a row and a column could scale either.
+llvm::Error checkScaleAxis(const ModelConfig &config, const Weights &weights);
 
 } // namespace bquant
 

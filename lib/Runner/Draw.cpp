@@ -50,12 +50,26 @@ static void spread(const Array &array, ArrayRef<uint8_t> pool,
   });
 }
 
+/// Names each block for as many columns as it has.
+static void drawIndex(const Array &array, int64_t block, uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::vector<int32_t> blocks(array.getRowLength() / sizeof(int32_t));
+  for (auto [k, own] : enumerate(blocks))
+    own = static_cast<int32_t>(k / block);
+  for (int64_t row : seq(array.getRowCount())) {
+    llvm::shuffle(blocks.begin(), blocks.end(), random);
+    std::memcpy(array.getAddress(row * array.getRowLength()), blocks.data(),
+                array.getRowLength());
+  }
+}
+
 static Error drawPlanes(ArrayRef<Operand> planes, Distribution distribution,
                         uint64_t seed) {
   const Format &format = planes.front().quantized.getFormat();
   int64_t blocks = 1;
   for (auto [array, plane] : zip(planes, format.planes))
-    blocks = std::max(blocks, array.getElementCount() / plane.bytes);
+    blocks = std::max(blocks, divideCeilSigned(8 * array.getElementCount(),
+                                               format.getBlockBits(plane)));
   // An odd run does not line up with rows or tiles.
   int64_t run = (kRunElements / format.block) | 1;
   int64_t most = std::max<int64_t>(
@@ -65,7 +79,11 @@ static Error drawPlanes(ArrayRef<Operand> planes, Distribution distribution,
   if (!pool)
     return pool.takeError();
   for (auto [array, plane, bytes] : zip(planes, format.planes, *pool))
-    spread(array, bytes, plane.bytes, run, seed);
+    if (plane.kind == Plane::Kind::Index)
+      drawIndex(array, format.block, seed);
+    else
+      spread(array, bytes, plane.bits % 8 == 0 ? plane.bits / 8 : 1,
+             run * format.getBlockCells(plane), seed);
   return Error::success();
 }
 

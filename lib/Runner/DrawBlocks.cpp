@@ -41,7 +41,8 @@ public:
   BlockDrawer(const Format &format, uint64_t seed)
       : format(format), random(seed) {
     for (const Plane &plane : format.planes)
-      pointers.push_back(bytes.emplace_back(plane.bytes).data());
+      pointers.push_back(
+          bytes.emplace_back(divideCeil(format.getBlockBits(plane), 8)).data());
   }
 
   /// Bounds for `term` as near to `wanted` as its likely values allow.
@@ -185,7 +186,7 @@ Expected<BlockPool> drawBlocks(const Format &format, int64_t blocks,
 
   BlockPool pool;
   for (const Plane &plane : format.planes)
-    pool.emplace_back(blocks * plane.bytes);
+    pool.emplace_back(blocks * divideCeil(format.getBlockBits(plane), 8));
   std::atomic<bool> failed = false;
   forEachPiece(blocks, 64, [&](int64_t begin, int64_t end) {
     BlockDrawer drawer(format, seed + begin + 1);

@@ -31,11 +31,14 @@ Extents Operand::getTensorShape() const {
     return shape;
   const Format &format = quantized.getFormat();
   const Layout &layout = quantized.getLayout(buffer.plane);
-  int64_t tiles =
-      shape.back() / (format.planes[buffer.plane].bytes * layout.tileCells);
+  const Plane &plane = format.planes[buffer.plane];
+  int64_t down = shape.end()[-2],
+          across = 8 * shape.back() / (plane.bits * layout.tileCells);
+  if (layout.isKMajor)
+    std::swap(down, across);
   Extents sizes = shape;
-  sizes.back() = tiles * layout.tileColumns * format.block;
-  sizes[sizes.size() - 2] *= layout.tileRows;
+  sizes.back() = across * layout.tileColumns * format.getCellElements(plane);
+  sizes[sizes.size() - 2] = down * layout.tileRows;
   for (auto [size, stated] : zip(sizes, quantized.getShape()))
     if (mlir::ShapedType::isStatic(stated))
       size = stated;
@@ -99,13 +102,29 @@ static Expected<Given> takeFromCheckpoint(const Checkpoint &checkpoint,
     }
     Extents shape = tensor->shape.empty() ? Extents{1} : tensor->shape;
     int64_t rows = product_of(ArrayRef(shape).drop_back());
-    shape.back() = rows ? std::ssize(tensor->data) / rows : 0;
+    auto bytes = static_cast<int64_t>(tensor->getBytes());
+    // A list or a single column may hold any rows, one after the other.
+    ArrayRef<int64_t> matrix = ArrayRef(shape).drop_front(
+        std::min(std::max<size_t>(operand.buffer.shape.size(), 2) - 2,
+                 shape.size() - 1));
+    if (matrix.size() == 1 || (matrix.size() == 2 && matrix.back() == 1))
+      shape = {bytes};
+    else
+      shape.back() = rows ? bytes / rows : 0;
     given.array = Array::describe(ElementType::U8, shape);
   } else {
     std::optional<ElementType> type = lookupElementType(tensor->type);
     if (!type)
       return refuse(getElementName(operand.buffer.type));
     given.array = Array::describe(*type, tensor->shape);
+  }
+  if (!tensor->experts.empty()) {
+    if (Error error = given.array.allocate())
+      return error;
+    uint8_t *end = given.array.data.get();
+    for (ArrayRef<uint8_t> piece : tensor->getPieces())
+      end = copy(piece, end);
+    return given;
   }
   // The checkpoint owns the bytes, and they are only read.
   given.array.data = {std::shared_ptr<void>(),
@@ -115,7 +134,7 @@ static Expected<Given> takeFromCheckpoint(const Checkpoint &checkpoint,
 
 static bool isTiled(const Operand &operand) {
   return operand.quantized &&
-         !operand.quantized.getLayout(operand.buffer.plane).isRowMajor();
+         operand.quantized.getLayout(operand.buffer.plane).hasTiles();
 }
 
 /// The shape of given data at the buffer's rank, if it can be told. Tiled and

@@ -75,6 +75,9 @@ Expected<Arithmetic> getHalfArithmetic(const Product &product,
     for (auto [operand, type] : types)
       if (getPrecision(format, format.code).fits(type))
         return Arithmetic{operand, Scaling::BySegment};
+  if (mayRound && scales && hasPairTable(format) && !format.offset)
+    return Arithmetic{OperandType::BF16, Scaling::BySegment,
+                      /*roundsCodes=*/true};
   if (mayRound)
     return Arithmetic{OperandType::BF16, hasExactFactors(format, Encoding::BF16)
                                              ? Scaling::RoundedProduct
@@ -100,12 +103,12 @@ static bool fillsPlane(const Format &format, const Term &term,
                        Encoding encoding, int64_t count) {
   const Term *field = getPackedField(term, count);
   return field && term.encoding == encoding &&
-         8 * format.planes[field->source].bytes == count * field->width;
+         format.planes[field->source].bits == count * field->width;
 }
 
 static bool hasBlockScaledPlanes(const Format &format) {
   return format.scale && !format.offset && format.planes.size() == 2 &&
-         format.group == format.block &&
+         format.hasPlainPlanes() && format.group == format.block &&
          (format.block == 16 || format.block == 32) &&
          fillsPlane(format, format.code, Encoding::E2M1, format.block) &&
          fillsPlane(format, *format.scale,

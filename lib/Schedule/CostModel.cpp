@@ -211,6 +211,30 @@ static int64_t countBusiestSlices(const Geometry &geometry, const Load &load) {
   return load.passes * *max_element(sums);
 }
 
+/// The instructions that bring one row of a plane to a stage.
+static double estimateRowCopy(const Geometry &geometry, const PlaneTile &tile) {
+  using Method = PlaneTile::Method;
+  if (tile.method == Method::BulkAtoms || tile.method == Method::None)
+    return 0;
+  if (tile.method == Method::BulkRows)
+    return kBulkInstructions;
+  double bytes = tile.method == Method::Columns
+                     ? toDouble(tile.bytes) / toDouble(geometry.getTileHeight())
+                     : toDouble(tile.getWindowBytes());
+  return kAsyncInstructions * bytes / toDouble(tile.pieceBytes * kWarpSize);
+}
+
+/// The bytes of the largest plane that a tile reads in one piece.
+static double getRunBytes(const Geometry &geometry, const Load &load) {
+  const PlaneTile &tile =
+      *std::ranges::max_element(geometry.planes, {}, &PlaneTile::rowBytes);
+  if (tile.method != PlaneTile::Method::Columns)
+    return toDouble(tile.rowBytes);
+  return toDouble(tile.columnBytes) *
+         std::min(toDouble(load.rows) / toDouble(geometry.schedule.tileRows),
+                  1.0);
+}
+
 /// The cycles that a block's warps take if they never wait for data.
 static double estimateWork(const Geometry &geometry, const Load &load) {
   const Schedule &schedule = geometry.schedule;
@@ -253,11 +277,7 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
   double copying = 0;
   for (const PlaneTile &tile : geometry.planes)
     copying += toDouble(geometry.getStreams() * load.rows * load.chunks) *
-               (tile.method == PlaneTile::Method::BulkAtoms ? 0
-                : tile.method == PlaneTile::Method::BulkRows
-                    ? kBulkInstructions
-                    : kAsyncInstructions * toDouble(tile.getWindowBytes()) /
-                          toDouble(tile.pieceBytes * kWarpSize));
+               estimateRowCopy(geometry, tile);
   issue += blocks * kCopyIssue * copying / kSchedulers;
 
   return blend(
@@ -274,7 +294,7 @@ static double estimateFetch(const Geometry &geometry, const TypicalSizes &sizes,
   double inFlight = load.bytes / steps * toDouble(schedule.lookahead);
   double cycles = load.bytes / kMemoryBytesPerCycle *
                   blend(3, {1, kSaturatingBytes / inFlight}) *
-                  (1 + kRowBytes / toDouble(geometry.planes.front().rowBytes));
+                  (1 + kRowBytes / getRunBytes(geometry, load));
   // Other tiles of columns find the weights in the cache.
   int64_t readers =
       sizes.experts ? 1 : divideUp(sizes.columns, schedule.tileColumns);

@@ -20,7 +20,8 @@ int64_t Geometry::getGranuleRows() const {
   constexpr int64_t kRowsOfASector = 8;
   if (takesWholeTiles())
     return schedule.tileRows;
-  return rowOrder.empty() ? 1 : kRowsOfASector;
+  return rowOrder.empty() ? std::gcd(sectorRows, getTileHeight())
+                          : kRowsOfASector;
 }
 
 int64_t Geometry::getResultRun() const {
@@ -48,9 +49,7 @@ bool Geometry::usesBulkCopies() const {
 }
 
 bool Geometry::usesAsyncCopies() const {
-  return any_of(planes, [](const PlaneTile &tile) {
-    return !tile.isCopiedInBulk() && !tile.isOnlyStored();
-  });
+  return any_of(planes, std::mem_fn(&PlaneTile::isCopiedAsynchronously));
 }
 
 bool Geometry::usesStores() const {
@@ -62,12 +61,11 @@ int64_t Geometry::getFillArrivals() const {
   return schedule.copyWarps * (kWarpSize * eachLane + usesBulkCopies());
 }
 
-static void distribute(Geometry &geometry) {
+static void distribute(Geometry &geometry, int64_t periodUnit) {
   const Schedule &schedule = geometry.schedule;
-  const Product &product = geometry.product;
   int64_t rowGroups = schedule.warps / schedule.depthWarps;
-  geometry.period = std::lcm(schedule.slice * schedule.segmentLanes,
-                             product.weights.front().format->block);
+  geometry.period =
+      std::lcm(schedule.slice * schedule.segmentLanes, periodUnit);
   geometry.warpRows = schedule.tileRows / rowGroups;
   geometry.threadRows = geometry.warpRows / geometry.getRowLanes();
 }
@@ -75,11 +73,12 @@ static void distribute(Geometry &geometry) {
 Error planDecoding(Geometry &geometry, GeometryCache &cache,
                    int64_t longestSegment) {
   const Schedule &schedule = geometry.schedule;
-  auto [operand, scaling] = geometry.arithmetic;
+  auto [operand, scaling, roundsCodes] = geometry.arithmetic;
 
   int64_t lanes = schedule.segmentLanes, span = schedule.slice * lanes;
   PlanRequest request = {geometry.period, std::gcd<int64_t>(span, 32)};
   request.tableCopies = schedule.tableCopies;
+  request.roundsTable = roundsCodes;
   if (operand == OperandType::Int8) {
     request.longestSegment =
         std::gcd(request.longestSegment, getActivationSpan(geometry.product));
@@ -150,11 +149,11 @@ static void planScratch(Geometry &geometry) {
 static void mapSharedMemory(Geometry &geometry, GeometryCache &cache) {
   const Schedule &schedule = geometry.schedule;
   for (unsigned plane : seq(geometry.product.weights.front().planes.size())) {
-    PlaneTile &tile = geometry.planes.emplace_back(cache.getPlaneTile(
-        schedule, geometry.period, plane, geometry.traits.decodes));
+    PlaneTile &tile =
+        geometry.planes.emplace_back(cache.getPlaneTile(geometry, plane));
     tile.offset = geometry.stageBytes;
     geometry.stageBytes +=
-        geometry.getStreams() * schedule.tileRows * tile.pitch;
+        geometry.getStreams() * geometry.tileSlots * tile.bytes;
   }
   SharedMap &map = geometry.shared;
   auto take = [&](int64_t bytes) {
@@ -231,6 +230,7 @@ static Expected<Geometry> build(GeometryCache &cache, const Schedule &schedule,
                        engine->traits};
   geometry.tileSlots = engine->traits.decodes ? tileSlots : 1;
   geometry.rowOrder = cache.rowOrder;
+  geometry.sectorRows = cache.columnRows.sector;
   geometry.scalePrecision = cache.scalePrecision;
   if (Error error = checkLimits(geometry))
     return error;
@@ -238,9 +238,10 @@ static Expected<Geometry> build(GeometryCache &cache, const Schedule &schedule,
   if (!arithmetic)
     return engine->getArithmetic(cache.product).takeError();
   geometry.arithmetic = *arithmetic;
-  distribute(geometry);
+  distribute(geometry, cache.periodUnit);
   if (Error error = checkDistribution(geometry))
     return error;
+  groupRows(geometry, cache.columnRows);
   if (Error error = engine->planOperands(geometry, cache))
     return error;
   planActivations(geometry);

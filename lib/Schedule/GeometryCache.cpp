@@ -3,6 +3,7 @@
 #include "bquant/Schedule/GeometryCache.h"
 
 #include "bquant/Dialect/Tile/IR/Dialect.h"
+#include "bquant/Schedule/Geometry.h"
 
 using namespace llvm;
 
@@ -16,10 +17,11 @@ GeometryCache::GeometryCache(const Product &product, const Target &target)
     : product(product), target(target),
       engines(getTileDialect(product).getEngines()),
       plans(getTileDialect(product).getDecodeCache()),
-      rowOrder(getRowOrder(product)) {
+      rowOrder(getRowOrder(product)), periodUnit(getPeriodUnit(product)),
+      columnRows(product) {
   const StoredMatrices &weights = product.weights.front();
   for (auto [stored, plane] : zip(weights.planes, weights.format->planes))
-    longestPieces.push_back(getLongestPiece(stored.layout, plane.bytes));
+    longestPieces.push_back(getLongestPiece(stored.layout, plane));
   if (const std::optional<Term> &scale = weights.format->scale)
     scalePrecision = getPrecision(*weights.format, *scale);
 }
@@ -38,16 +40,26 @@ std::optional<Arithmetic> GeometryCache::getArithmetic(const Engine &engine) {
   return entry->second;
 }
 
-const PlaneTile &GeometryCache::getPlaneTile(const Schedule &schedule,
-                                             int64_t period, unsigned plane,
-                                             bool isDecoded) {
+PlaneTile GeometryCache::getPlaneTile(const Geometry &geometry,
+                                      unsigned plane) {
+  const Schedule &schedule = geometry.schedule;
+  bool isDecoded = geometry.traits.decodes,
+       inColumns = isDecoded && isStagedInColumns(product, plane);
+  int64_t height = geometry.getTileHeight(),
+          granule = geometry.getGranuleRows();
   auto [entry, isNew] = planeTiles.try_emplace(
-      {plane, period, schedule.tileDepth, schedule.depthLanes,
-       schedule.segmentLanes, schedule.copy == Copy::Bulk, isDecoded});
+      {plane, geometry.period, schedule.tileDepth, schedule.depthLanes,
+       schedule.segmentLanes, schedule.copy == Copy::Bulk, isDecoded,
+       inColumns ? height : 0, inColumns ? granule : 0, geometry.loadedRows});
+  PlaneTile &tile = entry->second;
   if (isNew)
-    entry->second = bquant::getPlaneTile(product, schedule, period, plane,
-                                         longestPieces[plane], isDecoded);
-  return entry->second;
+    tile = inColumns
+               ? getColumnTile(geometry, columnRows, plane)
+               : bquant::getPlaneTile(product, schedule, geometry.period, plane,
+                                      longestPieces[plane], isDecoded);
+  if (!inColumns)
+    tile.bytes = height * tile.pitch;
+  return tile;
 }
 
 } // namespace bquant

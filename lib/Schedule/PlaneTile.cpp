@@ -4,6 +4,7 @@
 
 #include "bquant/Emit/Gpu.h"
 #include "bquant/Schedule/Arithmetic.h"
+#include "bquant/Schedule/ColumnTile.h"
 #include "bquant/Schedule/PackedLayout.h"
 #include <numeric>
 
@@ -51,11 +52,24 @@ static bool keepsRuns(const Layout &layout, int64_t cellBytes, int64_t bytes) {
   return true;
 }
 
-int64_t getLongestPiece(const Layout &layout, int64_t cellBytes) {
+int64_t getLongestPiece(const Layout &layout, const Plane &plane) {
+  if (plane.kind == Plane::Kind::PerRun || plane.kind == Plane::Kind::PerRow)
+    return std::gcd(kPieceBytes, plane.getBytes());
   int64_t bytes = kPieceBytes;
-  while (!layout.isRowMajor() && !keepsRuns(layout, cellBytes, bytes))
+  while (!layout.isRowMajor() && !keepsRuns(layout, plane.getBytes(), bytes))
     bytes /= 2;
   return bytes;
+}
+
+int64_t getPeriodUnit(const Product &product) {
+  const Format &format = *product.weights.front().format;
+  int64_t blocks = 1;
+  for (auto [position, plane] : enumerate(format.planes))
+    if (plane.kind != Plane::Kind::PerRow &&
+        !isStagedInColumns(product, position))
+      blocks = std::max(blocks,
+                        8 / std::gcd<int64_t>(8, format.getBlockBits(plane)));
+  return blocks * format.block;
 }
 
 /// The passes over the banks that a warp's load of one piece of its periods
@@ -108,7 +122,7 @@ static bool isStoredInAtoms(const Product &product, unsigned plane) {
   auto startsAtoms = [&](const StoredMatrices &stream) {
     return stream.takesWholeTiles(ScaleAtom::kRows);
   };
-  return layout.tileRows == ScaleAtom::kRows &&
+  return !layout.isKMajor && layout.tileRows == ScaleAtom::kRows &&
          layout.tileColumns == ScaleAtom::kScales &&
          product.depth.getKnownDivisor() %
                  (ScaleAtom::kScales * weights.format->block) ==
@@ -144,10 +158,15 @@ PlaneTile getPlaneTile(const Product &product, const Schedule &schedule,
                        int64_t period, unsigned plane, int64_t longestPiece,
                        bool isDecoded) {
   const Format &format = *product.weights.front().format;
-  int64_t cellBytes = format.planes[plane].bytes;
-  PlaneTile tile;
-  tile.periodBytes = period / format.block * cellBytes;
-  tile.rowBytes = schedule.tileDepth / format.block * cellBytes;
+  const Plane &cells = product.weights.front().storedFormat->planes[plane];
+  if (cells.kind == Plane::Kind::Index)
+    return {.method = PlaneTile::Method::None};
+  PlaneTile tile{.rowBytes = cells.getBytes()};
+  if (cells.kind != Plane::Kind::PerRow) {
+    int64_t bits = format.getBlockBits(format.planes[plane]);
+    tile.periodBytes = period / format.block * bits / 8;
+    tile.rowBytes = schedule.tileDepth / format.block * bits / 8;
+  }
 
   int64_t alignment = kPieceBytes;
   if (product.depth.getConstant().value_or(INT64_MAX) > schedule.tileDepth)
@@ -165,10 +184,13 @@ PlaneTile getPlaneTile(const Product &product, const Schedule &schedule,
     return tile;
   }
   const Layout &layout = product.weights.front().planes[plane].layout;
-  if (layout.isRowMajor()) {
+  if (layout.isRowMajor() && cells.isMatrix() && !cells.isIndexed) {
     tile.rowAlignment = alignment;
     if (schedule.copy == Copy::Bulk && tile.rowBytes >= kShortestBulkRow)
       tile.method = PlaneTile::Method::BulkRows;
+  } else if (cells.isIndexed || cells.bits % 8 != 0) {
+    tile.method = PlaneTile::Method::Cells;
+    tile.pieceBytes = cells.getBytes();
   } else {
     tile.method = PlaneTile::Method::Pieces;
     tile.pieceBytes =
@@ -182,6 +204,10 @@ PlaneTile getPlaneTile(const Product &product, const Schedule &schedule,
 }
 
 SmallVector<unsigned> getRowOrder(const Product &product) {
+  // A column holds a run of rows.
+  for (unsigned plane : seq(product.weights.front().planes.size()))
+    if (isStagedInColumns(product, plane))
+      return {};
   for (const StoredPlane &plane : product.weights.front().planes) {
     const Layout &layout = plane.layout;
     auto startsTiles = [&](const StoredMatrices &stream) {

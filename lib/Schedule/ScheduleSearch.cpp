@@ -45,7 +45,7 @@ private:
   std::optional<Geometry> getGeometry();
 
   int64_t getPeriod() const {
-    return std::lcm(current.slice * current.segmentLanes, format.block);
+    return std::lcm(current.slice * current.segmentLanes, cache.periodUnit);
   }
 
   GeometryCache &cache;
@@ -272,9 +272,11 @@ void Search::tryDecoding() {
       if (2 * count <= current.tileColumns &&
           8 * count <= getSegment(format, 32))
         lanes.push_back(count);
-  if (space.triesTableCopies && any_of(format.tables, [](const Table &table) {
-        return table.rows > kWarpSize && table.columns >= 4;
-      }))
+  auto isLarge = [](const Table &table) {
+    return table.rows > kWarpSize && table.columns >= 4;
+  };
+  if ((space.triesTableCopies && any_of(format.tables, isLarge)) ||
+      cache.getArithmetic(*engine).value_or(Arithmetic()).roundsCodes)
     copies.append({32, 16});
   vary(&Schedule::segmentLanes, lanes,
        [&] { vary(&Schedule::tableCopies, copies, [&] { trySlices(); }); });

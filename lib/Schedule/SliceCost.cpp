@@ -40,12 +40,24 @@ DecodedSliceCost::DecodedSliceCost(const Geometry &geometry) {
 
   rowInstructions = facts.instructions + slice * getConversionCost(geometry);
   rowWavefronts = facts.lookupWavefronts;
-  for (auto [tile, loaded, fewest] :
-       zip(geometry.planes, facts.loadedWords, facts.fewestLoads)) {
+  for (auto [tile, plane, loaded, fewest] :
+       zip(geometry.planes, geometry.getFormat().planes, facts.loadedWords,
+           facts.fewestLoads)) {
     double own = std::ceil(std::max(
         fewest,
         4 * loaded /
             static_cast<double>(std::max<int64_t>(tile.periodAlignment, 4))));
+    if (tile.arrangement == PlaneTile::Arrangement::Columns) {
+      // Each column is loaded for several rows, and permutes make words of
+      // them.
+      double cells = loaded * static_cast<double>(std::min(32 / plane.bits,
+                                                           tile.periodColumns));
+      own = cells / static_cast<double>(tile.loadedRows);
+      rowInstructions +=
+          std::max((cells - loaded) / static_cast<double>(tile.loadedRows),
+                   std::min(cells - loaded, 2 * loaded)) +
+          (plane.bits * tile.loadedRows < 8 ? 2 * loaded : 0);
+    }
     rowInstructions +=
         kLoadInstructions * own + (tile.periodAlignment < 4 ? loaded + 2 : 0);
     if (geometry.product.depth.getKnownDivisor() % geometry.period != 0)

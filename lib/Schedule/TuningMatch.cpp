@@ -34,7 +34,11 @@ static std::string getDefinition(const Format &described) {
   raw_string_ostream os(text);
   os << described.block << ' ' << described.group;
   for (const Plane &plane : described.planes)
-    os << " plane " << plane.bytes;
+    if (os << " plane "; described.hasPlainPlanes())
+      os << plane.getBytes();
+    else
+      os << formatv("{0} {1} {2}", plane.bits, static_cast<int>(plane.kind),
+                    plane.span);
   for (const Table &table : described.tables) {
     os << " table " << table.columns << (table.isFloat ? 'f' : 'i');
     for (double value : table.values)

@@ -75,8 +75,58 @@
 
 // -----
 
-// expected-error @+1 {{expected 'bytes'}}
-#f = #bquant.format<plane p = 4 bits>
+// expected-error @+1 {{expected 'bytes' or 'bits'}}
+#f = #bquant.format<plane p = 4 words>
+
+// -----
+
+// expected-error @+1 {{beyond 32 it must be whole bytes}}
+#f = #bquant.format<plane p = 36 bits>
+
+// -----
+
+// expected-error @+1 {{'block' must come before 'per'}}
+#f = #bquant.format<plane p = 4 bits per element>
+
+// -----
+
+// expected-error @+1 {{a cell for 3 elements, which do not divide the block of 8}}
+#f = #bquant.format<block = 8, plane p = 1 byte per 3 elements>
+
+// -----
+
+// expected-error @+1 {{that must be whole blocks of 8}}
+#f = #bquant.format<block = 8, plane p = 1 byte per 12 elements>
+
+// -----
+
+// expected-error @+1 {{ends in bit 4, but plane 'p' has 4 bits}}
+#f = #bquant.format<block = 1, plane p = 4 bits, code(i) = u4(p, bit 1)>
+
+// -----
+
+// expected-error @+1 {{for element 0, this field starts at bit 8, but must lie in that element's cell}}
+#f = #bquant.format<block = 2, plane p = 1 byte per element, code(i) = u8(p, byte 1 - i)>
+
+// -----
+
+// expected-error @+1 {{no 'plane g = index' is declared before this}}
+#f = #bquant.format<block = 8, plane p = 1 byte by g>
+
+// -----
+
+// expected-error @+1 {{follows an index, so it needs one cell for each block}}
+#f = #bquant.format<block = 8, plane g = index, plane p = 1 byte per row by g>
+
+// -----
+
+// expected-error @+1 {{at most one index}}
+#f = #bquant.format<plane g = index, plane h = index>
+
+// -----
+
+// expected-error @+1 {{plane 'g' is an index, and has no fields}}
+#f = #bquant.format<block = 1, plane g = index, code(i) = u8(g, byte 0)>
 
 // -----
 
@@ -90,8 +140,8 @@
 
 // -----
 
-// expected-error @+1 {{a format has at most 4 planes}}
-#f = #bquant.format<plane a = 1 byte, plane b = 1 byte, plane c = 1 byte, plane d = 1 byte, plane e = 1 byte>
+// expected-error @+1 {{a format has at most 6 planes}}
+#f = #bquant.format<plane a = 1 byte, plane b = 1 byte, plane c = 1 byte, plane d = 1 byte, plane e = 1 byte, plane f = 1 byte, plane g = 1 byte>
 
 // -----
 

@@ -358,3 +358,48 @@ func.func @f(%x: tensor<2x4xf32>) {
   %best, %ids = bquant.top_k %x : tensor<2x4xf32> -> tensor<2x3xf32>, tensor<2x2xi32>
   return
 }
+
+// -----
+
+#f = #bquant.format<block = 4, plane p = 1 byte per element, code(i) = u8(p, byte i)>
+func.func @f(%w: !bquant.tensor<2x8, #f>, %order: tensor<8xi32>) {
+  // expected-error @+1 {{as the format has no index}}
+  %r = bquant.relayout %w columns(%order : tensor<8xi32>) : !bquant.tensor<2x8, #f> to !bquant.tensor<2x8, #f>
+  return
+}
+
+// -----
+
+#f = #bquant.format<block = 4, plane g = index, plane p = 4 bytes, code(i) = u8(p, byte i)>
+func.func @f(%w: !bquant.tensor<2x8, #f>, %order: tensor<8xi32>) {
+  // expected-error @+1 {{plane 'p' neither follows the index nor gives each element bits of its own}}
+  %r = bquant.relayout %w columns(%order : tensor<8xi32>) : !bquant.tensor<2x8, #f> to !bquant.tensor<2x8, #f>
+  return
+}
+
+// -----
+
+#f = #bquant.format<block = 4, plane g = index, plane p = 1 byte per 2 elements, code(i) = u4(p, byte i floordiv 2, bit 4 - 4 * (i mod 2))>
+func.func @f(%w: !bquant.tensor<2x8, #f>, %order: tensor<8xi32>) {
+  // expected-error @+1 {{depends on its place in the block}}
+  %r = bquant.relayout %w columns(%order : tensor<8xi32>) : !bquant.tensor<2x8, #f> to !bquant.tensor<2x8, #f>
+  return
+}
+
+// -----
+
+#f = #bquant.format<block = 4, plane g = index, plane p = 1 byte per element, code(i) = u8(p, byte i)>
+func.func @f(%w: !bquant.tensor<2x8, #f>, %order: tensor<8xi32>) {
+  // expected-error @+1 {{must give the source's format without its index}}
+  %r = bquant.relayout %w columns(%order : tensor<8xi32>) : !bquant.tensor<2x8, #f> to !bquant.tensor<2x8, f16>
+  return
+}
+
+// -----
+
+#f = #bquant.format<block = 1, plane p = 4 bits, code(i) = u4(p, bit 0)>
+func.func @f(%w: !bquant.tensor<2x8, #f>) {
+  // expected-error @+1 {{cannot write plane 'p', whose cells are not whole bytes, unless it is row-major}}
+  %r = bquant.relayout %w : !bquant.tensor<2x8, #f> to !bquant.tensor<2x8, #f, p = k_major>
+  return
+}

@@ -5,7 +5,7 @@
 
 // -----
 
-// expected-error @+1 {{a tile has sides of 1 to 1024 and at most 65536 cells, but this one is 0 x 4}}
+// expected-error @+1 {{a tile has 1 to 65536 cells, but this one is 0 x 4}}
 #l = #bquant.layout<tile = 0 x 4>
 
 // -----
@@ -80,7 +80,7 @@
 
 // -----
 
-// expected-error @+1 {{unknown layout 'q4_0'; the built-in ones are row_major, swizzle_128x4, shared_128_rows}}
+// expected-error @+1 {{unknown layout 'q4_0'; the built-in ones are row_major, k_major, swizzle_128x4, shared_128_rows}}
 !t = !bquant.tensor<4x256, nvfp4, scales = q4_0>
 
 // -----
@@ -92,3 +92,15 @@
 
 // expected-error @+1 {{plane 'scales' is given two layouts}}
 !t = !bquant.tensor<4x256, nvfp4, scales = row_major, scales = swizzle_128x4>
+
+// -----
+
+#f = #bquant.format<block = 8, plane p = 1 byte per 2 elements, code(i) = u4(p, bit 4 * i)>
+// expected-error @+1 {{K is 9, which is not a positive multiple of the shortest block of 2}}
+!t = !bquant.tensor<4x9, #f>
+
+// -----
+
+#f = #bquant.format<block = 1, plane p = 1 byte per 4 elements, code(i) = u8(p, byte 0)>
+// expected-error @+1 {{plane 'p' has no rows, so it takes no layout}}
+!t = !bquant.tensor<4x8, #f, p = k_major>

@@ -104,7 +104,7 @@ def test_safetensors_schemes():
         "plain.bias": np.ones(4, np.float32),
         "plain_child.weight": np.ones((2, 3), np.float32),
         **nvfp4("awq"),
-        "awq.pre_quant_scale": np.ones(32, np.float32),
+        "awq.smooth_scale": np.ones(32, np.float32),
         **nvfp4("misfit"),
         "misfit.weight_scale": np.zeros((4, 3), E4M3),
         "lone.weight": np.zeros((4, 16), np.uint8),
@@ -126,19 +126,20 @@ def test_safetensors_schemes():
         "plain_child.weight": ("f32", "2x3"),
         "mx.weight_packed": ("mxfp4", "4x32"),
         "mlp1_weight.blocks": ("mxfp4", "2x4x96"),
+        "smooth.weight": ("bf16", "4x16"),
         "rows.weight": ("fp8", "200x256"),
         "blocks.weight": ("fp8_block", "200x256"),
         "micro.weight": ("mxfp8", "200x256"),
     }
     result = run("quant-import", "schemes.safetensors")
-    assert len(served(result.stdout)) == 7
+    assert len(served(result.stdout)) == 8
     skipped = dict(re.findall("skipped '(.*?)': it (.*)", result.stderr))
     assert skipped.pop("misfit.weight").startswith("has companion 'misfit.weight_scale' of type")
     assert skipped == {
-        "awq.weight": "has an unknown companion, 'awq.pre_quant_scale'",
-        "smooth.weight": "has an unknown companion, 'smooth.pre_quant_scale'",
+        "awq.weight": "has an unknown companion, 'awq.smooth_scale'",
         "lone.weight": "lacks its scale tensor 'lone.weight_scale'",
-        "int4.weight_packed": "has the unsupported type i32",
+        "int4.weight_packed": "needs the key 'format' in its config, to be read as "
+        "'compressed-tensors, packed'",
     }
 
 

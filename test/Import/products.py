@@ -9,8 +9,9 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from checkpoints import modelopt_layer, write_gguf
-from harness import assert_close, run, run_kernel, run_tests
-from oracle import E2M1, E4M3, E8M0, random_floats, random_tensor
+from harness import assert_close, on, run, run_kernel, run_tests
+from integer_schemes import save_model
+from oracle import E2M1, E4M3, E5M2, E8M0, random_floats, random_tensor
 
 rng = np.random.default_rng(2)
 BF16 = ml_dtypes.bfloat16
@@ -133,6 +134,80 @@ def test_one_row_of_block_scales():
     codes, scales = random_floats(rng, (4, 512)).astype(E4M3), np.float32([[1, 2, 4, 8]])
     path = saved({"l.weight": codes, "l.weight_scale_inv": scales})
     check(path, "l.weight", codes.astype(np.float64) * scales.repeat(128))
+
+
+def described(tensors, **config):
+    return save_model({name: np.ascontiguousarray(t) for name, t in tensors.items()}, config)
+
+
+def test_more_kinds_of_fp8():
+    codes = random_floats(rng, (130, 200))
+    scales = rng.uniform(0.1, 30, (2, 2)).astype(np.float32)
+    spread = np.kron(scales.astype(np.float64), np.ones((128, 128)))[:130, :200]
+    for dtype in (E4M3, E5M2):
+        values = codes.astype(dtype)
+        path = saved({"l.weight": values, "l.weight_scale_inv": scales})
+        check(path, "l.weight", values.astype(np.float64) * spread)
+    path = saved({"l.weight": values, "l.weight_scale": np.float32([3])})
+    check(path, "l.weight", values.astype(np.float64) * 3)
+
+
+def test_mxfp4_in_other_types():
+    (codes, scales), values = random_tensor(rng, "mxfp4", (6, 96))
+    words = {"l.weight": codes.view(np.uint32), "l.scales": scales}
+    check(described(words, quantization={"mode": "mxfp4"}), "l.weight", values)
+    signed = {"l.weight": codes.view(np.int8), "l.scale": scales.view(E8M0)}
+    check(described(signed, expert_dtype="fp4"), "l.weight", values)
+
+
+def test_k_before_m():
+    weights, bias = random_floats(rng, (24, 40)), random_floats(rng, 24)
+    for name in ("c_fc.weight", "c_fc.kernel"):
+        path = described({name: weights.T, "c_fc.bias": bias}, model_type="gpt2")
+        check(path, name, weights, bias=bias)
+
+    name = "experts.down_proj"
+    codes = random_floats(rng, (3, 130, 256)).astype(E4M3)
+    for shape in [(3, 1, 1), (3, 130, 1), (3, 2, 2)]:
+        scales = rng.uniform(0.1, 30, shape).astype(np.float32)
+        spread = scales.repeat(128, 1)[:, :130].repeat(128, 2) if shape[2] == 2 else scales
+        tensors = {name: codes.swapaxes(1, 2), f"{name}_weight_scale": scales.swapaxes(1, 2)}
+        check(described(tensors, model_type="llama4"), name, codes.astype(np.float64) * spread)
+
+    (codes, scales), values = random_tensor(rng, "nvfp4", (3, 10, 64))
+    tensors = {name: codes.swapaxes(1, 2), f"{name}_weight_scale": scales.view(E4M3).swapaxes(1, 2)}
+    check(described(tensors | {f"{name}_weight_scale_2": np.float32([2])}), name, values * 2)
+
+
+def test_smoothing():
+    tensors, weights = modelopt_layer(rng, "l", (9, 48))
+    factors = rng.uniform(0.1, 10, 48).astype(BF16)
+    path = saved(tensors | {"l.pre_quant_scale": factors})
+    check(path, "l.weight", weights * factors.astype(np.float64))
+
+
+def test_fp4_activations_of_any_size():
+    tensors, weights = modelopt_layer(rng, "l", (9, 48))
+    path = saved(tensors)
+    ir = run("quant-import", path, "--activations=f32", "--quantize-activations=nvfp4").stdout
+    # These are exact in NVFP4 once the tensor scale fits them.
+    x = random_floats(rng, (2, 48)).astype(E2M1).astype(np.float32)
+    x[:, ::16] = 6
+    for device in (["--device=host"], on("sm_90"), on("sm_120a")):
+        for size in (np.float32(448 * 2.0**-40), np.float32(448 * 2.0**30)):
+            y = run_kernel(ir, [x * size], *device, f"--weights={path}", "--shape=N=2")
+            assert_close(y, (x * size) @ weights.T, what=f"{device} {size}")
+        assert not run_kernel(ir, [0 * x], *device, f"--weights={path}", "--shape=N=2").any()
+
+
+def test_the_index_overrides_a_shard():
+    old, new = random_floats(rng, (2, 4, 8))
+    save_file({"a.weight": old, "b.weight": old}, "first.safetensors")
+    save_file({"a.weight": new}, "second.safetensors")
+    homes = {"a.weight": "second.safetensors", "b.weight": "first.safetensors"}
+    Path("overlay.json").write_text(json.dumps({"weight_map": homes}))
+    check("overlay.json", "a.weight", new)
+    check("overlay.json", "b.weight", old)
 
 
 def test_default_and_output_types():

@@ -46,6 +46,10 @@ def imported(folder):
     return set(re.findall(r'"(.*?)"', "".join(lists)))
 
 
+def is_k_major(folder, tensor):
+    return "k_major" in run("quant-import", folder, f"--tensor={tensor}").stdout
+
+
 def test_a_size_of_one_or_a_square_decides_nothing():
     refused(model(fp8((8, 8), (1, 8))), "l.weight", "'l.weight_scale' of type f32 and shape 1x8")
     refused(model(fp8((8, 16), (1, 8))), "l.weight", "shape 1x8")
@@ -66,25 +70,26 @@ def test_conv1d_layers():
     name = "h.0.attn.c_proj.weight"
     square = {name: ones(8, 8), "wte.weight": ones(9, 8)}
     for config in ({"model_type": "gpt2"}, {"decoder": {"model_type": "gpt2"}}):
-        refused(model(square, config), name, ["K before M", "gpt2"])
-        assert imported(model(square, config)) == {"wte.weight"}
+        assert is_k_major(model(square, config), name)
+        assert not is_k_major(model(square, config), "wte.weight")
     refused(model(square), name, "no config.json")
-    assert name in imported(model(square, {"model_type": "gpt_bigcode"}))
-    refused(model({"l.weight": ones(4, 8), "l.bias": ones(8)}), "l.weight", "K before M")
-    refused(model({"dense.kernel": ones(4, 8)}), "dense.kernel", "K before M")
+    assert not is_k_major(model(square, {"model_type": "gpt_bigcode"}), name)
+    assert is_k_major(model({"l.weight": ones(4, 8), "l.bias": ones(8)}), "l.weight")
+    assert is_k_major(model({"dense.kernel": ones(4, 8)}), "dense.kernel")
+    refused(model({"query.kernel": ones(4, 2, 8)}), "query.kernel", "'kernel' of rank 3")
     refused(model({"conv1.weight": ones(4, 8, 3)}), "conv1.weight", "convolution")
 
 
 def test_stacks_of_experts():
     down, up = "mlp.experts.down_proj", "mlp.experts.gate_up_proj"
     square = fp8((2, 8, 8), (), down, "_weight_scale")
-    refused(model(square, {"model_type": "gpt_oss"}), down, ["K before M", "gpt_oss"])
+    assert is_k_major(model(square, {"model_type": "gpt_oss"}), down)
     refused(model(square, {"hidden_size": 8}), down, "[E, M, K] or [E, K, M]")
-    assert imported(model({down: ones(2, 8, 8), up: ones(2, 16, 8)})) == {down, up}
-    refused(model({down: ones(2, 8, 8), up: ones(2, 8, 16)}), down, "K before M")
+    assert not is_k_major(model({down: ones(2, 8, 8), up: ones(2, 16, 8)}), down)
+    assert is_k_major(model({down: ones(2, 8, 8), up: ones(2, 8, 16)}), down)
     config = {"hidden_size": 4, "text_config": {"hidden_size": 8}}
-    assert imported(model({down: ones(2, 8, 4)}, config)) == {down}
-    refused(model({down: ones(2, 4, 8)}, config), down, "K before M")
+    assert not is_k_major(model({down: ones(2, 8, 4)}, config), down)
+    assert is_k_major(model({down: ones(2, 4, 8)}, config), down)
 
 
 def test_rotations():
@@ -153,7 +158,7 @@ def test_a_companion_is_never_a_matrix():
 def test_configs_as_saved():
     layer = {"c_fc.weight": ones(4, 4)}
     text = '\ufeff{"limit": [-Infinity, Infinity, NaN], "note": "NaN\\"",\r\n"model_type": "gpt2"}'
-    refused(model(layer, text), "c_fc.weight", "gpt2")
+    assert is_k_major(model(layer, text), "c_fc.weight")
     for text in ('{"model_type": ', "[]", "[" * 10**5):
         expect_refusal("quant-import", model(layer, text), saying="config.json")
 

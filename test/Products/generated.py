@@ -1,7 +1,12 @@
 # RUN: %python %s 0 60
-# RUN: %if long %{ %python %s 60 5060 %}
-"""Random formats, shapes, strides, activations and schedules against NumPy: FIRST_SEED END_SEED."""
+# RUN: %python %s -40 0
+# RUN: %if long %{ %python %s -2040 5060 %}
+"""Random formats, shapes, strides, activations and schedules against NumPy: FIRST_SEED END_SEED.
 
+Negative seeds make up the planes of a format, and the others mostly its terms.
+"""
+
+import json
 import math
 import random
 import re
@@ -13,6 +18,7 @@ import ir
 import oracle
 from harness import assert_close, on, run_kernel
 from random_formats import RandomFormat
+from random_planes import RandomPlanes
 
 TARGETS = ["sm_80", "sm_89", "sm_90", "sm_90a", "sm_90a", "sm_100a", "sm_120a"]
 FIELDS = {
@@ -40,19 +46,25 @@ class Case:
     def __init__(self, seed):
         self.seed, self.drawn_fields, self.kept_fields = seed, 0, 0
         self.pick = pick = random.Random(seed)
-        self.rng = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(abs(seed))
         self.target = pick.choice(TARGETS)
         self.name = pick.choice([*oracle.FORMATS, *["nvfp4", "mxfp4"] * 4, *[None] * 20])
         self.format = oracle.FORMATS[self.name] if self.name else RandomFormat(pick)
+        multiple = self.format.block
+        if seed < 0:
+            self.name, self.format = None, RandomPlanes(pick)
+            multiple = pick.choice([self.format.multiple, self.format.block])
         self.activations = pick.choice(
             ["f32", "f16", "bf16", "bf16", "q8", "q8", "q8", "nvfp4", "mxfp4", "q8_1", "q8_1_x4"]
             + [self.name] * 8 * (self.name in ("nvfp4", "mxfp4"))
         )
         # Block-scaled instructions take no sign in a scale of the weights.
         self.is_native = self.name == self.activations and self.target in ("sm_100a", "sm_120a")
-        unit = math.lcm(self.format.block, oracle.FORMATS[self.activations].block)
+        unit = math.lcm(multiple, oracle.FORMATS[self.activations].block)
         self.k = unit * pick.randint(1, max(pick.choice([64, 600, 2400]) // unit, 1))
         self.m = pick.choice([1, 5, 16, 33, 70, 130, 260])
+        if seed < 0 and pick.random() < 0.5:
+            self.m = pick.choice([8, 64, 136, 256])
         self.n = pick.choice([1, 1, 2, 3, 8, 11, 16, 35, 70])
         self.form = pick.choice(["plain"] * 4 + ["batched", "experts"])
         self.matrices = {"plain": (), "batched": (1, 2), "experts": (pick.choice([1, 3, 9]),)}[
@@ -80,6 +92,10 @@ class Case:
         elif len(planes) == 1 and not self.matrices and "k" not in self.dynamic:
             stride = planes[0].shape[-1] + self.pick.choice([0, 0, 4, 16, 52])
             strides["w"] = f"bquant.strides = strided<[{stride}]>"
+        if self.seed < 0:
+            # Padded tiles hide the sizes.
+            names = [""] * len(self.matrices) + ["M", "K"]
+            strides["w"] = f"bquant.dims = {json.dumps(names)}"
         stated = (*self.matrices, self.get("m"), self.get("k"))
         return ir.quantized(stated, self.name or self.format, swizzled), strides, planes, values
 
@@ -118,7 +134,12 @@ class Case:
         # A schedule that is refused is reported, and loses a field at a time.
         fields = self.pick.sample(sorted(FIELDS), self.pick.choice([0, 2, 4, 6]))
         fields = [f"{field} = {self.pick.choice(FIELDS[field])}" for field in fields]
+        if self.seed < 0 and self.pick.random() < 0.5:
+            # A thread with several rows loads them together.
+            fields.insert(0, f"tile_rows = {self.pick.choice([32, 64, 128, 256])}")
         flags = [*on(self.target), f"--sm-count={self.pick.choice([1, 3, 8])}"]
+        if self.seed < 0:
+            flags += [f"--size={s.upper()}={getattr(self, s)}" for s in self.dynamic - {"n"}]
         self.drawn_fields = len(fields)
         while True:
             given = ir.schedule(", ".join(fields)) + ", " if fields else ""

@@ -24,7 +24,9 @@ static void checkTerm(const Format &format, const Term &term, int64_t count) {
   std::vector<std::vector<uint8_t>> blocks;
   std::vector<const uint8_t *> planes;
   for (const Plane &plane : format.planes) {
-    std::ranges::generate(blocks.emplace_back(plane.bytes), std::ref(random));
+    std::ranges::generate(
+        blocks.emplace_back((format.getBlockBits(plane) + 7) / 8),
+        std::ref(random));
     planes.push_back(blocks.back().data());
   }
   auto [min, max] = getRange(format, term);

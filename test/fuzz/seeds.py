@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import save, save_file
 
+import integer_schemes as schemes
 from checkpoints import modelopt_layer, write_gguf
 from oracle import E4M3, random_tensor
 
@@ -38,6 +39,24 @@ def write_safetensors_seeds(folder):
     ]
     for number, tensors in enumerate(layers):
         save_file(tensors, folder / f"layer{number}", metadata={"format": "pt"})
+
+    shape = (8, 64)
+    integers = [
+        schemes.gptq(rng, shape, act_order=True),
+        schemes.awq(rng, shape),
+        schemes.packed(rng, shape, act_order=True),
+        schemes.int8(rng, shape),
+        schemes.bitsandbytes(rng, shape, nested=2),
+        schemes.mlx(rng, shape),
+    ]
+    rotation = {"config_groups": {"R": {"apply": [{"targets": ["re:.*up"], "location": "input"}]}}}
+    for number, layer in enumerate(integers):
+        own = {"dynamic": {r"+:l\d*": {"bits": 4}}, "l": {"bits": 4}, "transform_config": rotation}
+        config = {"model_type": "gpt2", "quantization_config": layer.settings | own}
+        texts = [json.dumps(it).encode() for it in (config, layer.settings)]
+        for name in ("l", "experts.0.l"):
+            files = [save(layer.named(name)), *texts]
+            (folder / f"{name}{number}").write_bytes(b"\n----\n".join(files))
     (folder / "index").write_text(json.dumps({"weight_map": {"w": "a.safetensors"}}))
 
 

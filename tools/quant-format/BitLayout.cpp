@@ -34,7 +34,8 @@ static void markUses(const Term &term, unsigned plane, Use use,
 }
 
 static std::vector<ByteUses> getUses(const Format &format, unsigned plane) {
-  std::vector<ByteUses> bytes(format.planes[plane].bytes);
+  std::vector<ByteUses> bytes(
+      divideCeil(format.getBlockBits(format.planes[plane]), 8));
   for (int64_t group = 0; group < format.block / format.group; ++group) {
     if (format.scale)
       markUses(*format.scale, plane, {"scale", group}, bytes);
@@ -103,13 +104,19 @@ static void printBytes(raw_ostream &os, StringRef bytes, const ByteUses &uses,
 
 void printBitLayout(raw_ostream &os, const Format &format) {
   for (auto [position, plane] : enumerate(format.planes)) {
-    os << "\nplane " << plane.name << '\n';
+    os << "\nplane " << plane.name;
+    if (!format.hasPlainPlanes())
+      os << " = " << describeCells(format, plane);
+    os << '\n';
+    if (plane.kind == Plane::Kind::Index)
+      continue;
     printRow(os, "bytes", "bits", "read by");
     std::vector<ByteUses> bytes = getUses(format, position);
-    for (int64_t first = 0, last = 0; first < plane.bytes; first = ++last) {
+    for (int64_t first = 0, last = 0; first < std::ssize(bytes);
+         first = ++last) {
       // Bytes that continue a pattern share their rows.
       std::optional<Steps> steps;
-      for (; last + 1 < plane.bytes; ++last) {
+      for (; last + 1 < std::ssize(bytes); ++last) {
         std::optional<Steps> next = getSteps(bytes[last], bytes[last + 1]);
         if (!next || (steps && next != steps))
           break;

@@ -3,6 +3,7 @@
 #include "BitLayout.h"
 #include "bquant/Decode/Describe.h"
 #include "bquant/Dialect/BQuant/IR/Attributes.h"
+#include "bquant/Format/Indexing.h"
 #include "bquant/Pipeline/Compiler.h"
 #include "bquant/Support/Tool.h"
 #include "mlir/AsmParser/AsmParser.h"
@@ -29,8 +30,12 @@ static cl::opt<bool> wantsDefinition(
 using NamedAttrs = SmallVector<std::pair<std::string, Attribute>>;
 
 static double getBitsPerWeight(const Format &format) {
-  return 8.0 * static_cast<double>(format.getBlockBytes()) /
-         static_cast<double>(format.block);
+  double bits = 0;
+  for (const Plane &plane : format.planes)
+    if (plane.kind != Plane::Kind::PerRow && plane.kind != Plane::Kind::Index)
+      bits += static_cast<double>(plane.bits) /
+              static_cast<double>(plane.span ? plane.span : format.block);
+  return bits;
 }
 
 static void listBuiltins(MLIRContext &context) {
@@ -56,13 +61,15 @@ static void describe(StringRef name, const Format &format) {
     outs() << formatv("table {0}: {1} x {2} {3}\n", table.name, table.rows,
                       table.columns, table.isFloat ? "floats" : "integers");
   printBitLayout(outs(), format);
-  outs() << '\n' << describePlan(format);
+  outs() << '\n'
+         << describePlan(format.findIndexPlane() ? spreadIndexedPlanes(format)
+                                                 : format);
 }
 
 static void describe(StringRef name, const Layout &layout) {
-  outs() << formatv("{0}: tiles of {1} x {2} blocks, stored in {3} cells\n",
-                    name, layout.tileRows, layout.tileColumns,
-                    layout.tileCells);
+  outs() << formatv("{0}: tiles of {1} x {2} blocks, stored in {3} cells{4}\n",
+                    name, layout.tileRows, layout.tileColumns, layout.tileCells,
+                    layout.isKMajor ? ", column by column" : "");
   for (int64_t row = 0; layout.order && row < layout.tileRows; ++row) {
     outs() << formatv("  row {0,-4}", row);
     for (int64_t column = 0; column < layout.tileColumns; ++column)

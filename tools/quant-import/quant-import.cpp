@@ -43,6 +43,17 @@ struct Flags {
       "bias", cl::init(true), cl::cat(category),
       cl::desc("Add the bias of each layer that has one (default); "
                "--bias=false gives the bare product")};
+  cl::list<std::string> schemes{
+      "schemes", cl::value_desc("file"), cl::cat(category),
+      cl::desc("Try the schemes of this YAML file before the built-in ones; "
+               "may repeat")};
+  cl::opt<bool> stackExperts{
+      "stack-experts", cl::cat(category),
+      cl::desc("Take experts that are stored one by one as a stack")};
+  cl::opt<bool> sortColumns{
+      "sort-columns", cl::cat(category),
+      cl::desc("For act-order weights, add a function that sorts their columns "
+               "at load, and multiply its results")};
 };
 
 } // namespace
@@ -58,7 +69,7 @@ static Error checkChoice(cl::opt<std::string> &flag) {
                            ", not " + quoteName(flag));
 }
 
-static void listTensors(const Checkpoint &checkpoint, const ModelConfig &config,
+static void listTensors(const Model &model,
                         ArrayRef<const StoredTensor *> tensors,
                         raw_ostream &os) {
   size_t width = 6;
@@ -73,7 +84,7 @@ static void listTensors(const Checkpoint &checkpoint, const ModelConfig &config,
   };
   printRow("tensor", "format", "shape", "note");
   for (const StoredTensor &tensor : make_pointee_range(tensors)) {
-    TensorRole role = classifyTensor(checkpoint, config, tensor);
+    TensorRole role = model.classify(tensor);
     std::string name = makePrintable(tensor.name);
     if (role.kind == TensorRole::Kind::Codes)
       printRow(name, role.weights.format, formatShape(role.weights.shape), "");
@@ -85,12 +96,11 @@ static void listTensors(const Checkpoint &checkpoint, const ModelConfig &config,
 }
 
 /// A tensor that cannot be imported is an error only if it was asked for.
-static Error importTensors(const Checkpoint &checkpoint,
-                           const ModelConfig &config,
+static Error importTensors(const Model &model,
                            ArrayRef<const StoredTensor *> tensors,
                            bool areNamed, ModuleWriter &writer) {
   for (const StoredTensor &tensor : make_pointee_range(tensors)) {
-    TensorRole role = classifyTensor(checkpoint, config, tensor);
+    TensorRole role = model.classify(tensor);
     if (role.kind == TensorRole::Kind::Codes)
       role.reason = toString(writer.add(role.weights));
     else if (role.kind != TensorRole::Kind::Unsupported && !areNamed)
@@ -104,9 +114,25 @@ static Error importTensors(const Checkpoint &checkpoint,
     WithColor::warning(errs(), "quant-import") << "skipped " << subject << '\n';
   }
   if (writer.empty())
-    return createFileError(checkpoint.getPath(),
+    return createFileError(model.checkpoint.getPath(),
                            createStringError("there are no weights to import"));
   return Error::success();
+}
+
+static std::vector<const StoredTensor *> selectAll(const Checkpoint &checkpoint,
+                                                   bool stacksExperts) {
+  DenseSet<const StoredTensor *> stacked;
+  std::vector<const StoredTensor *> tensors;
+  if (stacksExperts)
+    for (const StoredTensor &stack : checkpoint.getStacks()) {
+      tensors.push_back(&stack);
+      stacked.insert_range(stack.experts);
+    }
+  for (const StoredTensor &tensor : checkpoint.getTensors())
+    if (!stacked.contains(&tensor))
+      tensors.push_back(&tensor);
+  std::ranges::sort(tensors, {}, &StoredTensor::name);
+  return tensors;
 }
 
 static Error run(Flags &flags) {
@@ -117,12 +143,13 @@ static Error run(Flags &flags) {
   Expected<Checkpoint> checkpoint = Checkpoint::open(flags.input);
   if (!checkpoint)
     return checkpoint.takeError();
-  if (Error error =
-          checkOutputs(flags.output.getValue(), checkpoint->getFiles()))
+  std::vector<std::string> inputs = checkpoint->getFiles();
+  append_range(inputs, flags.schemes);
+  if (Error error = checkOutputs(flags.output.getValue(), inputs))
     return error;
-  Expected<ModelConfig> config = ModelConfig::read(*checkpoint);
-  if (!config)
-    return config.takeError();
+  Expected<Model> model = Model::read(*checkpoint, flags.schemes);
+  if (!model)
+    return model.takeError();
 
   SetVector<const StoredTensor *> tensors;
   for (const std::string &name : flags.tensors) {
@@ -132,18 +159,18 @@ static Error run(Flags &flags) {
     tensors.insert(&*tensor);
   }
   if (flags.tensors.empty())
-    tensors.insert_range(make_pointer_range(checkpoint->getTensors()));
+    tensors.insert_range(selectAll(*checkpoint, flags.stackExperts));
 
   std::string text;
   raw_string_ostream os(text);
   if (flags.list) {
-    listTensors(*checkpoint, *config, tensors.getArrayRef(), os);
+    listTensors(*model, tensors.getArrayRef(), os);
     return writeOutput(flags.output, text);
   }
-  ModuleWriter writer(
-      checkpoint->getContainer(),
-      {flags.activations, flags.quantization, flags.outputType, flags.bias});
-  if (Error error = importTensors(*checkpoint, *config, tensors.getArrayRef(),
+  ModuleWriter writer(*model,
+                      {flags.activations, flags.quantization, flags.outputType,
+                       flags.bias, flags.sortColumns});
+  if (Error error = importTensors(*model, tensors.getArrayRef(),
                                   !flags.tensors.empty(), writer))
     return error;
   writer.print(os);

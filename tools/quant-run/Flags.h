@@ -62,6 +62,10 @@ struct Flags {
   cl::opt<bool> allTensors{"all-tensors", cl::cat(data),
                            cl::desc("Run each function on every tensor that it "
                                     "serves, and not only on the first")};
+  cl::list<std::string> schemes{
+      "schemes", cl::value_desc("file"), cl::cat(data),
+      cl::desc("For --all-tensors: the files of schemes that quant-import was "
+               "given")};
   cl::list<std::string> inputs{"input", cl::value_desc("x.npy"), cl::cat(data),
                                cl::desc("The next other argument, or plane")};
   cl::list<std::string> outputs{"output", cl::value_desc("y.npy"),

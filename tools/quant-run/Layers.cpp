@@ -22,25 +22,29 @@ SmallVector<StringRef> getServedTensors(mlir::ModuleOp module,
 }
 
 /// A layer's tensors by their role. Those that it lacks are null.
-using Parts = std::array<const StoredTensor *, 5>;
+using Parts = StringMap<const StoredTensor *>;
 
-static Expected<Parts> getParts(const Checkpoint &checkpoint,
-                                const ModelConfig &config, StringRef name) {
-  Expected<const StoredTensor &> codes = checkpoint.get(name);
+static Expected<Parts> getParts(const Model &model, StringRef name) {
+  Expected<const StoredTensor &> codes = model.checkpoint.get(name);
   if (!codes)
     return codes.takeError();
-  TensorRole role = classifyTensor(checkpoint, config, *codes);
+  TensorRole role = model.classify(*codes);
   if (role.kind != TensorRole::Kind::Codes)
     return createStringError("cannot take " + quoteName(name) + ": it " +
                              role.reason);
   const Weights &weights = role.weights;
-  return Parts{weights.codes, weights.blockScales, weights.scale.tensor,
-               weights.inputScale.tensor, weights.bias};
+  Parts parts = {{"scale", weights.scale.tensor},
+                 {"input scale", weights.inputScale.tensor},
+                 {"smoothing", weights.smoothing},
+                 {"bias", weights.bias}};
+  for (const auto &[plane, tensor] : weights.planes)
+    parts["plane " + plane] = tensor;
+  return parts;
 }
 
-Expected<std::vector<TensorRenames>> listLayers(const Checkpoint &checkpoint,
-                                                mlir::ModuleOp module,
-                                                const Function &function) {
+Expected<std::vector<TensorRenames>>
+listLayers(const Checkpoint &checkpoint, ArrayRef<std::string> schemeFiles,
+           mlir::ModuleOp module, const Function &function) {
   SmallVector<StringRef> served = getServedTensors(module, function.name);
   auto isBound = [&](StringRef name) {
     return any_of(function.buffers,
@@ -49,20 +53,21 @@ Expected<std::vector<TensorRenames>> listLayers(const Checkpoint &checkpoint,
   auto *own = find_if(served, isBound);
   if (own == served.end())
     return std::vector<TensorRenames>(1);
-  Expected<ModelConfig> config = ModelConfig::read(checkpoint);
-  if (!config)
-    return config.takeError();
-  Expected<Parts> bound = getParts(checkpoint, *config, *own);
+  Expected<Model> model = Model::read(checkpoint, schemeFiles);
+  if (!model)
+    return model.takeError();
+  Expected<Parts> bound = getParts(*model, *own);
   if (!bound)
     return bound.takeError();
 
   std::vector<TensorRenames> layers;
   for (StringRef name : served) {
-    Expected<Parts> parts = getParts(checkpoint, *config, name);
+    Expected<Parts> parts = getParts(*model, name);
     if (!parts)
       return parts.takeError();
     TensorRenames &renames = layers.emplace_back();
-    for (auto [from, to] : zip_equal(*bound, *parts)) {
+    for (const auto &[role, from] : *bound) {
+      const StoredTensor *to = parts->lookup(role);
       if (!from || !isBound(from->name))
         continue;
       if (!to)

@@ -14,7 +14,8 @@ llvm::SmallVector<llvm::StringRef> getServedTensors(mlir::ModuleOp module,
 /// For each served tensor, what takes the place of the codes, scales and bias
 /// that `function` is bound to.
 llvm::Expected<std::vector<TensorRenames>>
-listLayers(const Checkpoint &checkpoint, mlir::ModuleOp module,
+listLayers(const Checkpoint &checkpoint,
+           llvm::ArrayRef<std::string> schemeFiles, mlir::ModuleOp module,
            const Function &function);
 
 } // namespace bquant::run

@@ -163,8 +163,8 @@ Error Session::runBuild(const Build &build) {
                       std::vector<TensorRenames> layers(1);
                       if (flags.allTensors)
                         if (Error error =
-                                listLayers(*setup.checkpoint, setup.module,
-                                           build.getFunction())
+                                listLayers(*setup.checkpoint, flags.schemes,
+                                           setup.module, build.getFunction())
                                     .moveInto(layers))
                           return error;
                       for (const TensorRenames &layer : layers)

@@ -28,6 +28,12 @@ struct StoredTensor {
   llvm::ArrayRef<uint8_t> data;
   /// The path of the file that holds it.
   llvm::StringRef file;
+  /// For a stack: the tensor of each expert. It has no `data` of its own.
+  std::vector<const StoredTensor *> experts;
+
+  /// Its bytes, in one piece or in one for each expert.
+  llvm::SmallVector<llvm::ArrayRef<uint8_t>, 1> getPieces() const;
+  uint64_t getBytes() const;
 };
 
 /// The keys of a model's headers, each with its text or its list of texts.
@@ -55,7 +61,11 @@ public:
   /// All tensors, sorted by name.
   llvm::ArrayRef<StoredTensor> getTensors() const { return tensors; }
 
-  /// The tensor called `name`, or null.
+  /// Experts that are stored one by one, as if they were stacked: the tensors
+  /// "experts.0.w" and "experts.1.w" as "experts.*.w". Sorted by name.
+  llvm::ArrayRef<StoredTensor> getStacks() const { return stacks; }
+
+  /// The tensor or stack called `name`, or null.
   const StoredTensor *lookup(llvm::StringRef name) const;
 
   /// The tensor called `name`, or an error that names it and the checkpoint.
@@ -68,7 +78,7 @@ private:
   std::string path;
   Container container = Container::GGUF;
   std::vector<std::unique_ptr<llvm::MemoryBuffer>> files;
-  std::vector<StoredTensor> tensors;
+  std::vector<StoredTensor> tensors, stacks;
   Metadata metadata;
 };
 

@@ -49,6 +49,8 @@ struct PlanRequest {
   bool keepsE2M1 = false;
   /// For views whose lanes would collide in the banks; a power of two.
   unsigned tableCopies = 1;
+  /// Whether codes from a small table of floats may be rounded to bf16.
+  bool roundsTable = false;
 
   auto operator<=>(const PlanRequest &) const = default;
 };
@@ -77,6 +79,10 @@ struct DecodePlan {
   int64_t halfFactor = 1;
   /// f32, by segment. Either may be empty.
   std::vector<Word> scales, offsets;
+  /// For biased bytes: i32, by segment, to subtract from its codes, and bounds
+  /// on them. Empty unless such bytes were asked for.
+  std::vector<Word> zeros;
+  ValueRange zeroRange;
 
   /// The entries of the program's views, once each, and the bytes that they
   /// take with their copies.
@@ -87,7 +93,7 @@ struct DecodePlan {
   std::string fallbackReason;
 
   int64_t getCodesPerWord() const;
-  /// The codes, scales and offsets of `count` positions from `first` on.
+  /// The codes, scales, offsets and zeros of `count` positions from `first` on.
   std::vector<Word> getResults(int64_t first, int64_t count) const;
 };
 
@@ -96,6 +102,8 @@ struct DecodePlan {
 bool hasSegments(const Format &format);
 /// Whether a plan's codes are signed or biased bytes.
 bool hasByteCodes(const Format &format);
+/// Whether `roundsTable` makes a plan look up two codes at a time.
+bool hasPairTable(const Format &format);
 /// The elements of a segment in a plan for `format`.
 int64_t getSegment(const Format &format, int64_t longestSegment);
 

@@ -3,6 +3,7 @@
 #ifndef BQUANT_DECODE_WORDPROGRAM_H
 #define BQUANT_DECODE_WORDPROGRAM_H
 
+#include "bquant/Format/Format.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/SmallVector.h"
@@ -85,7 +86,13 @@ struct TableView {
   std::vector<Column> columns;
   /// Each entry is stored this often in a row, so that lanes read other banks.
   unsigned copies = 1;
+  /// If not zero, a row is two of the table's, of so many bits each, and its
+  /// entry their values as bf16.
+  unsigned pairBits = 0;
 
+  int64_t getRows(const Table &source) const {
+    return pairBits ? int64_t{1} << 2 * pairBits : source.rows;
+  }
   auto operator<=>(const TableView &) const = default;
 };
 

@@ -5,7 +5,6 @@
 
 #include "bquant/Emit/Emitter.h"
 #include "bquant/Format/Format.h"
-#include "bquant/Format/Layout.h"
 
 namespace bquant {
 
@@ -27,16 +26,6 @@ Val emitTerm(Emitter &e, const Format &format, const Term &term, Val index,
 /// a multiple of `count`. Scale, code and offset are combined in `type`.
 Vals emitElements(Emitter &e, const Format &format, Val first, int64_t count,
                   mlir::Type type, const TermSource &source);
-
-/// The i64 offset of a block's cell in its matrix. `rowStride` is the bytes
-/// from one row of tiles to the next.
-Val emitCellOffset(Emitter &e, const Layout &layout, Val rowStride,
-                   int64_t cellBytes, Val row, Val block);
-
-/// Reads a field from memory, and no byte outside it. `cell` is the block's
-/// part of the field's plane, at a multiple of `alignment`.
-Val loadField(Emitter &e, const Term &field, Val bit, Ptr cell,
-              int64_t alignment);
 
 } // namespace bquant
 

@@ -68,11 +68,31 @@ struct Term {
   bool operator==(const Term &) const = default;
 };
 
-/// One buffer of a tensor.
+/// One buffer of a tensor, made of cells.
 struct Plane {
+  /// What has a cell of its own.
+  enum class Kind : uint8_t {
+    PerBlock,
+    /// `span` elements, a part of a block. A block's cells read as one.
+    PerPart,
+    /// `span` elements, several blocks, counted on across the ends of rows.
+    PerRun,
+    PerRow,
+    /// Each k, in all rows alike: an i32 that names a block of the row.
+    Index,
+  };
+
   std::string name;
-  /// Bytes per block.
-  int64_t bytes = 0;
+  int64_t bits = 0;
+  Kind kind = Kind::PerBlock;
+  int64_t span = 0;
+  /// Whether an element reads the cell that the format's index names.
+  bool isIndexed = false;
+
+  /// Of a cell, rounded up.
+  int64_t getBytes() const { return (bits + 7) / 8; }
+  /// Whether its cells form rows and columns, which a layout can arrange.
+  bool isMatrix() const { return kind != Kind::PerRun && kind != Kind::Index; }
 
   bool operator==(const Plane &) const = default;
 };
@@ -103,12 +123,31 @@ struct Format {
   std::optional<Term> scale;
   std::optional<Term> offset;
 
-  /// Bytes per block, over all planes.
+  /// The cells of `plane` that a block reads, and their bits.
+  int64_t getBlockCells(const Plane &plane) const {
+    return plane.kind == Plane::Kind::PerPart ? block / plane.span : 1;
+  }
+  int64_t getBlockBits(const Plane &plane) const {
+    return getBlockCells(plane) * plane.bits;
+  }
+  /// The elements from one cell of `plane` that a row reads to the next.
+  int64_t getCellElements(const Plane &plane) const {
+    return block / getBlockCells(plane);
+  }
+  /// The bytes that a block reads, over all planes but an index.
   int64_t getBlockBytes() const;
+  /// What K is a multiple of. Below the block, the last block may be short.
+  int64_t getDepthMultiple() const;
+  std::optional<unsigned> findIndexPlane() const;
+  /// Whether each plane just holds whole bytes for each block.
+  bool hasPlainPlanes() const;
   bool operator==(const Format &) const = default;
 };
 
 llvm::hash_code hash_value(const Format &format);
+
+/// What follows the name of `plane` in its declaration.
+std::string describeCells(const Format &format, const Plane &plane);
 
 /// Evaluates an affine expression; `dims` gives the value of each dimension.
 int64_t evaluateIndex(mlir::AffineExpr expr, llvm::ArrayRef<int64_t> dims);

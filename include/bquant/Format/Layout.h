@@ -3,17 +3,18 @@
 #ifndef BQUANT_FORMAT_LAYOUT_H
 #define BQUANT_FORMAT_LAYOUT_H
 
-#include "mlir/IR/AffineExpr.h"
+#include "bquant/Format/Format.h"
 #include "llvm/ADT/Hashing.h"
 
 #include <cstdint>
 
 namespace bquant {
 
-/// A matrix of cells, each one block's bytes in a plane, is padded to whole
-/// tiles, and the tiles follow each other row by row. `order` maps a row
-/// (dimension 0) and a column (dimension 1) of a tile to a cell of its storage;
-/// several may share one. The default is plain row-major.
+/// A plane's matrix of cells is padded to whole tiles. These are stored in
+/// lines, each padded to whole bytes: rows of tiles, or columns if the layout
+/// is K-major. `order` maps a row (dimension 0) and a column (dimension 1) of a
+/// tile to a cell of its storage; several may share one. The default is plain
+/// row-major.
 struct Layout {
   int64_t tileRows = 1;
   int64_t tileColumns = 1;
@@ -21,13 +22,44 @@ struct Layout {
   mlir::AffineExpr order;
   /// The cells that a tile stores: one more than the largest `order`.
   int64_t tileCells = 1;
+  bool isKMajor = false;
 
-  bool isRowMajor() const { return tileRows == 1 && tileColumns == 1; }
+  bool hasTiles() const { return tileRows > 1 || tileColumns > 1; }
+  bool isRowMajor() const { return !hasTiles() && !isKMajor; }
   bool operator==(const Layout &) const = default;
 };
 
 inline llvm::hash_code hash_value(const Layout &layout) {
-  return llvm::hash_combine(layout.tileRows, layout.tileColumns, layout.order);
+  return llvm::hash_combine(layout.tileRows, layout.tileColumns, layout.order,
+                            layout.isKMajor);
+}
+
+/// The lines of one matrix of a plane, and the bytes of each. `Number` is an
+/// integer, or an expression for one.
+template <typename Number>
+std::pair<Number, Number> getLines(const Format &format, const Plane &plane,
+                                   const Layout &layout, Number rows,
+                                   Number depth) {
+  auto divideUp = [](const Number &count, int64_t size) {
+    return (count + (size - 1)) / size;
+  };
+  int64_t elements = format.getCellElements(plane);
+  Number columns = format.getDepthMultiple() % elements == 0
+                       ? depth / elements
+                       : divideUp(depth, elements);
+  if (plane.kind == Plane::Kind::PerRow)
+    columns = 1;
+  else if (plane.kind == Plane::Kind::PerRun)
+    columns = divideUp(rows * depth, plane.span);
+  else if (plane.kind == Plane::Kind::Index)
+    columns = depth;
+  Number lines = plane.isMatrix() ? divideUp(rows, layout.tileRows) : 1,
+         tiles = divideUp(columns, layout.tileColumns);
+  if (layout.isKMajor)
+    std::swap(lines, tiles);
+  int64_t bits = layout.tileCells * plane.bits;
+  return {lines,
+          bits % 8 == 0 ? tiles * (bits / 8) : divideUp(tiles * bits, 8)};
 }
 
 } // namespace bquant

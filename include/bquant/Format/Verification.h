@@ -15,7 +15,8 @@ namespace bquant {
 
 inline constexpr int64_t kMaxNameLength = 64;
 inline constexpr int64_t kMaxBlock = 1024;
-inline constexpr int64_t kMaxPlanes = 4;
+inline constexpr int64_t kMaxPlanes = 6;
+inline constexpr int64_t kMaxRunElements = 1 << 30;
 inline constexpr int64_t kMaxPlaneBytes = 4096;
 inline constexpr int64_t kMaxTables = 8;
 /// Over all tables of a format.
@@ -24,15 +25,15 @@ inline constexpr int64_t kMaxFieldWidth = 32;
 /// Operators and operands of one code, scale or offset, and of one index.
 inline constexpr int64_t kMaxTermNodes = 128;
 inline constexpr int64_t kMaxIndexNodes = 64;
-inline constexpr int64_t kMaxTileSide = 1024;
 inline constexpr int64_t kMaxTileCells = 65536;
 
 /// Checks that an index expression is small, affine, and cannot overflow.
-llvm::Error verifyIndex(mlir::AffineExpr expr, unsigned numDims);
+llvm::Error verifyIndex(mlir::AffineExpr expr, unsigned numDims,
+                        int64_t largestDim = kMaxBlock);
 
 /// Checks the name, the block and the group.
 llvm::Error verifyBlock(const Format &format);
-llvm::Error verifyPlanes(llvm::ArrayRef<Plane> planes);
+llvm::Error verifyPlanes(const Format &format);
 llvm::Error verifyTables(llvm::ArrayRef<Table> tables);
 
 /// What the index of a term runs over.
@@ -63,12 +64,12 @@ llvm::Error verifyFormat(const Format &format);
 
 /// The layout with that tile and order; a null order is row-major.
 llvm::Expected<Layout> makeLayout(int64_t tileRows, int64_t tileColumns,
-                                  mlir::AffineExpr order,
+                                  mlir::AffineExpr order, bool isKMajor,
                                   mlir::MLIRContext *context);
 llvm::Error verifyLayout(const Layout &layout);
 
-/// Whether several cells have one place, which makes a plane read-only.
-bool hasSharedCells(const Layout &layout);
+/// Checks that a thread can write a row's cells and touch no other row's.
+llvm::Error verifyWritable(const Plane &plane, const Layout &layout);
 
 } // namespace bquant
 

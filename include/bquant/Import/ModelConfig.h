@@ -9,6 +9,7 @@
 #define BQUANT_IMPORT_MODELCONFIG_H
 
 #include "bquant/Checkpoint/Checkpoint.h"
+#include "bquant/Import/Settings.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/JSON.h"
@@ -24,10 +25,11 @@ public:
   /// Fails, with a reason to follow "it", if the model applies something to the
   /// layer of `codes` that an imported function would leave out.
   llvm::Error checkTransforms(const StoredTensor &codes) const;
-  /// Likewise, if quantized `codes` may mean what we do not know.
-  llvm::Error checkScheme(const StoredTensor &codes) const;
-  /// Likewise, if blocks of scales have another size than `rows` by `columns`.
-  llvm::Error checkScaleBlock(int64_t rows, int64_t columns) const;
+  /// Likewise, if `codes` may not mean what a scheme of these `methods` says.
+  llvm::Error checkScheme(const StoredTensor &codes,
+                          llvm::ArrayRef<std::string> methods) const;
+  /// The settings that hold for the layer of `codes`.
+  LayerSettings getSettings(const StoredTensor &codes) const;
 
   /// Whether a config names the tool or the scheme that quantized the model.
   bool namesScheme() const { return !schemes.empty(); }
@@ -57,7 +59,10 @@ private:
   void readMetadata(const Metadata &metadata);
   void readComfyLayers(llvm::StringRef text);
 
-  std::vector<Statement> schemes, scaleBlocks;
+  std::vector<Statement> schemes;
+  /// Each config file, which the settings point into.
+  std::vector<std::unique_ptr<llvm::json::Value>> files;
+  ModelSettings settings;
   llvm::SmallVector<Transform, 0> transforms;
   /// A key of the header that speaks of quantization in terms that we lack.
   std::string unknownMetadata;

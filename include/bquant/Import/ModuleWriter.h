@@ -5,6 +5,7 @@
 
 #include "bquant/Import/Weights.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringMap.h"
 
 namespace bquant {
@@ -19,13 +20,21 @@ struct ImportOptions {
   std::string output;
   /// Whether to add a layer's bias, where it has one.
   bool addsBias = true;
+  /// Whether weights whose format has an index are multiplied after a function
+  /// of their own has sorted their columns.
+  bool sortsColumns = false;
+};
+
+struct FunctionText {
+  std::string signature, body;
 };
 
 /// Collects one function for each distinct format and shape. The result is
 /// text with named values and comments, since people go on to edit it.
 class ModuleWriter {
 public:
-  ModuleWriter(Checkpoint::Container container, ImportOptions options);
+  ModuleWriter(const Model &model, ImportOptions options)
+      : model(model), options(std::move(options)) {}
 
   /// Fails with a reason to follow "it" if the options do not suit `weights`.
   llvm::Error add(const Weights &weights);
@@ -36,18 +45,27 @@ public:
 private:
   struct Function {
     std::string name;
-    /// The first that it serves, whose tensors its arguments are bound to.
-    Weights weights;
-    ImportOptions options;
+    bool leavesOutBias = false;
+    /// They are bound to the first weights that they serve. `sorter` may be
+    /// empty.
+    FunctionText product, sorter;
     std::vector<llvm::StringRef> served;
   };
 
-  bool isGguf;
+  /// How `weights` spell their format; an alias is defined at its first use.
+  std::string spellFormat(const Weights &weights);
+  std::string getNewName(const std::string &wanted);
+  /// The weights that sorting the columns of `weights` gives.
+  llvm::Expected<Weights> getSorted(const Weights &weights) const;
+
+  const Model &model;
   ImportOptions options;
   std::vector<Function> functions;
   /// Positions in `functions`, by the text of a function without its names.
   llvm::StringMap<size_t> positions;
   llvm::StringMap<unsigned> nameUses;
+  /// The alias of each format that is not built in, by its definition.
+  llvm::MapVector<std::string, std::string, llvm::StringMap<unsigned>> aliases;
 };
 
 } // namespace bquant

@@ -36,6 +36,8 @@ enum class Scaling : uint8_t {
 struct Arithmetic {
   OperandType operand = OperandType::F32;
   Scaling scaling = Scaling::BySegment;
+  /// Whether codes are rounded to bf16 before they are scaled by segment.
+  bool roundsCodes = false;
 
   /// Whether a weight is made by multiplying two halves.
   bool scalesHalves() const {

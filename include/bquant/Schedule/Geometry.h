@@ -121,6 +121,12 @@ struct Geometry {
   /// others.
   int64_t registers = 0;
   bool raisesRegisters = false;
+  /// See `ColumnRows::sector`.
+  int64_t sectorRows = 1;
+  /// A thread's rows that are neighbours in a column. To that end, a warp's
+  /// rows are in this order, as `rowOrder` has one.
+  int64_t loadedRows = 1;
+  llvm::SmallVector<unsigned> warpOrder;
 
   const Format &getFormat() const { return *product.weights.front().format; }
   int64_t getStreams() const { return std::ssize(product.weights); }

@@ -5,6 +5,7 @@
 
 #include "bquant/Decode/DecodeCache.h"
 #include "bquant/Decode/Precision.h"
+#include "bquant/Schedule/ColumnTile.h"
 #include "bquant/Schedule/Engine.h"
 #include "bquant/Schedule/PlaneTile.h"
 #include "bquant/Target/NVPTX/Target.h"
@@ -23,22 +24,24 @@ public:
   /// Empty if the engine cannot compute the product.
   std::optional<Arithmetic> getArithmetic(const Engine &engine);
 
-  /// See `bquant::getPlaneTile`.
-  const PlaneTile &getPlaneTile(const Schedule &schedule, int64_t period,
-                                unsigned plane, bool isDecoded);
+  /// All but its offset.
+  PlaneTile getPlaneTile(const Geometry &geometry, unsigned plane);
 
   const Product &product;
   const Target &target;
   llvm::ArrayRef<const Engine *> engines;
   DecodeCache &plans;
   llvm::SmallVector<unsigned> rowOrder;
+  /// See `getPeriodUnit`.
+  int64_t periodUnit;
+  ColumnRows columnRows;
   Precision scalePrecision;
 
 private:
   /// By plane: see `getLongestPiece`.
   llvm::SmallVector<int64_t, 2> longestPieces;
   llvm::DenseMap<const Engine *, std::optional<Arithmetic>> arithmetics;
-  std::map<std::array<int64_t, 7>, PlaneTile> planeTiles;
+  std::map<std::array<int64_t, 10>, PlaneTile> planeTiles;
 };
 
 } // namespace bquant

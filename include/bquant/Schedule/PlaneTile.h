@@ -22,6 +22,12 @@ struct PlaneTile {
     Pieces,
     /// Atoms that are stored as such, in one bulk copy.
     BulkAtoms,
+    /// `pieceBytes` at a time, along the rows of each column.
+    Columns,
+    /// Cell by cell, through registers: what no other method can gather.
+    Cells,
+    /// An index, which only the copying warps read.
+    None,
   };
 
   /// How the rows lie in shared memory, whatever their layout.
@@ -32,6 +38,8 @@ struct PlaneTile {
     /// For tensor cores: see `ScaleAtom`. Zeros follow K, since a NaN there
     /// would spread.
     Atoms,
+    /// As a K-major plane is stored; `pitch` leads from column to column.
+    Columns,
   };
 
   Method method = Method::AsyncRows;
@@ -40,6 +48,14 @@ struct PlaneTile {
   /// The bytes of a period, and of a row of the tile.
   int64_t periodBytes = 0;
   int64_t rowBytes = 0;
+  /// For columns: the most bytes that the pieces of one take, their number in a
+  /// period, and the bytes from one period to the next.
+  int64_t columnBytes = 0, periodColumns = 0, periodPitch = 0;
+  /// For columns: whether row r of every tile lies where row r of a matrix
+  /// does.
+  bool startsPieces = false;
+  /// For columns: a thread's rows whose cells come in one load.
+  int64_t loadedRows = 1;
   /// What the start of a row, and of a period, is a multiple of; at most 16.
   int64_t rowAlignment = 16;
   int64_t periodAlignment = 16;
@@ -48,6 +64,8 @@ struct PlaneTile {
   /// Where the first row is in a stage, and the bytes from row to row.
   int64_t offset = 0;
   int64_t pitch = 0;
+  /// What one stream's rows of one matrix take in a stage.
+  int64_t bytes = 0;
   /// The passes over the banks that one load of a warp takes.
   int64_t wavefronts = 0;
 
@@ -56,7 +74,12 @@ struct PlaneTile {
   }
   /// Whether its pieces are too small for `cp.async`.
   bool isOnlyStored() const {
-    return method == Method::Pieces && pieceBytes < 4;
+    return method == Method::Cells ||
+           ((method == Method::Pieces || method == Method::Columns) &&
+            pieceBytes < 4);
+  }
+  bool isCopiedAsynchronously() const {
+    return method != Method::None && !isCopiedInBulk() && !isOnlyStored();
   }
   /// Whether all lanes may store to the stage themselves.
   bool isPartlyStored() const {
@@ -67,14 +90,22 @@ struct PlaneTile {
   int64_t getWindowBytes() const;
   /// Where a byte of a row is in a tile.
   Val getOffset(Val row, Val byte) const;
+  /// Where a column is in a tile of columns.
+  Val getColumnOffset(Val column) const {
+    return column * pitch +
+           column / periodColumns * (periodPitch - periodColumns * pitch);
+  }
 };
 
 /// The most bytes, up to 16, whose aligned runs in a row are runs in `layout`
 /// too.
-int64_t getLongestPiece(const Layout &layout, int64_t cellBytes);
+int64_t getLongestPiece(const Layout &layout, const Plane &plane);
 
-/// All but the offset. Unless threads decode it, it is arranged for tensor
-/// cores.
+/// What a period is a multiple of: whole blocks, and whole bytes of each row.
+int64_t getPeriodUnit(const Product &product);
+
+/// All but the offset and the bytes, for a plane that is staged in rows. Unless
+/// threads decode it, it is arranged for tensor cores.
 PlaneTile getPlaneTile(const Product &product, const Schedule &schedule,
                        int64_t period, unsigned plane, int64_t longestPiece,
                        bool isDecoded);

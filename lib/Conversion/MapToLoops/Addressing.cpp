@@ -124,33 +124,39 @@ void Addressing::store(const GlobalArray &array, ArrayRef<Val> indices,
                 });
 }
 
-Ptr Addressing::getCell(const QuantizedArray &array, unsigned plane,
-                        ArrayRef<Val> row, Val block) {
+PlaneMatrix Addressing::getMatrix(const QuantizedArray &array, unsigned plane,
+                                  ArrayRef<Val> batch) {
   const GlobalArray &bytes = array.planes[plane];
-  Ptr matrix =
-      kernel.getMemory(bytes.memory) + getOffset(bytes, row.drop_back());
-  Val stored = row.back() * array.rowStep + array.firstRow;
-  return matrix + emitCellOffset(e, array.type.getLayout(plane),
-                                 kernel.getSize(bytes.strides.end()[-2]),
-                                 array.type.getFormat().planes[plane].bytes,
-                                 stored, block);
+  const Format &format = array.type.getFormat();
+  return {e,
+          format,
+          format.planes[plane],
+          array.type.getLayout(plane),
+          kernel.getMemory(bytes.memory) + getOffset(bytes, batch),
+          kernel.getSize(bytes.strides.end()[-2]),
+          array.getCellAlignment(plane),
+          format.planes[plane].isMatrix() ? 0 : kernel.getSize(array.depth)};
 }
 
 Vals Addressing::decode(const QuantizedArray &array, ArrayRef<Val> row, Val k,
                         int64_t count, Type type) {
   const Format &format = array.type.getFormat();
-  int64_t run = std::gcd(count, format.block);
+  std::optional<unsigned> index = format.findIndexPlane();
+  std::vector<PlaneMatrix> planes;
+  for (unsigned plane : llvm::seq(array.type.getNumPlanes()))
+    planes.push_back(getMatrix(array, plane, row.drop_back()));
+  Val stored = row.back() * array.rowStep + array.firstRow;
+  int64_t run = index ? 1 : std::gcd(count, format.block);
   Vals values;
   for (int64_t done = 0; done < count; done += run) {
     // Whole runs, so that the low bits of each element's index are known.
     Val runs = k / run + done / run;
-    Val block = runs / (format.block / run);
-    SmallVector<Ptr, 2> cells;
-    for (unsigned plane : llvm::seq(array.type.getNumPlanes()))
-      cells.push_back(getCell(array, plane, row, block));
+    Val block = runs / (format.block / run),
+        named = index ? loadBlockIndex(planes[*index], runs) : block;
     auto readField = [&](const Term &field, Val bit) {
-      return loadField(e, field, bit, cells[field.source],
-                       array.getCellAlignment(field.source));
+      const PlaneMatrix &matrix = planes[field.source];
+      return loadField(matrix, field, bit, stored,
+                       matrix.plane.isIndexed ? named : block);
     };
     auto placeTable = [&](ArrayRef<uint8_t> bytes) {
       return kernel.getConstantData(bytes);

@@ -24,7 +24,7 @@ public:
         mode(mode), plain(plain) {}
 
   void addArgument(Value value, const GlobalArrays &arrays) {
-    storage.add(value, arrays, /*isComputed=*/false);
+    storage.add(value, arrays, shapes, /*isComputed=*/false);
     stored.insert(value);
   }
   void writeResult(Value value, const GlobalArrays &arrays);
@@ -54,7 +54,7 @@ void HostPartitioner::addMap(ArrayRef<Value> values) {
   }
   kernels.add(getItemKernel(value, arrays, shapes, storage,
                             {mode, getUsualRun(value)}));
-  storage.add(value, arrays, /*isComputed=*/true);
+  storage.add(value, arrays, shapes, /*isComputed=*/true);
 }
 
 void HostPartitioner::storeQuantized(Value value) {

@@ -2,6 +2,7 @@
 
 #include "ItemKernels.h"
 
+#include "RelayoutKernel.h"
 #include "bquant/Dialect/BQuant/IR/Ops.h"
 #include "bquant/Emit/Quantizer.h"
 #include "bquant/Format/Quantization.h"
@@ -58,7 +59,7 @@ class BlockImage {
 public:
   explicit BlockImage(const Format &format) {
     for (const Plane &plane : format.planes)
-      words.emplace_back(llvm::divideCeilSigned(plane.bytes, 4), 0);
+      words.emplace_back(llvm::divideCeilSigned(plane.bits, 32), 0);
   }
 
   /// `bits` is an i32 that is zero above the field's width.
@@ -131,43 +132,15 @@ static ItemKernel getQuantizeKernel(QuantizeOp op,
     if (scale)
       tensorScale = e.toF32(evaluator.get(scale, {}));
     BlockImage image = quantizeBlock(e, format, values, tensorScale);
-    indices.pop_back();
+    ArrayRef<Val> batch = ArrayRef(indices).drop_back(2);
     for (auto [i, plane] : llvm::enumerate(format.planes))
-      image.store(e, i, addressing.getCell(destination, i, indices, block),
-                  plane.bytes, destination.getCellAlignment(i));
+      image.store(e, i,
+                  addressing.getMatrix(destination, i, batch)
+                      .locate(indices.end()[-2], block)
+                      .first,
+                  plane.getBytes(), destination.getCellAlignment(i));
   };
   return {"quantize", getVolume(blocks), format.block, body};
-}
-
-/// Copies the blocks of a tensor of that `shape` between layouts.
-static ItemKernel getRelayoutKernel(const QuantizedArray &source,
-                                    const QuantizedArray &destination,
-                                    const Shape &shape) {
-  const Format &format = source.type.getFormat();
-  Shape blocks = getPieces(shape, format.block);
-  auto body = [=, &format](KernelBuilder &kernel, Val item,
-                           ItemKernel::Binder) {
-    Emitter &e = kernel.getEmitter();
-    Addressing addressing(kernel);
-    Vals row = addressing.unflatten(item, blocks);
-    Val block = row.pop_back_val();
-    // All loads come first, so that they are in flight together.
-    SmallVector<std::tuple<Val, Ptr, int64_t>> pieces;
-    for (auto [i, plane] : llvm::enumerate(format.planes)) {
-      Ptr from = addressing.getCell(source, i, row, block);
-      Ptr to = addressing.getCell(destination, i, row, block);
-      int64_t width =
-          std::min(source.getCellAlignment(i), destination.getCellAlignment(i));
-      Type type = width > 4
-                      ? Type(VectorType::get(width / 4, e.builder.getI32Type()))
-                      : e.builder.getIntegerType(width * 8);
-      for (int64_t at = 0; at < plane.bytes; at += width)
-        pieces.emplace_back(e.load(type, from + at, width), to + at, width);
-    }
-    for (auto [bits, address, width] : pieces)
-      e.store(bits, address, width);
-  };
-  return {"relayout", getVolume(blocks), format.block, body};
 }
 
 ItemKernel getItemKernel(Value value, const GlobalArrays &destination,
@@ -178,13 +151,16 @@ ItemKernel getItemKernel(Value value, const GlobalArrays &destination,
     return getElementKernel(value, destination.front(), shapes, storage,
                             options);
   Value source = value;
+  Value columns;
   if (!storage.quantized.contains(value)) {
     if (auto quantize = value.getDefiningOp<QuantizeOp>())
       return getQuantizeKernel(quantize, {type, destination}, shapes, storage);
-    source = value.getDefiningOp<RelayoutOp>().getSource();
+    auto relayout = value.getDefiningOp<RelayoutOp>();
+    source = relayout.getSource();
+    columns = relayout.getColumns();
   }
-  return getRelayoutKernel(storage.quantized.at(source), {type, destination},
-                           shapes.get(value));
+  return getRelayoutKernel(source, columns, {type, destination}, shapes,
+                           storage);
 }
 
 } // namespace bquant

@@ -93,19 +93,23 @@ auto ActivationPacker::loadStored(Val batch, Val column, Val k, int64_t count)
   Val runs = k / count;
   SmallVector<std::pair<Ptr, int64_t>, 2> cells;
   for (auto [index, plane] : enumerate(product.storedActivations->planes)) {
-    int64_t bytes = format.planes[index].bytes;
-    Val offset = jobs.access.getActivationOffset(index, batch);
-    offset = offset + emitCellOffset(e, plane.layout,
-                                     jobs.kernel.getSize(plane.rowStride),
-                                     bytes, row, runs / (format.block / count));
     int64_t alignment = std::gcd(
         std::gcd(plane.matrixAlignment, plane.rowStride.getKnownDivisor()),
-        std::gcd<int64_t>(bytes, 4));
-    cells.emplace_back(jobs.kernel.getMemory(plane.memory) + offset, alignment);
+        std::gcd<int64_t>(format.planes[index].getBytes(), 4));
+    PlaneMatrix matrix{e,
+                       format,
+                       format.planes[index],
+                       plane.layout,
+                       jobs.kernel.getMemory(plane.memory) +
+                           jobs.access.getActivationOffset(index, batch),
+                       jobs.kernel.getSize(plane.rowStride)};
+    cells.emplace_back(matrix.locate(row, runs / (format.block / count)).first,
+                       alignment);
   }
   auto readField = [&](const Term &field, Val bit) {
     auto [cell, alignment] = cells[field.source];
-    return loadField(e, field, bit, cell, alignment);
+    return loadBits(e, field.width, bit, field.index.getLargestKnownDivisor(),
+                    cell, alignment);
   };
   auto placeTable = [&](ArrayRef<uint8_t> bytes) {
     return jobs.kernel.getConstantData(bytes);

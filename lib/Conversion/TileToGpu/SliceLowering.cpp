@@ -73,22 +73,43 @@ SmallVector<WordSource, 2> SliceLowering::locatePeriod(WeightCopier &copier,
                                                        unsigned stream,
                                                        int64_t threadRow,
                                                        Val period) {
-  Val slot =
-      self.rowGroup * geometry.warpRows + self.lane / schedule.depthLanes;
-  int64_t further = threadRow * geometry.getRowLanes();
-  Val inTile = slot - self.slot * geometry.getTileHeight();
+  Val inTile =
+      self.rowGroup * geometry.warpRows - self.slot * geometry.getTileHeight() +
+      gatherIndexBits(self.lane / schedule.depthLanes, geometry.warpOrder);
+  auto getFurther = [&](int64_t own) {
+    return gatherIndexBits(own * geometry.getRowLanes(), geometry.warpOrder);
+  };
+  Val further = getFurther(threadRow);
   Val row = gatherIndexBits(e.wrap(op.getRow()) + inTile + further,
                             geometry.rowOrder);
   SmallVector<WordSource, 2> sources;
   for (auto [plane, tile] : llvm::enumerate(geometry.planes)) {
-    Val before = period * tile.periodBytes;
-    Ptr start =
-        weights + (slot * tile.pitch + before) +
-        copier.getMisalignment(stream, plane, row, chunk) +
-        (tile.offset + (stream * schedule.tileRows + further) * tile.pitch);
-    sources.push_back({start, tile.periodAlignment});
-    if (geometry.product.depth.getKnownDivisor() % geometry.period != 0)
-      sources.back().validBytes = copier.getValidBytes(plane, chunk) - before;
+    const Plane &cells = geometry.getFormat().planes[plane];
+    bool isPerRow = cells.kind == Plane::Kind::PerRow;
+    WordSource &source = sources.emplace_back();
+    source.start = copier.getTile(weights, stream, plane);
+    if (tile.arrangement == PlaneTile::Arrangement::Columns) {
+      int64_t place = threadRow % tile.loadedRows;
+      Val bit = copier.getBitInColumn(stream, plane, e.wrap(op.getRow()),
+                                      inTile + getFurther(threadRow - place));
+      source.start = source.start +
+                     ((isPerRow ? 0 : period * tile.periodPitch) + (bit >> 3));
+      int64_t loadedBits = tile.loadedRows * cells.bits;
+      source.columns = {
+          cells.bits,         tile.periodColumns,
+          tile.pitch,         std::max<int64_t>(loadedBits / 8, 1),
+          place * cells.bits, loadedBits < 8 ? bit & 7 : 0};
+    } else {
+      source.start = source.start +
+                     (inTile * tile.pitch + period * tile.periodBytes) +
+                     copier.getMisalignment(stream, plane, row, chunk) +
+                     further * tile.pitch;
+      source.alignment = tile.periodAlignment;
+    }
+    if (geometry.product.depth.getKnownDivisor() % geometry.period != 0 &&
+        !isPerRow)
+      source.validBytes = copier.getBytes(
+          plane, jobs.kernel.getChunkDepth(chunk) - period * geometry.period);
   }
   return sources;
 }
@@ -104,7 +125,7 @@ Ptr SliceLowering::getTables() {
 std::vector<SliceDecoder> SliceLowering::decodeRows() {
   WeightCopier copier(jobs, op, op.getJob(), self.slot);
   auto [period, part] = findOwnSlice();
-  SmallVector<SmallVector<WordSource, 2>> sources;
+  std::vector<SmallVector<WordSource, 2>> sources;
   for (unsigned stream : llvm::seq(geometry.product.weights.size()))
     for (int64_t threadRow : llvm::seq(geometry.threadRows))
       sources.push_back(locatePeriod(copier, stream, threadRow, period));

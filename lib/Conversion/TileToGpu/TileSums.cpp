@@ -68,8 +68,9 @@ static void spillRowSums(Emitter &e, const Geometry &geometry, Val lane,
   e.when(writes, [&] {
     for (auto [step, sum] : enumerate(sums)) {
       Val index = first + static_cast<int64_t>(step);
-      Val slot = index / columns * geometry.getRowLanes() +
-                 lane / geometry.schedule.depthLanes;
+      Val slot = gatherIndexBits(index / columns * geometry.getRowLanes() +
+                                     lane / geometry.schedule.depthLanes,
+                                 geometry.warpOrder);
       // Lanes that share segments have two columns in turn.
       Val column = index % columns;
       if (lanes > 1)
@@ -89,11 +90,14 @@ static void spillFragments(Emitter &e, const Geometry &geometry, Val lane,
           pitch = geometry.getScratchPitch();
   int64_t across = divideCeilSigned<int64_t>(columns, 8);
   Val ownColumn = lane % 4 * 2;
-  Ptr own = scratch + (ownColumn * pitch + lane / 4) * kSumBytes;
+  Ptr own = scratch + (ownColumn * pitch +
+                       gatherIndexBits(lane / 4, geometry.warpOrder)) *
+                          kSumBytes;
   e.when(columns < 8 ? ownColumn < columns : Val(1), [&] {
     for (int64_t i : seq(std::ssize(sums))) {
-      int64_t column = i / 4 % across * 8 + i % 2,
-              slot = i / 4 / across * 16 + i % 4 / 2 * 8;
+      int64_t column = i / 4 % across * 8 + i % 2;
+      Val slot = gatherIndexBits(i / 4 / across * 16 + i % 4 / 2 * 8,
+                                 geometry.warpOrder);
       if (column / geometry.roundColumns == round)
         e.store(sums[i],
                 own +

@@ -4,7 +4,6 @@
 
 #include "TileLowering.h"
 #include "bquant/Emit/Gpu.h"
-#include "bquant/Emit/Terms.h"
 #include <numeric>
 
 using namespace llvm;
@@ -59,8 +58,9 @@ Val WeightCopier::getStoredRow(unsigned stream, Val row) const {
 
 Val WeightCopier::getRowStart(unsigned stream, unsigned plane, Val row,
                               Val chunk) {
+  const PlaneTile &tile = geometry.planes[plane];
   Val start = matrixOffsets[stream * geometry.planes.size() + plane] +
-              e.toI64(chunk) * geometry.planes[plane].rowBytes;
+              e.toI64(chunk) * (tile.periodBytes == 0 ? 0 : tile.rowBytes);
   return start + jobs.kernel.getSize(getPlane(stream, plane).rowStride) *
                      getStoredRow(stream, row);
 }
@@ -72,10 +72,56 @@ Val WeightCopier::getMisalignment(unsigned stream, unsigned plane, Val row,
   return e.toI32(getRowStart(stream, plane, row, chunk)) % kPiece;
 }
 
-Val WeightCopier::getValidBytes(unsigned plane, Val chunk) {
+Val WeightCopier::getCells(unsigned plane, Val depth) const {
   const Format &format = geometry.getFormat();
-  return jobs.kernel.getChunkDepth(chunk) / format.block *
-         format.planes[plane].bytes;
+  if (format.planes[plane].kind == Plane::Kind::PerRow)
+    return 1;
+  int64_t elements = format.getCellElements(format.planes[plane]);
+  bool mayBeShort = format.getDepthMultiple() % elements != 0;
+  return (mayBeShort ? depth + (elements - 1) : depth) / elements;
+}
+
+Val WeightCopier::getBytes(unsigned plane, Val depth) const {
+  int64_t bits = geometry.getFormat().planes[plane].bits;
+  Val cells = getCells(plane, depth);
+  return bits % 8 == 0 ? cells * (bits / 8) : (cells * bits + 7) / 8;
+}
+
+Val WeightCopier::getValidBytes(unsigned plane, Val chunk) {
+  return getBytes(plane, jobs.kernel.getChunkDepth(chunk));
+}
+
+Ptr WeightCopier::getTile(Ptr stage, unsigned stream, unsigned plane) const {
+  const PlaneTile &tile = geometry.planes[plane];
+  return stage + (tile.offset + stream * geometry.tileSlots * tile.bytes) +
+         ownSlot * tile.bytes;
+}
+
+PlaneMatrix WeightCopier::getMatrix(unsigned stream, unsigned plane) {
+  const StoredPlane &stored = getPlane(stream, plane);
+  const Format &format = *geometry.product.weights[stream].storedFormat;
+  const Plane &cells = format.planes[plane];
+  int64_t alignment = std::gcd(
+      std::gcd(stored.matrixAlignment, stored.rowStride.getKnownDivisor()),
+      std::gcd(cells.bits % 8 == 0 ? cells.bits / 8 : 1, kPiece));
+  return {e,
+          format,
+          cells,
+          stored.layout,
+          jobs.kernel.getMemory(stored.memory) +
+              matrixOffsets[stream * geometry.planes.size() + plane],
+          jobs.kernel.getSize(stored.rowStride),
+          alignment,
+          cells.isMatrix() ? 0 : jobs.kernel.getSize(geometry.product.depth)};
+}
+
+void WeightCopier::copyPiece(const PlaneTile &tile, Ptr to, Ptr from) {
+  int64_t bytes = tile.pieceBytes;
+  if (tile.isOnlyStored())
+    e.store(e.load(e.builder.getIntegerType(8 * bytes), from, bytes), to,
+            bytes);
+  else
+    copyAsync(e, to, from, bytes);
 }
 
 Val WeightCopier::copyRowsInBulk(const Transfer &transfer, Ptr barrier) {
@@ -141,15 +187,13 @@ Val WeightCopier::copyRowsInBulk(const Transfer &transfer, Ptr barrier) {
 Val WeightCopier::copyAtomsInBulk(const Transfer &transfer, Ptr barrier) {
   const auto &[stream, plane, tile, extent, warp, lane, source, destination] =
       transfer;
-  const StoredPlane &stored = getPlane(stream, plane);
-  Val start =
-      matrixOffsets[stream * geometry.planes.size() + plane] +
-      emitCellOffset(e, stored.layout, jobs.kernel.getSize(stored.rowStride), 1,
-                     getStoredRow(stream, extent.firstRow),
-                     extent.chunk * tile.rowBytes);
+  Ptr start = getMatrix(stream, plane)
+                  .locate(getStoredRow(stream, extent.firstRow),
+                          extent.chunk * tile.rowBytes)
+                  .first;
   Val bytes = getValidBytes(plane, extent.chunk) * ScaleAtom::kRows;
   e.when(eq(warp, 0), [&] {
-    copyBulk(e, destination, source + start, bytes, barrier,
+    copyBulk(e, destination, start, bytes, barrier,
              geometry.readsWeightsOnce());
   });
   return e.select(eq(warp, 0), bytes, 0);
@@ -170,9 +214,8 @@ void WeightCopier::unroll(Val first, int64_t step, int64_t count,
     e.loop(0, count * step, together * step, runTrip);
 }
 
-/// The lanes to give each run of `items`, so that few of them idle.
-static int64_t countLanes(int64_t items, int64_t fewest) {
-  int64_t lanes = kWarpSize;
+int64_t WeightCopier::countLanes(int64_t items) {
+  int64_t lanes = kWarpSize, fewest = std::min<int64_t>(4, PowerOf2Ceil(items));
   while (lanes > fewest &&
          4 * divideCeilSigned(items, lanes) * lanes > 5 * items)
     lanes /= 2;
@@ -185,8 +228,7 @@ void WeightCopier::copyRows(const Transfer &transfer) {
   const StoredPlane &stored = getPlane(stream, plane);
   bool isRegular = geometry.rowOrder.empty() && hasEvenRows();
   int64_t pieces = tile.getWindowBytes() / kPiece;
-  int64_t lanes =
-      countLanes(pieces, std::min<int64_t>(4, PowerOf2Ceil(pieces)));
+  int64_t lanes = countLanes(pieces);
   Val thread = warp * kWarpSize + lane, own = lane % lanes * kPiece;
   Val endRow = min(extent.endRow, extent.firstRow + height);
   Val validBytes = getValidBytes(plane, extent.chunk);
@@ -244,80 +286,6 @@ void WeightCopier::copyEnds(const Transfer &transfer) {
   });
 }
 
-void WeightCopier::gatherPieces(const Transfer &transfer) {
-  const auto &[stream, plane, tile, extent, warp, lane, source, destination] =
-      transfer;
-  const StoredPlane &stored = getPlane(stream, plane);
-  const Format &format = geometry.getFormat();
-  int64_t cellBytes = format.planes[plane].bytes, bytes = tile.pieceBytes;
-
-  // Neighbouring rows share sectors, so neighbouring lanes take them. Warps
-  // share rows only if there are too few.
-  int64_t lanes = std::gcd<int64_t>(height, 8),
-          sharing = std::max<int64_t>(
-              geometry.schedule.copyWarps * lanes / height, 1);
-  while (geometry.schedule.copyWarps % sharing != 0)
-    --sharing;
-  int64_t step = sharing * kWarpSize / lanes * bytes;
-  Val own = (warp % sharing * kWarpSize + lane) / lanes * bytes;
-  Val firstBlock = extent.chunk * (geometry.schedule.tileDepth / format.block);
-  Ptr matrix = source + matrixOffsets[stream * geometry.planes.size() + plane];
-  // A step over whole tiles of the layout is the same distance everywhere.
-  int64_t tileBytes = stored.layout.tileColumns * cellBytes;
-  bool isRegular = step % tileBytes == 0;
-
-  Val rows = min(extent.endRow - extent.firstRow, height);
-  e.loop(warp / sharing * lanes + lane % lanes, rows,
-         geometry.schedule.copyWarps / sharing * lanes, [&](Val slot) {
-           auto [row, exists] =
-               jobs.getRow(extent.firstRow + slot, extent.endRow);
-           Val validBytes = getValidBytes(plane, extent.chunk);
-           auto locate = [&](Val byte) {
-             return matrix +
-                    emitCellOffset(e, stored.layout,
-                                   jobs.kernel.getSize(stored.rowStride),
-                                   cellBytes, getStoredRow(stream, row),
-                                   firstBlock + byte / cellBytes) +
-                    byte % cellBytes;
-           };
-           auto copyPadded = [&](Val byte) {
-             Val inside = max(min(validBytes - byte, bytes), 0);
-             Ptr from = locate(e.select(inside > 0, byte, 0));
-             Ptr to = destination + tile.getOffset(slot, byte);
-             if (tile.isOnlyStored())
-               e.store(e.select(inside > 0,
-                                e.load(e.builder.getI8Type(), from, 1), 0),
-                       to, 1);
-             else
-               copyAsync(e, to, from, bytes, inside);
-           };
-           unroll(own, step, divideCeilSigned(tile.rowBytes, step),
-                  [&](Val byte, int64_t further) {
-                    if (tile.arrangement == PlaneTile::Arrangement::Atoms)
-                      return e.when(exists & (byte + further < tile.rowBytes),
-                                    [&] { copyPadded(byte + further); });
-                    Ptr from =
-                        isRegular ? locate(byte) + further / tileBytes *
-                                                       stored.layout.tileCells *
-                                                       cellBytes
-                                  : locate(byte + further);
-                    Ptr to = step % kPiece == 0
-                                 ? destination + tile.getOffset(slot, byte) +
-                                       tile.getOffset(0, further)
-                                 : destination +
-                                       tile.getOffset(slot, byte + further);
-                    e.when(exists & (further < validBytes - byte), [&] {
-                      if (tile.isOnlyStored())
-                        e.store(e.load(e.builder.getIntegerType(8 * bytes),
-                                       from, bytes),
-                                to, bytes);
-                      else
-                        copyAsync(e, to, from, bytes);
-                    });
-                  });
-         });
-}
-
 auto WeightCopier::getTransfers(const StageExtent &extent, Val warp, Val lane,
                                 Ptr stage) -> std::vector<Transfer> {
   std::vector<Transfer> transfers;
@@ -327,10 +295,7 @@ auto WeightCopier::getTransfers(const StageExtent &extent, Val warp, Val lane,
       transfers.push_back(
           {stream, plane, tile, extent, warp, lane,
            jobs.kernel.getMemory(getPlane(stream, plane).memory),
-           stage +
-               (tile.offset +
-                stream * geometry.schedule.tileRows * tile.pitch) +
-               ownSlot * (height * tile.pitch)});
+           getTile(stage, stream, plane)});
     }
   return transfers;
 }
@@ -381,6 +346,10 @@ void WeightCopier::fill(Jobs &jobs, tile::FillOp op, Val warp, Val lane,
         copier.copyRows(transfer);
       else if (transfer.tile.method == Method::Pieces)
         copier.gatherPieces(transfer);
+      else if (transfer.tile.method == Method::Cells)
+        copier.gatherCells(transfer);
+      else if (transfer.tile.method == Method::Columns)
+        copier.copyColumns(transfer);
       return 0;
     });
   if (geometry.usesAsyncCopies())

@@ -4,6 +4,7 @@
 #define BQUANT_LIB_CONVERSION_TILETOGPU_WEIGHTCOPIER_H
 
 #include "Jobs.h"
+#include "bquant/Emit/Planes.h"
 
 namespace bquant {
 
@@ -24,8 +25,12 @@ public:
 
   /// How far past its place in a stage a row starts.
   Val getMisalignment(unsigned stream, unsigned plane, Val row, Val chunk);
-  /// The bytes of each row of a plane in `chunk`.
-  Val getValidBytes(unsigned plane, Val chunk);
+  /// The bit of each staged column at which row `firstRow + row` starts.
+  Val getBitInColumn(unsigned stream, unsigned plane, Val firstRow, Val row);
+  /// The bytes that `depth` elements of a row take in a plane.
+  Val getBytes(unsigned plane, Val depth) const;
+  /// Where this slot's rows of a stream's plane are in a stage.
+  Ptr getTile(Ptr stage, unsigned stream, unsigned plane) const;
 
 private:
   /// One stream's plane, on its way to a stage.
@@ -45,6 +50,13 @@ private:
   }
   const StoredPlane &getPlane(unsigned stream, unsigned plane) const;
   Val getStoredRow(unsigned stream, Val row) const;
+  PlaneMatrix getMatrix(unsigned stream, unsigned plane);
+  /// The cells that `depth` elements of a row read in a plane.
+  Val getCells(unsigned plane, Val depth) const;
+  /// The bytes of each row of a plane in `chunk`.
+  Val getValidBytes(unsigned plane, Val chunk);
+  /// The first byte of a column that a tile from `firstRow` on copies.
+  Val getColumnStart(unsigned stream, unsigned plane, Val firstRow);
   /// Of a row-major plane; an i64.
   Val getRowStart(unsigned stream, unsigned plane, Val row, Val chunk);
   /// For one lane of each warp. Returns the bytes that it has asked for.
@@ -54,6 +66,11 @@ private:
   /// What `copyRows` leaves: the end of a buffer, if that is no whole piece.
   void copyEnds(const Transfer &transfer);
   void gatherPieces(const Transfer &transfer);
+  void gatherCells(const Transfer &transfer);
+  void copyColumns(const Transfer &transfer);
+  void copyPiece(const PlaneTile &tile, Ptr to, Ptr from);
+  /// The lanes to give each run of `items`, so that few of them idle.
+  static int64_t countLanes(int64_t items);
   /// Visits `count` indices from `first` on, `step` apart, as a constant beyond
   /// a base. Several are in each trip of the loop, so that their addresses
   /// overlap.

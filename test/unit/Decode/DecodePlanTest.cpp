@@ -132,7 +132,7 @@ static std::pair<double, double>
 getExpected(const Format &format, const Planes &planes, int64_t element) {
   SmallVector<const uint8_t *> block;
   for (auto [plane, bytes] : llvm::zip(format.planes, planes))
-    block.push_back(&bytes[element / format.block * plane.bytes]);
+    block.push_back(&bytes[element / format.block * plane.getBytes()]);
   int64_t index = element % format.block;
   auto ofGroup = [&](const std::optional<Term> &term, double otherwise) {
     return term ? evaluateTerm(format, *term, index / format.group, block)
@@ -149,7 +149,7 @@ static int64_t checkPlan(const Format &format, const DecodePlan &plan,
   Planes planes;
   for (const Plane &plane : format.planes)
     std::ranges::generate(
-        planes.emplace_back(period / format.block * plane.bytes),
+        planes.emplace_back(period / format.block * plane.getBytes()),
         [&] { return static_cast<uint8_t>(random()); });
   std::vector<uint32_t> words(plan.program.size());
   for (Word word : plan.program.getNeeded(plan.getResults(0, period))) {

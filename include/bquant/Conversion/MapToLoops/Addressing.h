@@ -8,6 +8,7 @@
 #define BQUANT_CONVERSION_MAPTOLOOPS_ADDRESSING_H
 
 #include "bquant/Emit/KernelBuilder.h"
+#include "bquant/Emit/Planes.h"
 
 namespace bquant {
 
@@ -38,11 +39,10 @@ public:
   void store(const GlobalArray &array, llvm::ArrayRef<Val> indices,
              llvm::ArrayRef<Val> values);
 
-  /// The bytes in `plane` of a block. `row` has an index for each dimension but
-  /// the last.
-  Ptr getCell(const QuantizedArray &array, unsigned plane,
-              llvm::ArrayRef<Val> row, Val block);
+  PlaneMatrix getMatrix(const QuantizedArray &array, unsigned plane,
+                        llvm::ArrayRef<Val> batch);
   /// `count` elements of a row as `type`, from a multiple `k` of `count` on.
+  /// `row` has an index for each dimension but the last.
   Vals decode(const QuantizedArray &array, llvm::ArrayRef<Val> row, Val k,
               int64_t count, mlir::Type type);
 

@@ -32,6 +32,12 @@ Val SliceDecoder::getCodeWord(int64_t position) {
   return words.get(plan.codes[position / plan.getCodesPerWord()]);
 }
 
+Val SliceDecoder::getBias(int64_t position) {
+  if (plan.zeros.empty())
+    return e.i32(plan.bias);
+  return words.get(plan.zeros[position / plan.segment]) + plan.bias;
+}
+
 /// Two codes of a float type of at most 16 bits, as a vector of the narrowest
 /// half type that holds them.
 Val SliceDecoder::getNarrowFloatCodes(int64_t position) {
@@ -64,7 +70,7 @@ Val SliceDecoder::getFloatCode(int64_t position) {
   // A byte in the lowest bits of 2^23 is added to it.
   Val sum = permuteBytes(e, getCodeWord(position),
                          keepInRegister(e, 0x4B000000), 0x7440 + position % 4);
-  return e.asF32(sum) - ((1 << 23) + plan.bias);
+  return e.asF32(sum) - e.toF32(getBias(position) + (1 << 23));
 }
 
 Val SliceDecoder::getHalfCodes(int64_t position, Type type) {
@@ -72,11 +78,20 @@ Val SliceDecoder::getHalfCodes(int64_t position, Type type) {
   if (plan.kind == CodeKind::BiasedBytes) {
     // As above, with the power of two whose lowest bit counts 1.
     int64_t base = type.isF16() ? 1024 : 128;
-    if (plan.largestByte < base) {
+    auto bias = static_cast<double>(plan.bias);
+    bool carriesBias = plan.zeros.empty() ||
+                       (bias + plan.zeroRange.min >= 0 &&
+                        bias + plan.zeroRange.max < static_cast<double>(base));
+    if (plan.largestByte < base && carriesBias) {
       Val sums = permuteBytes(e, getCodeWord(position),
                               keepInRegister(e, type.isF16() ? 0x64 : 0x43),
                               position % 4 == 0 ? 0x4140 : 0x4342);
-      return e.bitcast(sums, pair) - (base + plan.bias);
+      if (plan.zeros.empty())
+        return e.bitcast(sums, pair) - (base + plan.bias);
+      return e.bitcast(sums, pair) -
+             e.bitcast((getBias(position) + (type.isF16() ? 0x6400 : 0x4300)) *
+                           0x10001,
+                       pair);
     }
   } else if (plan.kind != CodeKind::Float &&
              type.isBF16() == (plan.kind == CodeKind::BF16Pair)) {
@@ -101,7 +116,7 @@ Val SliceDecoder::getHalfWeights(int64_t position, Type type) {
                    plan.largestByte < 128 && scale.get() &&
                    geometry.scalePrecision.largest <= 0x1p100;
   if (isCarried)
-    offset = e.fma(scale, e.f32(static_cast<double>(-128 - plan.bias)),
+    offset = e.fma(scale, e.toF32(-128 - getBias(position)),
                    offset.get() ? offset : e.f32(0));
   Vals weights;
   for (int64_t own : {position, position + 1}) {
@@ -119,7 +134,7 @@ Val SliceDecoder::getHalfWeights(int64_t position, Type type) {
 }
 
 Val SliceDecoder::getOperands(int64_t position) {
-  auto [operand, scaling] = geometry.arithmetic;
+  auto [operand, scaling, roundsCodes] = geometry.arithmetic;
   if (operand == OperandType::Int8)
     return getCodeWord(position);
   if (Val known = operands.lookup(position); known.get())

@@ -21,6 +21,8 @@ public:
 
 private:
   Val getCodeWord(int64_t position);
+  /// What a biased byte holds beyond its code: the bias and any zero point.
+  Val getBias(int64_t position);
   Val getFloatCode(int64_t position);
   /// Two codes, as a vector of f16 or bf16.
   Val getHalfCodes(int64_t position, mlir::Type type);

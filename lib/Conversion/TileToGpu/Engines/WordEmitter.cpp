@@ -44,10 +44,63 @@ Val WordEmitter::getAlignedWord(unsigned source, int64_t index) {
   return words[{source, index}];
 }
 
+/// The rows that share loads also share all but the last permute, which LLVM
+/// then emits once.
+Val WordEmitter::collectWord(const WordSource &source, int64_t index) {
+  WordSource::Columns columns = source.columns.value_or(WordSource::Columns());
+  int64_t bits = columns.bits, perWord = 32 / bits,
+          byte = columns.first / 8 % 4;
+  Ptr start = source.start + source.distance / 4 * (perWord * columns.pitch) +
+              index * perWord * columns.pitch;
+  // The word that has this row's cell of a column.
+  auto load = [&](int64_t column) {
+    if (column >= columns.count)
+      return e.i32(0);
+    Ptr address = start + column * columns.pitch;
+    int64_t bytes = columns.loadedBytes;
+    if (bytes >= 4)
+      return e.loadWords(address, bytes / 4)[columns.first / 32];
+    return e.zeroExtend(
+        e.load(e.builder.getIntegerType(8 * bytes), address, bytes),
+        e.builder.getI32Type());
+  };
+  auto join = [&](Val low, Val high, bool takesUpper) {
+    return permuteBytes(e, low, high, takesUpper ? 0x7632 : 0x5410);
+  };
+  if (bits == 32 || (columns.count == 1 && bits >= 8))
+    return load(0) >> (8 * byte);
+  if (bits == 16) {
+    Val low = load(0);
+    return join(low, load(1), byte != 0);
+  }
+
+  // Cells of less than a byte are cut out of four bytes at a time.
+  int64_t perByte = 8 / bits;
+  auto interleave = [&](int64_t column) {
+    Val low = load(column);
+    if (columns.count <= column + perByte && columns.loadedBytes == 1)
+      return low;
+    return permuteBytes(e, low, load(column + perByte),
+                        byte < 2 ? 0x5140 : 0x7362);
+  };
+  Val word = 0;
+  for (int64_t place : llvm::seq(std::min(perByte, columns.count))) {
+    Val bytes = interleave(place);
+    if (columns.count > place + 2 * perByte || byte % 2 != 0)
+      bytes = join(bytes, interleave(place + 2 * perByte), byte % 2 != 0);
+    if (bits < 8)
+      bytes = (bytes >> (columns.shift + columns.first % 8)) &
+              (((1 << bits) - 1) * int64_t{0x01010101});
+    word = word | (bytes << (place * bits));
+  }
+  return word;
+}
+
 Val WordEmitter::getSourceWord(unsigned source, int64_t index) {
   const WordSource &own = sources[source];
-  Val word = getAlignedWord(source, index);
-  if (sources[source].alignment < 4)
+  Val word =
+      own.columns ? collectWord(own, index) : getAlignedWord(source, index);
+  if (!own.columns && own.alignment < 4)
     word = funnelShift(e, word, getAlignedWord(source, index + 1),
                        own.start.offset * 8);
   if (!own.validBytes)

@@ -16,6 +16,18 @@ struct WordSource {
   std::optional<Val> validBytes;
   /// The bytes from `start` to word 0: whole words.
   Val distance = 0;
+
+  /// Cells that lie a column apart, not side by side.
+  struct Columns {
+    /// Of a cell, and of a period.
+    int64_t bits, count;
+    int64_t pitch;
+    /// What one load takes of a column, and the cell's bit in that: a constant
+    /// and, in a single byte, a variable.
+    int64_t loadedBytes, first;
+    Val shift;
+  };
+  std::optional<Columns> columns;
 };
 
 /// Emits the operations behind `results` as they are first asked for.
@@ -33,6 +45,7 @@ public:
 private:
   Val emit(const WordOp &op);
   Val getAlignedWord(unsigned source, int64_t index);
+  Val collectWord(const WordSource &source, int64_t index);
   Val getSourceWord(unsigned source, int64_t index);
   Val decode(Encoding encoding, Val bits, unsigned width);
 

@@ -79,7 +79,11 @@ matchOperands(linalg::LinalgOp op, OpOperand *input, OpOperand *weights) {
         getDecodedSource(skipRepeat(weights->get(), op.getRank(weights) - 2));
     found.input = input->get();
   }
-  found.quantizedInput = getDecodedSource(found.input);
+  // Activations with other planes are decoded like any prologue.
+  if (Value stored = getDecodedSource(found.input);
+      stored &&
+      cast<QuantizedTensorType>(stored.getType()).getFormat().hasPlainPlanes())
+    found.quantizedInput = stored;
   return found.weights ? std::optional(found) : std::nullopt;
 }
 

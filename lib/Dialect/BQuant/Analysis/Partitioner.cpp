@@ -176,7 +176,8 @@ void Partitioner::storeQuantized(Value value) {
       prepare(scale, quantize.getScale(), false);
     prepare(kernel, quantize.getInput(), true);
   } else {
-    store(op->getOperand(0));
+    for (Value operand : op->getOperands())
+      store(operand);
   }
   if (isa<SliceOp, BitcastOp>(op))
     addView(op);

@@ -33,7 +33,7 @@ LogicalResult Placement::decide(func::FuncOp op) {
 
   for (auto [value, arrays] :
        llvm::zip(op.getArguments(), signature->arguments))
-    storage.add(value, arrays, /*isComputed=*/false);
+    storage.add(value, arrays, shapes, /*isComputed=*/false);
   DenseMap<Value, GlobalArrays> results;
   for (auto [value, arrays] :
        llvm::zip(op.front().back().getOperands(), signature->results))
@@ -70,7 +70,7 @@ LogicalResult Placement::decide(func::FuncOp op) {
       continue;
     for (Value value : inner.getResults()) {
       GlobalArrays arrays = place(value);
-      storage.add(value, arrays, /*isComputed=*/true);
+      storage.add(value, arrays, shapes, /*isComputed=*/true);
       destinations[&inner].append(arrays);
     }
   }
@@ -116,7 +116,7 @@ LogicalResult Placement::readBack(func::FuncOp op) {
       GlobalArrays arrays;
       if (failed(locate(view, buffers, arrays)))
         return refuseInLauncher(view);
-      storage.add(view, arrays, !llvm::all_of(arrays, isArgument));
+      storage.add(view, arrays, shapes, !llvm::all_of(arrays, isArgument));
     } else if (isDispatch(&inner)) {
       auto product = dyn_cast<ProductOp>(inner);
       mlir::ValueRange buffers =

@@ -2,6 +2,7 @@
 
 #include "bquant/Dialect/BQuant/Analysis/Product.h"
 
+#include "bquant/Format/Indexing.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -9,8 +10,12 @@ using namespace mlir;
 namespace bquant {
 
 static StoredMatrices describeMatrices(const QuantizedArray &array) {
-  StoredMatrices matrices{
-      &array.type.getFormat(), {}, array.firstRow, array.rowStep};
+  const Format *stored = &array.type.getFormat(), *decoded = stored;
+  if (stored->findIndexPlane())
+    decoded =
+        &FormatAttr::get(array.type.getContext(), spreadIndexedPlanes(*stored))
+             .getFormat();
+  StoredMatrices matrices{decoded, stored, {}, array.firstRow, array.rowStep};
   for (auto [i, plane] : llvm::enumerate(array.planes))
     matrices.planes.push_back(
         {plane.memory, array.type.getLayout(i), plane.strides.end()[-2],

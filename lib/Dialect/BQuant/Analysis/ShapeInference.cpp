@@ -235,7 +235,7 @@ void ShapeInference::define(Value value, Shape shape) {
     if (ShapedType::isStatic(declared))
       size = agree(size, declared);
   if (auto type = dyn_cast<QuantizedTensorType>(value.getType())) {
-    int64_t block = type.getFormat().block;
+    int64_t block = type.getFormat().getDepthMultiple();
     const Size &depth = shape.back();
     requireIndexable(shape);
     requireMultiple(depth, block, ", the format's block");
@@ -440,7 +440,17 @@ void ShapeInference::visit(Operation *operation) {
       })
       .Case([&](tensor::PadOp op) { yield(inferPad(op)); })
       .Case([&](tensor::ConcatOp op) { yield(inferConcat(op)); })
-      .Case<QuantizeOp, RelayoutOp, BitcastOp, tensor::CastOp>(
+      .Case([&](RelayoutOp op) {
+        Shape shape = result.get(op.getSource());
+        if (op.getColumns())
+          for (auto [dim, size] :
+               llvm::enumerate(result.get(op.getColumns()))) {
+            Size &own = dim + 2 == shape.size() ? shape.back() : shape[dim];
+            own = agree(own, size);
+          }
+        yield(shape);
+      })
+      .Case<QuantizeOp, BitcastOp, tensor::CastOp>(
           [&](auto op) { yield(result.get(op->getOperand(0))); })
       .Case([&](SliceOp op) {
         Shape shape = result.get(op.getSource());

@@ -61,20 +61,20 @@ int64_t GlobalArray::getRowAlignment() const {
 GlobalArray getPackedPlane(QuantizedTensorType type, unsigned plane,
                            const Shape &shape, const Shapes &shapes) {
   const Format &format = type.getFormat();
-  const Layout &layout = type.getLayout(plane);
   Shape bytes = shape;
-  bytes.end()[-2] = ceilDiv(shape.end()[-2], layout.tileRows);
-  Size blocks = format.block == 1 ? shapes.exposeBlocks(shape.back())
-                                  : shape.back() / format.block;
-  bytes.back() = ceilDiv(blocks, layout.tileColumns) *
-                 (layout.tileCells * format.planes[plane].bytes);
+  std::tie(bytes.end()[-2], bytes.back()) = getLines<Size>(
+      format, format.planes[plane], type.getLayout(plane), shape.end()[-2],
+      format.getCellElements(format.planes[plane]) == 1
+          ? shapes.exposeBlocks(shape.back())
+          : shape.back());
   return GlobalArray::getPacked(IntegerType::get(type.getContext(), 8), bytes,
                                 shapes);
 }
 
 int64_t QuantizedArray::getCellAlignment(unsigned plane) const {
-  return std::gcd(planes[plane].getRowAlignment(),
-                  type.getFormat().planes[plane].bytes);
+  int64_t bits = type.getFormat().planes[plane].bits;
+  return bits % 8 == 0 ? std::gcd(planes[plane].getRowAlignment(), bits / 8)
+                       : 1;
 }
 
 GlobalArrays getPackedArrays(Value tensor, const Shapes &shapes) {
@@ -90,10 +90,13 @@ GlobalArrays getPackedArrays(Value tensor, const Shapes &shapes) {
   return {GlobalArray::getPacked(element, shape, shapes)};
 }
 
-void Storage::add(Value tensor, const GlobalArrays &arrays, bool isComputed) {
+void Storage::add(Value tensor, const GlobalArrays &arrays,
+                  const Shapes &shapes, bool isComputed) {
   if (auto type = dyn_cast<QuantizedTensorType>(tensor.getType()))
-    quantized[tensor] = {
-        .type = type, .planes = arrays, .isComputed = isComputed};
+    quantized[tensor] = {.type = type,
+                         .planes = arrays,
+                         .depth = shapes.get(tensor).back(),
+                         .isComputed = isComputed};
   else
     dense[tensor] = arrays.front();
 }
@@ -112,7 +115,7 @@ void Storage::addView(Operation *op, const Shapes &shapes) {
   GlobalArray bytes = getPackedArrays(bitcast, shapes).front();
   bytes.memory = source.memory;
   llvm::copy(llvm::drop_end(source.strides), bytes.strides.begin());
-  add(bitcast, {bytes}, /*isComputed=*/true);
+  add(bitcast, {bytes}, shapes, /*isComputed=*/true);
 }
 
 } // namespace bquant

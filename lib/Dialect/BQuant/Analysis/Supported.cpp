@@ -5,6 +5,7 @@
 #include "bquant/Dialect/BQuant/Analysis/Dataflow.h"
 #include "bquant/Dialect/BQuant/Analysis/Launcher.h"
 #include "bquant/Dialect/BQuant/IR/DispatchOps.h"
+#include "bquant/Format/Verification.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -270,10 +271,9 @@ LogicalResult checkDivisible(func::FuncOp function) {
   for (Type result : function.getResultTypes())
     if (auto type = dyn_cast<QuantizedTensorType>(result))
       for (auto [i, plane] : llvm::enumerate(type.getFormat().planes))
-        if (const Layout &layout = type.getLayout(i);
-            layout.tileCells < layout.tileRows * layout.tileColumns)
-          return function.emitOpError() << "cannot return plane '" << plane.name
-                                        << "', whose blocks share their bytes";
+        if (llvm::Error error = verifyWritable(plane, type.getLayout(i)))
+          return function.emitOpError("returns a tensor, but ")
+                 << toString(std::move(error));
   return success();
 }
 

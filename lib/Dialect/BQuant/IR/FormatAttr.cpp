@@ -135,11 +135,64 @@ private:
       return failure(parseTable(parser, format.tables.back()) ||
                      reportAt(parser, location, verifyTables(format.tables)));
     }
-    format.planes.push_back({name.str()});
-    return failure(
-        parser.parseInteger(format.planes.back().bytes) ||
-        (parser.parseOptionalKeyword("byte") && parser.parseKeyword("bytes")) ||
-        reportAt(parser, location, verifyPlanes(format.planes)));
+    Plane plane{name.str()};
+    if (succeeded(parser.parseOptionalKeyword("index")))
+      plane = {plane.name, 32, Plane::Kind::Index};
+    else if (parseCell(plane) || parseSpan(plane) || parseIndexUse(plane))
+      return failure();
+    format.planes.push_back(plane);
+    return reportAt(parser, location, verifyPlanes(format));
+  }
+
+  ParseResult parseCell(Plane &plane) {
+    int32_t size = 0;
+    StringRef unit;
+    if (parser.parseInteger(size))
+      return failure();
+    if (parser.parseOptionalKeyword(&unit, {"bit", "bits", "byte", "bytes"}))
+      return parser.emitError(parser.getCurrentLocation(),
+                              "expected 'bytes' or 'bits'");
+    plane.bits = int64_t{size} * (unit.starts_with("byte") ? 8 : 1);
+    return success();
+  }
+
+  /// `per row`, `per element` or `per 8 elements`.
+  ParseResult parseSpan(Plane &plane) {
+    SMLoc location = parser.getCurrentLocation();
+    if (parser.parseOptionalKeyword("per"))
+      return success();
+    if (succeeded(parser.parseOptionalKeyword("row"))) {
+      plane.kind = Plane::Kind::PerRow;
+      return success();
+    }
+    if (!given.contains("block"))
+      return parser.emitError(location, "'block' must come before 'per'");
+    int64_t span = 1;
+    if (parser.parseOptionalKeyword("element") &&
+        (parser.parseInteger(span) || parser.parseKeyword("elements")))
+      return failure();
+    if (span != format.block) {
+      plane.kind =
+          span < format.block ? Plane::Kind::PerPart : Plane::Kind::PerRun;
+      plane.span = span;
+    }
+    return success();
+  }
+
+  /// `by groups`.
+  ParseResult parseIndexUse(Plane &plane) {
+    if (parser.parseOptionalKeyword("by"))
+      return success();
+    SMLoc location = parser.getCurrentLocation();
+    StringRef name;
+    if (parser.parseKeyword(&name))
+      return failure();
+    std::optional<unsigned> index = format.findIndexPlane();
+    if (!index || format.planes[*index].name != name)
+      return parser.emitError(location, "no 'plane ")
+             << name << " = index' is declared before this";
+    plane.isIndexed = true;
+    return success();
   }
 
   AsmParser &parser;
@@ -163,8 +216,7 @@ void FormatAttr::print(AsmPrinter &printer) const {
   if (format.group != format.block)
     os << ", group = " << format.group;
   for (const Plane &plane : format.planes)
-    os << ", plane " << plane.name << " = " << plane.bytes
-       << (plane.bytes == 1 ? " byte" : " bytes");
+    os << ", plane " << plane.name << " = " << describeCells(format, plane);
   // Not through the printer, which may be told to leave large constants out.
   AsmState whole(getContext(),
                  OpPrintingFlags().elideLargeElementsAttrs(INT64_MAX));

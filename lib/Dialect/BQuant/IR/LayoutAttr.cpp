@@ -22,14 +22,19 @@ Attribute LayoutAttr::parse(AsmParser &parser, Type) {
   }
   AffineExpr order;
   SmallVector<StringRef, 2> names;
-  if (succeeded(parser.parseOptionalComma()) &&
-      (parser.parseKeyword("order") || parseIndexNames(parser, 2, names) ||
-       parser.parseEqual() || parseIndex(parser, names, order)))
-    return {};
+  bool isKMajor = false;
+  while (!(order && isKMajor) && succeeded(parser.parseOptionalComma())) {
+    if (!isKMajor && succeeded(parser.parseOptionalKeyword("k_major")))
+      isKMajor = true;
+    else if (parser.parseKeyword(order ? "k_major" : "order") ||
+             parseIndexNames(parser, 2, names) || parser.parseEqual() ||
+             parseIndex(parser, names, order))
+      return {};
+  }
   if (parser.parseGreater())
     return {};
   llvm::Expected<Layout> layout =
-      makeLayout(tile[0], tile[1], order, parser.getContext());
+      makeLayout(tile[0], tile[1], order, isKMajor, parser.getContext());
   if (reportAt(parser, location, layout.takeError()))
     return {};
   return get(parser.getContext(), *layout);
@@ -41,7 +46,7 @@ void LayoutAttr::print(AsmPrinter &printer) const {
   os << "<tile = " << layout.tileRows << " x " << layout.tileColumns;
   if (layout.order)
     printIndex(os << ", order(row, col) = ", {"row", "col"}, layout.order);
-  os << '>';
+  os << (layout.isKMajor ? ", k_major>" : ">");
 }
 
 LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,

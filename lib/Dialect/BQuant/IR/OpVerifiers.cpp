@@ -2,6 +2,7 @@
 
 #include "Shapes.h"
 #include "bquant/Dialect/BQuant/IR/Ops.h"
+#include "bquant/Format/Indexing.h"
 #include "bquant/Format/Quantization.h"
 #include "bquant/Format/Verification.h"
 #include "llvm/ADT/StringExtras.h"
@@ -67,9 +68,8 @@ static LogicalResult verifyRatios(Operation *op, ArrayRef<int64_t> repeated,
 
 static LogicalResult verifyWritable(Operation *op, QuantizedTensorType type) {
   for (auto [position, plane] : llvm::enumerate(type.getFormat().planes))
-    if (hasSharedCells(type.getLayout(position)))
-      return op->emitOpError("cannot write plane '")
-             << plane.name << "', whose layout gives several blocks one place";
+    if (llvm::Error error = verifyWritable(plane, type.getLayout(position)))
+      return op->emitOpError(toString(std::move(error)));
   return success();
 }
 
@@ -170,8 +170,20 @@ LogicalResult DequantizeOp::verify() {
 
 LogicalResult RelayoutOp::verify() {
   QuantizedTensorType source = getSource().getType();
-  if (source.getFormatAttr() != getType().getFormatAttr())
+  if (getColumns()) {
+    Shape order = join(source.getBatchShape(), source.getShape().back());
+    llvm::Expected<Format> sorted = getSortedFormat(source.getFormat());
+    if (!sorted)
+      return emitOpError("cannot reorder the columns, as ")
+             << toString(sorted.takeError());
+    sorted->name = getType().getFormat().name;
+    if (*sorted != getType().getFormat())
+      return emitOpError("must give the source's format without its index");
+    if (failed(verifyShape(*this, "'columns'", getColumns(), order)))
+      return failure();
+  } else if (source.getFormatAttr() != getType().getFormatAttr()) {
     return emitOpError("cannot change the format");
+  }
   if (failed(verifyShape(*this, "the result", getResult(),
                          Shape(source.getShape()))))
     return failure();

@@ -176,17 +176,21 @@ private:
       if (failed(verifyStrideList(entry, shape.size() - 1)))
         return failure();
       int64_t stride = cast<StridedLayoutAttr>(entry).getStrides().back();
-      if (ShapedType::isDynamic(stride) || ShapedType::isDynamic(shape.back()))
-        continue;
       const Layout &layout = quantized.getLayout(position);
-      int64_t rowBytes = llvm::divideCeilSigned(shape.back() / format.block,
-                                                layout.tileColumns) *
-                         layout.tileCells * plane.bytes;
-      if (stride < rowBytes)
-        return fail() << "has a row stride of " << stride << ", but a row "
-                      << (layout.isRowMajor() ? "" : "of tiles ")
-                      << "of plane '" << plane.name << "' has " << rowBytes
-                      << " bytes";
+      int64_t rows = quantized.getRows();
+      bool dependsOnRows = layout.isKMajor || plane.kind == Plane::Kind::PerRun;
+      if (ShapedType::isDynamic(stride) ||
+          ShapedType::isDynamic(shape.back()) ||
+          (dependsOnRows && ShapedType::isDynamic(rows)))
+        continue;
+      int64_t lineBytes = getLines(format, plane, layout,
+                                   dependsOnRows ? rows : 1, shape.back())
+                              .second;
+      if (stride < lineBytes)
+        return fail() << "has a row stride of " << stride << ", but a "
+                      << (layout.isKMajor ? "column " : "row ")
+                      << (layout.hasTiles() ? "of tiles " : "") << "of plane '"
+                      << plane.name << "' has " << lineBytes << " bytes";
     }
     return success();
   }

@@ -36,14 +36,21 @@ QuantizedTensorType::verify(function_ref<InFlightDiagnostic()> emitError,
   if (failed(verifySizes([&] { return emitError() << "the tensor "; }, shape)))
     return failure();
   int64_t depth = shape.back();
-  if (ShapedType::isStatic(depth) && (depth == 0 || depth % format.block != 0))
+  int64_t multiple = format.getDepthMultiple();
+  if (ShapedType::isStatic(depth) && (depth == 0 || depth % multiple != 0))
     return emitError() << "K is " << depth
-                       << ", which is not a positive multiple of the block of "
-                       << format.block;
+                       << ", which is not a positive multiple of the "
+                       << (multiple == format.block ? "block"
+                                                    : "shortest block")
+                       << " of " << multiple;
   if (layoutAttrs.size() != format.planes.size())
     return emitError() << "the format has " << format.planes.size()
                        << " planes, but there are " << layoutAttrs.size()
                        << " layouts";
+  for (auto [plane, layout] : llvm::zip_equal(format.planes, layoutAttrs))
+    if (!plane.isMatrix() && !layout.getLayout().isRowMajor())
+      return emitError() << "plane '" << plane.name
+                         << "' has no rows, so it takes no layout";
   return success();
 }
 

@@ -64,11 +64,11 @@ static LogicalResult specializeArgument(BlockArgument argument, ArrayAttr names,
     size = given->second;
     auto type = dyn_cast<QuantizedTensorType>(argument.getType());
     if (type && &size == &shape.back() &&
-        (size == 0 || size % type.getFormat().block))
+        (size == 0 || size % type.getFormat().getDepthMultiple()))
       return emitError(argument.getLoc())
              << "size " << name << " must be a positive multiple of "
-             << type.getFormat().block << ", the format's block, but is "
-             << size;
+             << type.getFormat().getDepthMultiple()
+             << ", the format's block, but is " << size;
   }
   refine(argument, shape);
   return success();

@@ -17,7 +17,7 @@ namespace bquant {
 struct StoredPlane {
   MemoryRef memory;
   Layout layout;
-  /// Bytes from one row (of tiles, in a tiled layout) to the next.
+  /// Bytes from one line of the layout to the next.
   Size rowStride;
   /// A number that divides the offset of every matrix; 0 if there is just one.
   int64_t matrixAlignment = 0;
@@ -33,7 +33,8 @@ struct StoredMatrices {
     return rowStep == 1 && rowRun == 0 && firstRow % height == 0;
   }
 
-  const Format *format = nullptr;
+  /// As threads decode it, with indexed planes spread, and as it is stored.
+  const Format *format = nullptr, *storedFormat = nullptr;
   llvm::SmallVector<StoredPlane, 2> planes;
   int64_t firstRow = 0;
   int64_t rowStep = 1;

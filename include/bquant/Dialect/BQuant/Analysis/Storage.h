@@ -17,7 +17,7 @@ using MemoryRef = LaunchArgument;
 MemoryRef reserve(Size &total, const Size &bytes);
 
 /// An array in global memory: a dense tensor, or a plane as an array of bytes
-/// whose last dimension is a row (of tiles, in a tiled layout).
+/// whose last dimension is a line of its layout.
 struct GlobalArray {
   MemoryRef memory;
   mlir::Type element;
@@ -54,6 +54,8 @@ GlobalArrays getPackedArrays(mlir::Value tensor, const Shapes &shapes);
 struct QuantizedArray {
   QuantizedTensorType type;
   GlobalArrays planes;
+  /// K.
+  Size depth = 0;
   int64_t firstRow = 0;
   int64_t rowStep = 1;
   /// Whether a kernel in flight may be writing it, whatever the caller says of
@@ -69,7 +71,8 @@ struct Storage {
   llvm::DenseMap<mlir::Value, GlobalArray> dense;
   llvm::DenseMap<mlir::Value, QuantizedArray> quantized;
 
-  void add(mlir::Value tensor, const GlobalArrays &arrays, bool isComputed);
+  void add(mlir::Value tensor, const GlobalArrays &arrays, const Shapes &shapes,
+           bool isComputed);
   /// Adds the result of a `bquant.slice` or `bquant.bitcast` of a stored value.
   void addView(mlir::Operation *op, const Shapes &shapes);
 };
