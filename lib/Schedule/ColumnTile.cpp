@@ -97,6 +97,7 @@ void groupRows(Geometry &geometry, const ColumnRows &rows) {
 /// rows are `rowBits` apart, and lanes that share segments `apart` columns.
 static int64_t countWavefronts(const PlaneTile &tile, const Schedule &schedule,
                                int64_t rowBits, int64_t apart) {
+  int64_t partner = apart / tile.wordColumns * tile.wordPitch;
   int64_t width = std::max<int64_t>(tile.loadedRows > 1 ? rowBits / 8 : 0, 4),
           lanesAtOnce = 4 * kWarpSize / width, total = 0;
   for (int64_t first = 0; first < kWarpSize; first += lanesAtOnce) {
@@ -106,7 +107,7 @@ static int64_t countWavefronts(const PlaneTile &tile, const Schedule &schedule,
       int64_t place = (lane / schedule.depthLanes * rowBits / 8 +
                        lane % schedule.depthLanes / schedule.segmentLanes *
                            tile.periodPitch +
-                       lane % schedule.segmentLanes * apart * tile.pitch) /
+                       lane % schedule.segmentLanes * partner) /
                       width;
       banks[place % lanesAtOnce].insert(place);
       most = std::max(most, banks[place % lanesAtOnce].size());
@@ -119,17 +120,21 @@ static int64_t countWavefronts(const PlaneTile &tile, const Schedule &schedule,
 static void choosePitches(PlaneTile &tile, const Schedule &schedule,
                           int64_t rowBits, int64_t apart) {
   int64_t least = divideCeilSigned(tile.columnBytes, kPieceBytes) * kPieceBytes;
-  // Wavefronts, then the two pitches.
-  std::array<int64_t, 3> best = {INT64_MAX};
+  // Wavefronts, then the pitches.
+  std::array<int64_t, 4> best = {INT64_MAX};
   for (tile.pitch = least;
        tile.pitch <= least + std::min<int64_t>(least / 4, 96);
        tile.pitch += kPieceBytes)
-    for (int64_t gap : {0, 16, 32, 64}) {
-      tile.periodPitch = tile.periodColumns * tile.pitch + gap;
-      best = std::min(best, {countWavefronts(tile, schedule, rowBits, apart),
-                             tile.periodPitch, tile.pitch});
-    }
-  std::tie(tile.wavefronts, tile.periodPitch, tile.pitch) =
+    for (int64_t wordGap : {0, 32})
+      for (int64_t periodGap : {0, 16, 32, 64}) {
+        tile.wordPitch = tile.wordColumns * tile.pitch + wordGap;
+        tile.periodPitch = tile.periodColumns * tile.pitch +
+                           tile.periodColumns / tile.wordColumns * wordGap +
+                           periodGap;
+        best = std::min(best, {countWavefronts(tile, schedule, rowBits, apart),
+                               tile.periodPitch, tile.wordPitch, tile.pitch});
+      }
+  std::tie(tile.wavefronts, tile.periodPitch, tile.wordPitch, tile.pitch) =
       std::tuple_cat(best);
 }
 
@@ -175,6 +180,7 @@ PlaneTile getColumnTile(const Geometry &geometry, const ColumnRows &grouping,
     tile.loadedRows = geometry.loadedRows;
 
   bool isPerRow = cells.kind == Plane::Kind::PerRow;
+  tile.wordColumns = 32 / cells.bits;
   tile.periodColumns = isPerRow ? 1 : period / elements;
   int64_t periods = isPerRow ? 1 : schedule.tileDepth / period;
   tile.rowBytes =
@@ -184,9 +190,9 @@ PlaneTile getColumnTile(const Geometry &geometry, const ColumnRows &grouping,
                     geometry.loadedRows,
                 8 / elements);
   // The last word of a period may reach past its columns.
-  int64_t perWord = 32 / cells.bits;
-  int64_t beyond =
-      tile.periodColumns > perWord ? -tile.periodColumns & (perWord - 1) : 0;
+  int64_t beyond = tile.periodColumns > tile.wordColumns
+                       ? -tile.periodColumns & (tile.wordColumns - 1)
+                       : 0;
   tile.bytes = periods * tile.periodPitch + beyond * tile.pitch;
   return tile;
 }

@@ -34,6 +34,12 @@ Val PlaneTile::getOffset(Val row, Val byte) const {
          ScaleAtom::getOffset(row) + byte % ScaleAtom::kScales;
 }
 
+Val PlaneTile::getColumnOffset(Val column) const {
+  int64_t wordGap = wordPitch - wordColumns * pitch;
+  return column * pitch + column % periodColumns / wordColumns * wordGap +
+         column / periodColumns * (periodPitch - periodColumns * pitch);
+}
+
 /// Whether each aligned run of `bytes` in a row is one in the layout too.
 static bool keepsRuns(const Layout &layout, int64_t cellBytes, int64_t bytes) {
   if (cellBytes % bytes == 0)

@@ -50,7 +50,7 @@ DecodedSliceCost::DecodedSliceCost(const Geometry &geometry) {
     if (tile.arrangement == PlaneTile::Arrangement::Columns) {
       // Each column is loaded for several rows, and permutes make words of
       // them.
-      double cells = loaded * static_cast<double>(std::min(32 / plane.bits,
+      double cells = loaded * static_cast<double>(std::min(tile.wordColumns,
                                                            tile.periodColumns));
       own = cells / static_cast<double>(tile.loadedRows);
       rowInstructions +=

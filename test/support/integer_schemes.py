@@ -9,7 +9,6 @@ import numpy as np
 from safetensors.numpy import save_file
 
 
-
 @dataclass
 class Layer:
     """The first of `tensors` holds the codes. `settings` is the `quantization_config`."""

@@ -48,9 +48,11 @@ struct PlaneTile {
   /// The bytes of a period, and of a row of the tile.
   int64_t periodBytes = 0;
   int64_t rowBytes = 0;
-  /// For columns: the most bytes that the pieces of one take, their number in a
-  /// period, and the bytes from one period to the next.
-  int64_t columnBytes = 0, periodColumns = 0, periodPitch = 0;
+  /// For columns: the most bytes that the pieces of one take.
+  int64_t columnBytes = 0;
+  /// For columns: how many make a word of a row, and a period, and the bytes
+  /// from one of those to the next.
+  int64_t wordColumns = 0, periodColumns = 0, wordPitch = 0, periodPitch = 0;
   /// For columns: whether row r of every tile lies where row r of a matrix
   /// does.
   bool startsPieces = false;
@@ -91,10 +93,7 @@ struct PlaneTile {
   /// Where a byte of a row is in a tile.
   Val getOffset(Val row, Val byte) const;
   /// Where a column is in a tile of columns.
-  Val getColumnOffset(Val column) const {
-    return column * pitch +
-           column / periodColumns * (periodPitch - periodColumns * pitch);
-  }
+  Val getColumnOffset(Val column) const;
 };
 
 /// The most bytes, up to 16, whose aligned runs in a row are runs in `layout`

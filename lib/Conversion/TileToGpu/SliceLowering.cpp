@@ -95,10 +95,13 @@ SmallVector<WordSource, 2> SliceLowering::locatePeriod(WeightCopier &copier,
       source.start = source.start +
                      ((isPerRow ? 0 : period * tile.periodPitch) + (bit >> 3));
       int64_t loadedBits = tile.loadedRows * cells.bits;
-      source.columns = {
-          cells.bits,         tile.periodColumns,
-          tile.pitch,         std::max<int64_t>(loadedBits / 8, 1),
-          place * cells.bits, loadedBits < 8 ? bit & 7 : 0};
+      source.columns = {cells.bits,
+                        tile.periodColumns,
+                        tile.pitch,
+                        tile.wordPitch,
+                        std::max<int64_t>(loadedBits / 8, 1),
+                        place * cells.bits,
+                        loadedBits < 8 ? bit & 7 : 0};
     } else {
       source.start = source.start +
                      (inTile * tile.pitch + period * tile.periodBytes) +

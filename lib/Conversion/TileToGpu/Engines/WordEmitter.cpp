@@ -48,10 +48,9 @@ Val WordEmitter::getAlignedWord(unsigned source, int64_t index) {
 /// then emits once.
 Val WordEmitter::collectWord(const WordSource &source, int64_t index) {
   WordSource::Columns columns = source.columns.value_or(WordSource::Columns());
-  int64_t bits = columns.bits, perWord = 32 / bits,
-          byte = columns.first / 8 % 4;
-  Ptr start = source.start + source.distance / 4 * (perWord * columns.pitch) +
-              index * perWord * columns.pitch;
+  int64_t bits = columns.bits, byte = columns.first / 8 % 4;
+  Ptr start = source.start + source.distance / 4 * columns.wordPitch +
+              index * columns.wordPitch;
   // The word that has this row's cell of a column.
   auto load = [&](int64_t column) {
     if (column >= columns.count)

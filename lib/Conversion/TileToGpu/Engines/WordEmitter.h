@@ -21,7 +21,8 @@ struct WordSource {
   struct Columns {
     /// Of a cell, and of a period.
     int64_t bits, count;
-    int64_t pitch;
+    /// From column to column, and from word to word.
+    int64_t pitch, wordPitch;
     /// What one load takes of a column, and the cell's bit in that: a constant
     /// and, in a single byte, a variable.
     int64_t loadedBytes, first;
