@@ -160,8 +160,19 @@ def BQuant_RelayoutOp : BQuant_Op<"relayout", [Pure]> {
     without the index, and `columns` has the source's shape without the rows.
 
     ```mlir
-    %r = bquant.relayout %w columns(%order : tensor<4096xi32>)
-        : !bquant.tensor<4096x4096, #shuffled> to !bquant.tensor<4096x4096, #sorted>
+    #shuffled = #bquant.format<block = 32, plane groups = index,
+      plane codes = 1 byte per element, plane scales = 2 bytes by groups,
+      scale(g) = f16(scales, byte 0), code(i) = i8(codes, byte i)>
+    #sorted = #bquant.format<block = 32,
+      plane codes = 1 byte per element, plane scales = 2 bytes,
+      scale(g) = f16(scales, byte 0), code(i) = i8(codes, byte i)>
+
+    func.func @sort(%w: !bquant.tensor<64x256, #shuffled>, %order: tensor<256xi32>)
+        -> !bquant.tensor<64x256, #sorted> {
+      %r = bquant.relayout %w columns(%order : tensor<256xi32>)
+          : !bquant.tensor<64x256, #shuffled> to !bquant.tensor<64x256, #sorted>
+      return %r : !bquant.tensor<64x256, #sorted>
+    }
     ```
   }];
   let arguments = (ins BQuant_QuantizedTensorType:$source,

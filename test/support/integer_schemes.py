@@ -110,7 +110,7 @@ def int8(rng, shape, strategy="channel"):
 
 
 def bitsandbytes(rng, shape, kind="nf4", block=64, nested=0, storage=np.uint8, changes=()):
-    levels = rng.uniform(-1, 1, 16).astype(np.float32)
+    levels = np.sin(np.arange(16, dtype=np.float32) + (kind == "fp4"))
     codes = rng.integers(0, 16, np.prod(shape), np.uint8)
     blocks = np.arange(codes.size) // block
     absmax = rng.uniform(0.1, 2, blocks[-1] + 1).astype(np.float32)

@@ -118,7 +118,8 @@ static double getCode(const DecodePlan &plan, uint32_t word, int64_t place) {
   case CodeKind::E4M3Bytes:
     return decodeBits(Encoding::E4M3, bits, width);
   case CodeKind::F16Pair:
-    return decodeBits(Encoding::F16, bits, width);
+    return decodeBits(Encoding::F16, bits, width) *
+           static_cast<double>(plan.halfFactor);
   case CodeKind::BF16Pair:
     return decodeBits(Encoding::BF16, bits, width);
   case CodeKind::Float:
