@@ -69,13 +69,32 @@ std::optional<Regex> parsePattern(StringRef pattern) {
   constexpr size_t kLongest = 4096;
   if (pattern.size() > kLongest || pattern.contains('{'))
     return std::nullopt;
-  SmallVector<StringRef> parts;
-  pattern.split(parts, "\\d");
-  std::string portable = join(parts, "[0-9]");
+  constexpr std::pair<StringLiteral, StringLiteral> kSpellings[] = {
+      {"(?:", "("},
+      {"\\A", "^"},
+      {"\\Z", "$"},
+      {"\\d", "[0-9]"},
+      {"\\w", "[[:alnum:]_]"}};
+  std::string portable;
+  for (bool isInSet = false; !pattern.empty();) {
+    const auto *known = find_if(kSpellings, [&](const auto &it) {
+      return pattern.starts_with(it.first);
+    });
+    if (known != std::end(kSpellings) && !isInSet) {
+      portable += known->second;
+      pattern = pattern.drop_front(known->first.size());
+      continue;
+    }
+    StringRef token = pattern.take_front(pattern.front() == '\\' ? 2 : 1);
+    if (pattern.starts_with("(?") ||
+        (token.size() == 2 && (isInSet || isAlnum(token.back()))))
+      return std::nullopt;
+    isInSet = isInSet ? token != "]" : token == "[";
+    portable += token;
+    pattern = pattern.drop_front(token.size());
+  }
   Regex parsed("^(" + portable + ")");
-  if (!parsed.isValid() || Regex(R"(\\[[:alnum:]]|\(\?)").match(portable))
-    return std::nullopt;
-  return parsed;
+  return parsed.isValid() ? std::optional(std::move(parsed)) : std::nullopt;
 }
 
 void ModelSettings::addOverride(StringRef target,

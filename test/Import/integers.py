@@ -99,7 +99,7 @@ def test_settings_of_single_layers():
 
     wide, narrow = packed(rng, (8, 64), 8, -1, symmetric=True), packed(rng, (8, 64))
     groups = narrow.settings["config_groups"]
-    groups["1"] = wide.settings["config_groups"]["0"] | {"targets": ["re:a"]}
+    groups["1"] = wide.settings["config_groups"]["0"] | {"targets": [r"re:^(?:a|c)\d*\Z"]}
     models.append((wide, narrow, {"quantization_config": narrow.settings}))
 
     for wide, narrow, config in models:

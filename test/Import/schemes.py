@@ -102,7 +102,7 @@ def test_rotations():
         groups = {"R4": {"apply": [{"targets": [target], "location": location}]}}
         folder = model(layers, quantized(transform_config={"config_groups": groups}))
         assert imported(folder) == left
-    for target in ("Linear", r"re:mlp\.\w+"):
+    for target in ("Linear", "re:(?!mlp)"):
         groups = {"R4": {"apply": [{"targets": [target], "location": "input"}]}}
         folder = model(layers, quantized(transform_config={"config_groups": groups}))
         refused(folder, "mlp.up.weight", ["rotation", "'R4' of 'transform_config'"])
