@@ -39,7 +39,8 @@ _LEVELS = [round(step / 7.5 - 1, 4) for step in range(16)]
 # What follows the shape in the types that quant-import gives for 4 bits in groups of 128, and for
 # NF4 with nested scales. A table's values do not bear on the time.
 STORED_TYPES = {
-    "gptq": f"""#bquant.format<block = 128, plane codes = 4 bytes per 8 elements, {_ZERO_POINTS} - 1>,
+    "gptq": f"""#bquant.format<block = 128, plane codes = 4 bytes per 8 elements,
+  {_ZERO_POINTS} - 1>,
   codes = k_major, scales = k_major, zeros = #bquant.layout<tile = 8 x 1, k_major>""",
     "awq": f"""#bquant.format<block = 128, plane codes = 4 bits per element, {_ZERO_POINTS}>,
   codes = {_AWQ_ROWS}, scales = k_major, zeros = {_AWQ_ROWS}""",

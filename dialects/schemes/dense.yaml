@@ -2,7 +2,7 @@
 
 schemes:
   - name: dense
-    codes: [weight, kernel, "*"]
+    codes: [weight, weight_packed, blocks, kernel, "*"]
     k_major: by_model
     steps:
       - {tensor: data, types: [f32, f16, bf16], shape: "M, K"}

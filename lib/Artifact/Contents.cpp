@@ -53,7 +53,9 @@ static void readSource(Entry &entry, func::FuncOp source) {
           (buffer.isResult ? source.getResultTypes()
                            : source.getArgumentTypes())[buffer.operand]);
     entry.formats.push_back(type ? type.getFormat().name : "");
-    if (type && !buffer.plane && !buffer.tensor.empty())
+    // A matrix goes by the tensor of its first plane, unless that is an index.
+    if (type && !buffer.tensor.empty() &&
+        buffer.plane == (type.getFormat().findIndexPlane() == 0U ? 1 : 0))
       tensors.insert(buffer.tensor);
   }
   entry.tensors.assign(tensors.begin(), tensors.end());

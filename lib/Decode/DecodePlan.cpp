@@ -276,7 +276,9 @@ static void planFloatCodes(TermPlanner &terms, int64_t period,
     plan.codes.push_back(code);
   }
   plan.fallbackReason =
-      hasSegments(format)
+      format.findIndexPlane()
+          ? "each follows an index, until bquant.relayout sorts them"
+      : hasSegments(format)
           ? "its codes are not small multiples of one power of two"
           : "a group is not a multiple of 8 elements";
 }

@@ -155,6 +155,11 @@ def test_a_companion_is_never_a_matrix():
         expect_refusal("quant-import", model(layer), saying="no weights to import")
 
 
+def test_a_dense_matrix_may_have_any_name():
+    names = {"pos_blocks", "a.weight_packed", "table", "b.weight"}
+    assert imported(model(dict.fromkeys(names, ones(4, 8)))) == names
+
+
 def test_configs_as_saved():
     layer = {"c_fc.weight": ones(4, 4)}
     text = '\ufeff{"limit": [-Infinity, Infinity, NaN], "note": "NaN\\"",\r\n"model_type": "gpt2"}'
