@@ -6,8 +6,11 @@
 #   BQUANT_LIBDEVICE         the path of libdevice, the GPU's math library
 #   BQUANT_CUDA_WHEEL_DIR    where the wheels put their bin and include folders
 
+# pip's build environment is not the interpreter's own.
 execute_process(
-  COMMAND ${Python3_EXECUTABLE} -c "import sysconfig; print(sysconfig.get_path('purelib'))"
+  COMMAND ${Python3_EXECUTABLE} -c [[import os, sys, sysconfig
+print(next((path for path in sys.path if os.path.isdir(path + '/nvidia/cu13')),
+           sysconfig.get_path('purelib')))]]
   OUTPUT_VARIABLE site_packages OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 set(BQUANT_CUDA_WHEEL_DIR ${site_packages}/nvidia/cu13)
 

@@ -1,8 +1,5 @@
 # What `cmake --install` and `cpack` deliver.
 
-include(CMakePackageConfigHelpers)
-set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/BQuant)
-
 get_property(tools GLOBAL PROPERTY BQUANT_TOOLS)
 install(TARGETS ${tools} EXPORT BQuantTools)
 install(EXPORT BQuantTools NAMESPACE BQuant:: DESTINATION ${package_dir})
@@ -21,13 +18,6 @@ install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE
 install(DIRECTORY docs examples tuning DESTINATION ${CMAKE_INSTALL_DATADIR}/bquant
         USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/bquant)
-
-configure_package_config_file(cmake/BQuantConfig.cmake.in package/BQuantConfig.cmake
-                              INSTALL_DESTINATION ${package_dir})
-write_basic_package_version_file(package/BQuantConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/BQuantKernels.cmake ${PROJECT_BINARY_DIR}/package/BQuantConfig.cmake
-              ${PROJECT_BINARY_DIR}/package/BQuantConfigVersion.cmake
-        DESTINATION ${package_dir})
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_STRIP_FILES ON)

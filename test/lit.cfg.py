@@ -38,7 +38,7 @@ config.environment["PYTHONPATH"] = f"{source}/test/support{os.pathsep}{source}/p
 # lit already runs one test on each core.
 config.environment["OPENBLAS_NUM_THREADS"] = "1"
 for name, value in os.environ.items():
-    if name == "HOME" or name.startswith(("BQUANT_", "CUDA_", "HF_", "SSL_")):
+    if name == "HOME" or name.startswith(("BQUANT_", "CUDA_", "HF_", "PIP_", "SSL_")):
         config.environment[name] = value
 config.environment["BQUANT_CACHE_DIR"] = str(build / "test" / "cache")
 
@@ -62,6 +62,8 @@ config.substitutions.append(
 if (build / "llama" / "cpu" / "bquant" / "libggml-bquant.so").exists():
     config.available_features.add("llama")
 config.environment["BQUANT_LLAMA_BUILD"] = str(build / "llama" / "cpu")
+if any(build.glob("dist/*.whl")):
+    config.available_features.add("wheel")
 if has_gpu():
     config.available_features.add("gpu")
 # These are too large for scripts/setup. Install them into .venv to run the tests that need them.

@@ -2,10 +2,11 @@
 
 import functools
 import hashlib
+import operator
 import os
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import torch
 from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 from ._abi import Flags
+from ._compiler import build_library
 from ._library import Function, Library
 from ._signature import Buffer, Plan, View, get_element_bytes
 
@@ -89,9 +91,9 @@ class Op:
     """
 
     def __init__(
-        self, registry: torch.library.Library, name: str, function: Function, path: Path
+        self, registry: torch.library.Library, name: str, function: Function, owner: "Ops"
     ) -> None:
-        self._path = path
+        self._owner = owner
         self.function = function
         self.signature = function.signature
         self._prepare = functools.lru_cache(maxsize=256)(self._prepare_uncached)
@@ -129,7 +131,7 @@ class Op:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # An op is registered once, so copies of a module share it.
-        return _find_op, (self._path, self.signature.name)
+        return operator.getitem, (self._owner, self.signature.name)
 
     @staticmethod
     def _remember(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
@@ -197,25 +199,27 @@ class Op:
 
 
 class Ops(Mapping[str, Op]):
-    """The functions of one library, by name. Get it from `load`."""
+    """The functions of one library, by name. Get it from `load` or `bquant.compile`."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, recipe: tuple[Callable[..., "Ops"], Any]) -> None:
+        """`recipe` is a function and its arguments, which give these ops in any process."""
         self.library = library
+        self._recipe = recipe
         # torch.compile's caches know an op by its name, which must change when its shapes do.
-        digest = hashlib.sha256(os.fsencode(library.path) + library.description.encode())
+        digest = hashlib.sha256((ascii(recipe[1]) + library.description).encode())
         self._registry = torch.library.Library(f"bquant_{digest.hexdigest()[:12]}", "DEF")
         self._ops = {
             name: Op(
                 self._registry,
                 re.sub(r"\W", "_", f"f{i}_{name}", flags=re.ASCII),
                 function,
-                library.path,
+                self,
             )
             for i, (name, function) in enumerate(library.items())
         }
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return load, (self.library.path,)
+        return self._recipe
 
     def __getitem__(self, name: str) -> Op:
         return self._ops[self.library[name].signature.name]
@@ -233,7 +237,7 @@ class Ops(Mapping[str, Op]):
 
 @functools.cache
 def _load_once(path: Path) -> Ops:
-    return Ops(Library(path))
+    return Ops(Library(path), (load, (path,)))
 
 
 def load(path: str | os.PathLike[str]) -> Ops:
@@ -241,5 +245,13 @@ def load(path: str | os.PathLike[str]) -> Ops:
     return _load_once(Path(path).resolve())
 
 
-def _find_op(path: Path, name: str) -> Op:
-    return load(path)[name]
+@functools.cache
+def _compile_once(text: str, flags: tuple[str, ...]) -> Ops:
+    return Ops(build_library(text, flags), (_compile_once, (text, flags)))
+
+
+def _get_current_target() -> str:
+    if not torch.cuda.is_available():
+        raise RuntimeError("there is no CUDA device to compile for; name a target")
+    major, minor = torch.cuda.get_device_capability()
+    return f"sm_{major}{minor}" + ("a" if major > 8 else "")

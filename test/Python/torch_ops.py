@@ -4,6 +4,7 @@
 
 import copy
 import pickle
+import sys
 from pathlib import Path
 from unittest import TestCase
 
@@ -142,6 +143,18 @@ def test_copies_of_a_module():
         assert twin.codes.data_ptr() != codes.data_ptr()
         x = floats(2, 128)
         check_linear(twin.op(twin.codes, scales, x), x)
+
+
+def test_ops_from_text():
+    text = Path("k.mlir").read_text()
+    compiled = bquant.compile(text, target=target, max_columns=4)
+    assert bquant.compile(text, target=target, max_columns=4) is compiled
+    x = floats(2, 128)
+    check_linear(compiled["linear"](codes, scales, x), x)
+    # Another process has no such file, and compiles the text again.
+    Path("op.pickle").write_bytes(pickle.dumps(compiled["linear"]))
+    script = "import pickle; print(pickle.load(open('op.pickle', 'rb')).op)"
+    assert run(sys.executable, "-c", script).stdout.strip() == str(compiled["linear"].op)
 
 
 def check_graph_and_stream():

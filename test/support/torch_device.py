@@ -11,8 +11,7 @@ import bquant.torch
 def choose_device():
     """Returns the device, and the target to compile for."""
     if torch.cuda.is_available():
-        major, minor = torch.cuda.get_device_capability()
-        return "cuda", f"sm_{major}{minor}" + ("a" if major > 8 else "")
+        return "cuda", bquant.torch._get_current_target()
     bquant.torch._check_devices = lambda function, tensors: tensors[0].device
     torch.cuda.device = contextlib.nullcontext
     torch.cuda.current_stream = lambda device=None: SimpleNamespace(cuda_stream=0)

@@ -20,13 +20,6 @@ namespace cl = llvm::cl;
 using llvm::formatv;
 using llvm::outs;
 
-static cl::OptionCategory category("quant-format options");
-static cl::opt<std::string> subject(cl::Positional, cl::cat(category),
-                                    cl::desc("[built-in name | file.mlir]"));
-static cl::opt<bool> wantsDefinition(
-    "definition", cl::cat(category),
-    cl::desc("Print only the definition, to copy into a .mlir file"));
-
 using NamedAttrs = SmallVector<std::pair<std::string, Attribute>>;
 
 static double getBitsPerWeight(const Format &format) {
@@ -80,7 +73,8 @@ static void describe(StringRef name, const Layout &layout) {
 
 /// The formats and layouts that a file gives an alias, whether it uses them or
 /// not.
-static FailureOr<NamedAttrs> readAliases(MLIRContext &context) {
+static FailureOr<NamedAttrs> readAliases(MLIRContext &context,
+                                         const std::string &subject) {
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler handler(sources, &context);
   // A module keeps no aliases, so the text is parsed again to record them.
@@ -101,7 +95,8 @@ static FailureOr<NamedAttrs> readAliases(MLIRContext &context) {
   return found;
 }
 
-static FailureOr<NamedAttrs> findSubjects(MLIRContext &context) {
+static FailureOr<NamedAttrs> findSubjects(MLIRContext &context,
+                                          const std::string &subject) {
   for (StringRef name : getBuiltinFormatNames())
     if (name.equals_insensitive(subject))
       return NamedAttrs{{name.str(), lookupBuiltinFormat(&context, name)}};
@@ -109,7 +104,7 @@ static FailureOr<NamedAttrs> findSubjects(MLIRContext &context) {
     if (name.equals_insensitive(subject))
       return NamedAttrs{{name.str(), lookupBuiltinLayout(&context, name)}};
   if (subject == "-" || StringRef(subject).contains('.'))
-    return readAliases(context);
+    return readAliases(context, subject);
   llvm::WithColor::error() << "'" << subject
                            << "' is neither a .mlir file nor built in; "
                               "quant-format alone lists what is\n";
@@ -118,6 +113,12 @@ static FailureOr<NamedAttrs> findSubjects(MLIRContext &context) {
 
 int main(int argc, char **argv) {
   Tool program("quant-format", argc, argv);
+  cl::OptionCategory category("quant-format options");
+  cl::opt<std::string> subject(cl::Positional, cl::cat(category),
+                               cl::desc("[built-in name | file.mlir]"));
+  cl::opt<bool> wantsDefinition(
+      "definition", cl::cat(category),
+      cl::desc("Print only the definition, to copy into a .mlir file"));
   cl::HideUnrelatedOptions(category);
   cl::ParseCommandLineOptions(
       argc, argv,
@@ -132,7 +133,7 @@ int main(int argc, char **argv) {
     return program.finish(llvm::Error::success());
   }
 
-  FailureOr<NamedAttrs> subjects = findSubjects(context);
+  FailureOr<NamedAttrs> subjects = findSubjects(context, subject);
   if (failed(subjects))
     return 1;
   llvm::ListSeparator separator("\n");

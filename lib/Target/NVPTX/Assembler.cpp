@@ -7,6 +7,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 
@@ -18,10 +19,18 @@ Expected<std::string> findPtxas() {
   if (std::optional<std::string> home = sys::Process::GetEnv("CUDA_HOME"))
     if (auto path = sys::findProgramByName("ptxas", {*home + "/bin"}))
       return *path;
-  if (auto path = sys::findProgramByName("ptxas"))
+  // A relative path leads from the program to one that was installed with it.
+  SmallString<128> own(BQUANT_PTXAS);
+  bool isBundled = sys::path::is_relative(own);
+  sys::path::make_absolute(
+      sys::path::parent_path(sys::fs::getMainExecutable(nullptr, nullptr)),
+      own);
+  bool hasOwn = sys::fs::can_execute(own);
+  if (auto path = sys::findProgramByName("ptxas");
+      path && !(isBundled && hasOwn))
     return *path;
-  if (sys::fs::can_execute(BQUANT_PTXAS))
-    return BQUANT_PTXAS;
+  if (hasOwn)
+    return own.str().str();
   return createStringError("cannot find ptxas; put it on PATH, or set "
                            "CUDA_HOME to a CUDA Toolkit");
 }

@@ -1,4 +1,9 @@
 bquant_add_library(BQuantNVPTX BQuantKernelToLLVM BQuantSupport)
+if(SKBUILD)
+  # From bquant/bin, where NVIDIA's wheels lie. libdevice is found beside ptxas.
+  set(BQUANT_PTXAS ../../nvidia/cu13/bin/ptxas)
+  set(BQUANT_LIBDEVICE "")
+endif()
 set_source_files_properties(Assembler.cpp PROPERTIES
                             COMPILE_DEFINITIONS BQUANT_PTXAS="${BQUANT_PTXAS}")
 set_source_files_properties(Libdevice.cpp PROPERTIES

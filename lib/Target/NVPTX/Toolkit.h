@@ -13,7 +13,8 @@ namespace bquant {
 llvm::Error inlineLibdevice(llvm::Module &module, llvm::TargetMachine &machine,
                             const Target &target, llvm::StringRef prefix);
 
-/// That of $CUDA_HOME, else the first on $PATH, else the build's.
+/// That of $CUDA_HOME, else the wheel's, else the first on $PATH, else the
+/// build's.
 llvm::Expected<std::string> findPtxas();
 
 } // namespace bquant
