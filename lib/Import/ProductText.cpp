@@ -71,11 +71,10 @@ public:
     text.signature =
         formatv("(\n    {0})\n    -> ({1} {{bquant.name = \"y\", {2}})",
                 join(arguments, ",\n    "), y, getDims(R"(, "")"));
-    body += formatv("  %y = bquant.matmul {0}, {1}{2}\n"
-                    "      : {3}, {4} -> {5}\n"
-                    "  return %y : {5}\n",
-                    w.value, x.value, clauses, w.type, x.type, y);
-    text.body = body;
+    text.body += formatv("  %y = bquant.matmul {0}, {1}{2}\n"
+                         "      : {3}, {4} -> {5}\n"
+                         "  return %y : {5}\n",
+                         w.value, x.value, clauses, w.type, x.type, y);
   }
 
   FunctionText text;
@@ -127,12 +126,12 @@ private:
     Operand result{"%" + name.str(), getActivationType(element)};
     std::string sizes;
     for (int dim : seq(1 + weights.hasExperts())) {
-      body += formatv("  %{0}_c{1} = arith.constant {1} : index\n"
-                      "  %{0}_size{1} = tensor.dim {2}, %{0}_c{1} : {3}\n",
-                      name, dim, x.value, x.type);
+      text.body += formatv("  %{0}_c{1} = arith.constant {1} : index\n"
+                           "  %{0}_size{1} = tensor.dim {2}, %{0}_c{1} : {3}\n",
+                           name, dim, x.value, x.type);
       sizes += formatv("{0}%{1}_size{2}", dim ? ", " : "", name, dim);
     }
-    body += formatv(
+    text.body += formatv(
         "  %{0}_empty = tensor.empty({1}) : {2}\n"
         "  %{0} = linalg.generic {{iterator_types = [{3}], indexing_maps = [\n"
         "      affine_map<({4}) -> ({4})>, affine_map<({4}) -> (k)>, "
@@ -182,7 +181,7 @@ private:
 
   /// The scale at which the largest block of `x` takes the largest e4m3.
   Operand measureScale(const Operand &x) {
-    body +=
+    text.body +=
         formatv("  // The tensor scale is the largest magnitude over 6 * 448, "
                 "kept normal and finite.\n"
                 "  %least = arith.constant dense<1.0e-34> : tensor<f32>\n"
@@ -215,12 +214,12 @@ private:
     std::string divisor = stored.value;
     if (stored.type != type) {
       divisor += "_f32";
-      body += formatv("  {0} = arith.extf {1} : {2} to {3}\n", divisor,
-                      stored.value, stored.type, type);
+      text.body += formatv("  {0} = arith.extf {1} : {2} to {3}\n", divisor,
+                           stored.value, stored.type, type);
     }
-    body += formatv("  %{0}_one = arith.constant dense<1.0> : {1}\n"
-                    "  %{0}_inverse = arith.divf %{0}_one, {2} : {1}\n",
-                    name, type, divisor);
+    text.body += formatv("  %{0}_one = arith.constant dense<1.0> : {1}\n"
+                         "  %{0}_inverse = arith.divf %{0}_one, {2} : {1}\n",
+                         name, type, divisor);
     return {stored.value + "_inverse", type};
   }
 
@@ -235,8 +234,8 @@ private:
     }
     std::string type = formatv("!bquant.tensor<{0}x{1}, {2}>", columns,
                                weights.shape.back(), options.quantization);
-    body += formatv("  %q = bquant.quantize {0}{1}\n      : {2} to {3}\n",
-                    x.value, clause, x.type, type);
+    text.body += formatv("  %q = bquant.quantize {0}{1}\n      : {2} to {3}\n",
+                         x.value, clause, x.type, type);
     return {"%q", type};
   }
 
@@ -248,7 +247,7 @@ private:
   /// What x is made of by now.
   StringRef xElement;
   std::vector<std::string> arguments;
-  std::string clauses, body;
+  std::string clauses;
 };
 
 } // namespace

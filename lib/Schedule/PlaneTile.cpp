@@ -73,8 +73,7 @@ int64_t getPeriodUnit(const Product &product) {
   for (auto [position, plane] : enumerate(format.planes))
     if (plane.kind != Plane::Kind::PerRow &&
         !isStagedInColumns(product, position))
-      blocks = std::max(blocks,
-                        8 / std::gcd<int64_t>(8, format.getBlockBits(plane)));
+      blocks = std::max(blocks, countToWholeBytes(format.getBlockBits(plane)));
   return blocks * format.block;
 }
 

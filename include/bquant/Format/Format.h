@@ -12,6 +12,7 @@
 #include "llvm/ADT/Hashing.h"
 
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
@@ -67,6 +68,11 @@ struct Term {
 
   bool operator==(const Term &) const = default;
 };
+
+/// The fewest runs of `bits` that make whole bytes.
+inline int64_t countToWholeBytes(int64_t bits) {
+  return 8 / std::gcd<int64_t>(bits, 8);
+}
 
 /// One buffer of a tensor, made of cells.
 struct Plane {
@@ -133,6 +139,16 @@ struct Format {
   /// The elements from one cell of `plane` that a row reads to the next.
   int64_t getCellElements(const Plane &plane) const {
     return block / getBlockCells(plane);
+  }
+  /// The cells of `plane` that a row's first `depth` elements read. `Number` is
+  /// an integer, or an expression for one.
+  template <typename Number>
+  Number countCells(const Plane &plane, Number depth) const {
+    if (plane.kind == Plane::Kind::PerRow)
+      return 1;
+    int64_t elements = getCellElements(plane);
+    bool mayBeShort = getDepthMultiple() % elements != 0;
+    return (mayBeShort ? depth + (elements - 1) : depth) / elements;
   }
   /// The bytes that a block reads, over all planes but an index.
   int64_t getBlockBytes() const;

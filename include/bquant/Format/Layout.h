@@ -43,13 +43,8 @@ std::pair<Number, Number> getLines(const Format &format, const Plane &plane,
   auto divideUp = [](const Number &count, int64_t size) {
     return (count + (size - 1)) / size;
   };
-  int64_t elements = format.getCellElements(plane);
-  Number columns = format.getDepthMultiple() % elements == 0
-                       ? depth / elements
-                       : divideUp(depth, elements);
-  if (plane.kind == Plane::Kind::PerRow)
-    columns = 1;
-  else if (plane.kind == Plane::Kind::PerRun)
+  Number columns = format.countCells(plane, depth);
+  if (plane.kind == Plane::Kind::PerRun)
     columns = divideUp(rows * depth, plane.span);
   else if (plane.kind == Plane::Kind::Index)
     columns = depth;

@@ -2,8 +2,6 @@
 
 #include "RelayoutKernel.h"
 
-#include <numeric>
-
 using namespace mlir;
 
 namespace bquant {
@@ -53,13 +51,11 @@ Vals ItemCopier::gatherCell(const PlaneMatrix &from, Val column,
 
 void ItemCopier::copyPlane(const PlaneMatrix &from, const PlaneMatrix &to) {
   const Plane &plane = to.plane;
-  int64_t span = to.format.getCellElements(plane), cells = elements / span,
-          together = 8 / std::gcd<int64_t>(plane.bits, 8);
-  Val count = e.toI32((depth + (span - 1)) / span);
-  if (plane.kind == Plane::Kind::PerRow) {
-    cells = together;
-    count = 1;
-  }
+  int64_t together = countToWholeBytes(plane.bits),
+          cells = plane.kind == Plane::Kind::PerRow
+                      ? together
+                      : elements / to.format.getCellElements(plane);
+  Val count = e.toI32(to.format.countCells(plane, depth));
   Val first = item * cells;
   e.loop(first, min(first + cells, count), together, [&](Val column) {
     Ptr target = to.locate(row, column).first;
@@ -94,9 +90,8 @@ ItemKernel getRelayoutKernel(Value source, Value columns,
   const Format &format = destination.type.getFormat();
   int64_t elements = format.block;
   for (const Plane &plane : format.planes)
-    elements = std::max(elements,
-                        8 / std::gcd<int64_t>(8, format.getBlockBits(plane)) *
-                            format.block);
+    elements = std::max(
+        elements, countToWholeBytes(format.getBlockBits(plane)) * format.block);
   Shape items = shapes.get(source);
   items.back() = ceilDiv(items.back(), elements);
   auto body = [=, &shapes, &storage](KernelBuilder &kernel, Val item,

@@ -74,11 +74,7 @@ Val WeightCopier::getMisalignment(unsigned stream, unsigned plane, Val row,
 
 Val WeightCopier::getCells(unsigned plane, Val depth) const {
   const Format &format = geometry.getFormat();
-  if (format.planes[plane].kind == Plane::Kind::PerRow)
-    return 1;
-  int64_t elements = format.getCellElements(format.planes[plane]);
-  bool mayBeShort = format.getDepthMultiple() % elements != 0;
-  return (mayBeShort ? depth + (elements - 1) : depth) / elements;
+  return format.countCells(format.planes[plane], depth);
 }
 
 Val WeightCopier::getBytes(unsigned plane, Val depth) const {

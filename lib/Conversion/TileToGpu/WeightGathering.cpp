@@ -87,7 +87,7 @@ void WeightCopier::gatherCells(const Transfer &transfer) {
       position && matrix.plane.isIndexed)
     index.emplace(getMatrix(stream, *position));
   // An item is the fewest cells that make whole bytes.
-  int64_t bits = matrix.plane.bits, together = 8 / std::gcd<int64_t>(bits, 8),
+  int64_t bits = matrix.plane.bits, together = countToWholeBytes(bits),
           bytes = together * bits / 8,
           items = divideCeilSigned(tile.rowBytes, bytes);
   Val first = getCells(plane, extent.chunk * geometry.schedule.tileDepth),
