@@ -14,7 +14,12 @@ schemes:
       - {let: group, be: "group_size == -1 ? K : group_size"}
       - {let: G, be: "ceil(K, group)"}
       - {tensor: scales, names: [scales], types: [f16, bf16, f32], shape: "G, M"}
-      - {tensor: zeros, names: [qzeros], types: [i32], shape: "G, ceil(M * bits, 32)"}
+      # In version 1, a zero point of 0 wraps around, and some writers let that spoil its neighbours.
+      - tensor: zeros
+        names: [qzeros]
+        types: [i32]
+        shape: G, ceil(M * bits, 32)
+        unsaturated: 'version == "gptq" ? bits : 0'
       - {tensor: groups, names: [g_idx], types: [i32], shape: K, optional: true, index: group}
       - {setting: desc_act, values: [true, false], default: false}
       - {require: 'desc_act == "false" or has("g_idx")', else: "lacks the g_idx that 'desc_act' calls for"}

@@ -55,6 +55,7 @@ struct yaml::MappingTraits<SchemeStep> {
       io.mapOptional("optional", step.isOptional);
       io.mapOptional("holds", step.holds);
       io.mapOptional("index", step.index);
+      io.mapOptional("unsaturated", step.unsaturated);
       io.mapOptional("as", step.reading);
     } else if (is("setting", step.setting)) {
       if (!is("keys", step.keys))

@@ -203,6 +203,27 @@ Error SchemeMatcher::readContent(const SchemeStep &step,
   return misfit(tensor, "to hold " + *wanted + ", not " + formatShape(sizes));
 }
 
+Error SchemeMatcher::checkUnsaturated(const SchemeStep &step,
+                                      const StoredTensor &tensor) {
+  std::optional<int64_t> size;
+  if (Error error = take(variables.getSize(step.unsaturated), size))
+    return error;
+  int64_t bits = size.value_or(0);
+  if (bits == 0)
+    return Error::success();
+  if (bits < 0 || 8 % bits != 0)
+    return misfit(tensor, "fields that divide a byte");
+  unsigned ones = (1U << bits) - 1;
+  for (ArrayRef<uint8_t> piece : tensor.getPieces())
+    for (unsigned byte : piece)
+      for (; byte != 0; byte >>= bits)
+        if ((byte & ones) == ones)
+          return createStringError(
+              "has a field of all ones in " + quoteName(tensor.name) +
+              ", whose value depends on the program that wrote it");
+  return Error::success();
+}
+
 Error SchemeMatcher::takeTensor(const SchemeStep &step) {
   const StoredTensor *tensor =
       step.names.empty() ? weights.codes : layer.take(step.names);
@@ -218,6 +239,9 @@ Error SchemeMatcher::takeTensor(const SchemeStep &step) {
   variables.values[step.tensor] = tensor->type;
   if (Error error = matchShape(step, *tensor))
     return error;
+  if (!step.unsaturated.empty())
+    if (Error error = checkUnsaturated(step, *tensor))
+      return error;
   if (!step.index.empty())
     return takeIndex(step, *tensor);
   if (step.reading != Reading::Default || !step.holds.empty())

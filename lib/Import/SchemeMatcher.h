@@ -33,6 +33,8 @@ private:
   llvm::Error matchShape(const SchemeStep &step, const StoredTensor &tensor);
   llvm::Error readContent(const SchemeStep &step, const StoredTensor &tensor);
   llvm::Error takeIndex(const SchemeStep &step, const StoredTensor &tensor);
+  llvm::Error checkUnsaturated(const SchemeStep &step,
+                               const StoredTensor &tensor);
   llvm::Error setShape();
   llvm::Error lacks(llvm::StringRef suffix) const;
   /// Blames the scheme, not the checkpoint.

@@ -81,6 +81,15 @@ def test_companions():
     refuse(layer, layer.save(), ["'l.weight.quant_map'", "finite"])
 
 
+def test_a_wrapped_zero_point():
+    for bits in (2, 4, 8):
+        old, new = (gptq(rng, SHAPE, bits, version=version) for version in (1, 2))
+        for layer in (old, new):
+            layer.tensors["qzeros"][-1, -1] |= np.int32(-1 << 32 - bits)
+        refuse(old, old.save(), "a field of all ones in 'l.qzeros'")
+        assert "func.func" in run("quant-import", new.save()).stdout
+
+
 def test_schemes_of_users():
     layer = int8(rng, SHAPE)
     layer.tensors = {"mine": layer.tensors["weight"]}

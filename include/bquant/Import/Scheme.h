@@ -27,7 +27,7 @@ struct SchemeStep {
   Reading reading = Reading::Default;
 
   /// Without `names`, the codes.
-  std::string tensor, shape, holds, index;
+  std::string tensor, shape, holds, index, unsaturated;
   Names names, types;
   bool isOptional = false;
 
