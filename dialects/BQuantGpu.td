@@ -125,6 +125,10 @@ def BQuantGpu_ReleaseSuccessorOp : BQuantGpu_BareOp<"release_successor"> {
   let summary = "Lets the next kernel start";
 }
 
+def BQuantGpu_FenceDeviceOp : BQuantGpu_BareOp<"fence_device"> {
+  let summary = "Waits until all of the card can see the thread's stores";
+}
+
 //===----------------------------------------------------------------------===//
 // Bits
 //===----------------------------------------------------------------------===//

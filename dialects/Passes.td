@@ -470,7 +470,9 @@ def OutlineKernelsPass : Pass<"bquant-outline-kernels", "::mlir::ModuleOp"> {
   let summary = "Moves a launcher's kernels into a gpu.module";
   let description = [{
     Kernels see memory as `memref<?xi8>` and sizes as `i64`, and equal sizes share a
-    parameter. The launcher keeps only sizes, assertions and launches.
+    parameter. The launcher keeps only sizes, assertions and launches. In a function
+    with `bquant.holds_successor`, a kernel that may be a call's last loses its
+    `bquant_gpu.release_successor`, and ends with a fence.
 
     ```mlir
     // Before

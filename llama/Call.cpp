@@ -36,6 +36,7 @@ std::string Call::bind(const Group &group, const FunctionText &text,
   }
   first = group.first;
   last = group.last;
+  holdsSuccessor = text.holdsSuccessor;
   flags = hasResidentWeights(group) ? BQUANT_WEIGHTS_READY : 0;
 
   size_t bytes = 0;
@@ -43,16 +44,20 @@ std::string Call::bind(const Group &group, const FunctionText &text,
       function->workspace_size(function, stream.getDevice(), sizes.data(),
                                &bytes))
     return function->last_error();
-  if (bytes > kMostWorkspaceBytes || !stream.growWorkspace(bytes))
+  if (bytes > kMostWorkspaceBytes ||
+      !stream.growWorkspace(std::max<size_t>(bytes, 1)))
     return concat("there is no room for a workspace of ", bytes >> 20, " MiB");
   return "";
 }
 
-bool Call::enqueue(const Stream &stream) const {
+bool Call::enqueue(Stream &stream) const {
+  stream.setReleased(true);
   if (!function->call(function, buffers.data(), sizes.data(),
                       stream.getWorkspace(), stream.getWorkspaceBytes(), flags,
-                      stream.get()))
+                      stream.get())) {
+    stream.setReleased(!holdsSuccessor);
     return true;
+  }
   say(concat("a launch failed, so ggml's kernels stay: ",
              function->last_error()));
   return false;

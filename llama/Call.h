@@ -19,11 +19,12 @@ struct Call {
   std::vector<void *> buffers;
   std::vector<int64_t> sizes;
   uint32_t flags = 0;
+  bool holdsSuccessor = false;
 
   /// Loads the code and makes room for it. Returns why it cannot run, if so.
   std::string bind(const Group &group, const FunctionText &text,
                    Stream &stream);
-  bool enqueue(const Stream &stream) const;
+  bool enqueue(Stream &stream) const;
 };
 
 /// Whether the group's weights are a loaded model's. Those that ggml copies

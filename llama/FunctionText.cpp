@@ -60,7 +60,7 @@ namespace {
 class FunctionWriter {
 public:
   explicit FunctionWriter(const Group &group);
-  FunctionText write();
+  FunctionText write(bool holdsSuccessor);
 
 private:
   Sizes getShape(int64_t rows, int64_t length) const {
@@ -431,7 +431,7 @@ std::string FunctionWriter::summarize() const {
                                              : " of bf16");
 }
 
-FunctionText FunctionWriter::write() {
+FunctionText FunctionWriter::write(bool holdsSuccessor) {
   // The compiler works in the order of the results. A norm that is one of them
   // comes last, so that its product need not wait for it.
   std::vector<const ggml_tensor *> results(group.results.rbegin(),
@@ -453,13 +453,15 @@ FunctionText FunctionWriter::write() {
   // The name shows in profiles.
   const ggml_tensor *weights = group.products.front()->src[0];
   function.module = text.print(concat(getFormatName(weights->type), "_",
-                                      describeShape(weights), "_n", limit));
+                                      describeShape(weights), "_n", limit),
+                               holdsSuccessor);
+  function.holdsSuccessor = holdsSuccessor;
   function.summary = summarize();
   return function;
 }
 
-FunctionText writeFunction(const Group &group) {
-  return FunctionWriter(group).write();
+FunctionText writeFunction(const Group &group, bool holdsSuccessor) {
+  return FunctionWriter(group).write(holdsSuccessor);
 }
 
 } // namespace bquant::llama

@@ -19,9 +19,11 @@ struct FunctionText {
   std::vector<const ggml_tensor *> buffers;
   /// Its dynamic sizes.
   std::map<std::string, int64_t> sizes;
+  /// Whether the next kernel starts only when the results can be read.
+  bool holdsSuccessor = false;
 };
 
-FunctionText writeFunction(const Group &group);
+FunctionText writeFunction(const Group &group, bool holdsSuccessor);
 
 } // namespace bquant::llama
 

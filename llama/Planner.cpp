@@ -7,6 +7,8 @@
 #include "bquant/Cache/DiskCache.h"
 #include "ggml-impl.h"
 
+#include <ranges>
+
 namespace bquant::llama {
 
 void Planner::report(bool isOurs, const std::string &what,
@@ -28,7 +30,7 @@ auto Planner::findCandidates(const ggml_cgraph &graph) const
   auto add = [&](const Group &group) {
     bool isSafe = !overwritesOperand(group);
     if (isSafe)
-      candidates.push_back({group, writeFunction(group)});
+      candidates.push_back({group});
     return isSafe;
   };
   for (const Group &group : findGroups(graph))
@@ -36,6 +38,14 @@ auto Planner::findCandidates(const ggml_cgraph &graph) const
       for (int i = group.first; i <= group.last; ++i)
         if (isQuantizedProduct(graph.nodes[i]))
           add(isolateProduct(graph, i));
+
+  const Group *next = nullptr;
+  for (auto &[group, text] : std::views::reverse(candidates)) {
+    bool precedesOurs = next && std::all_of(graph.nodes + group.last + 1,
+                                            graph.nodes + next->first, isIdle);
+    text = writeFunction(group, /*holdsSuccessor=*/!precedesOurs);
+    next = &group;
+  }
   return candidates;
 }
 

@@ -50,6 +50,10 @@ Stream::~Stream() {
 bool Stream::runNodes(const ggml_cgraph &graph, int begin, int end) {
   if (std::all_of(graph.nodes + begin, graph.nodes + end, isIdle))
     return true;
+  // Nothing overlaps a memset.
+  if (std::exchange(hasReleased, false) &&
+      cuMemsetD8Async(workspace, 0, 1, stream))
+    return false;
   // ggml captures a graph when it sees the same one twice, and tells graphs by
   // their first node. This one is idle, and never the same.
   ++marker.op_params[0];
@@ -68,7 +72,9 @@ CapturedGraph Stream::capture(const std::function<bool()> &enqueue) {
   std::shared_lock guard(captureLock);
   if (cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED))
     return nullptr;
-  bool isWhole = enqueue();
+  // A graph starts and ends with nothing in flight.
+  bool hadReleased = std::exchange(hasReleased, false), isWhole = enqueue();
+  hasReleased = hadReleased;
   CUgraph graph = nullptr;
   CUgraphExec executable = nullptr;
   if (cuStreamEndCapture(stream, &graph))

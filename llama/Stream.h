@@ -45,6 +45,10 @@ public:
   /// Has ggml enqueue nodes `begin` to `end` of `graph`, without a CUDA graph
   /// of its own.
   bool runNodes(const ggml_cgraph &graph, int begin, int end);
+  /// Whether our last kernel lets the next one start early. None of ggml's may:
+  /// nvcc moves some of their loads, such as attention's of Q, above their
+  /// wait.
+  void setReleased(bool value) { hasReleased = value; }
   /// Whether a CUDA graph can hold all the nodes run since the last call.
   bool takeFitness() { return std::exchange(isFit, true); }
 
@@ -75,7 +79,7 @@ private:
   std::vector<ggml_tensor *> nodes;
   /// Far from those that ggml hands out.
   uint64_t lastUid = uint64_t{1} << 63;
-  bool isFit = true;
+  bool isFit = true, hasReleased = false;
 };
 
 } // namespace bquant::llama

@@ -226,9 +226,11 @@ std::pair<Tensor, Tensor> TextBuilder::findTop(const Tensor &value,
   return {values, ids};
 }
 
-std::string TextBuilder::print(const std::string &name) const {
-  return concat("func.func @", name, "(", arguments, ") -> (", resultTypes,
-                ") {\n  %zero = arith.constant 0.0 : f32\n", columns, body,
+std::string TextBuilder::print(const std::string &name,
+                               bool holdsSuccessor) const {
+  return concat("func.func @", name, "(", arguments, ") -> (", resultTypes, ")",
+                holdsSuccessor ? " attributes {bquant.holds_successor}" : "",
+                " {\n  %zero = arith.constant 0.0 : f32\n", columns, body,
                 "  return ", join(results, &Tensor::name), " : ",
                 join(results, &Tensor::getType), "\n}");
 }

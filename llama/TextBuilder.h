@@ -107,7 +107,7 @@ public:
   /// The values and the ids.
   std::pair<Tensor, Tensor> findTop(const Tensor &value, int64_t count);
 
-  std::string print(const std::string &name) const;
+  std::string print(const std::string &name, bool holdsSuccessor) const;
 
 private:
   std::string listIndices(const Sizes &sizes) const;

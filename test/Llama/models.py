@@ -52,7 +52,7 @@ def test_kernels_of_a_token():
         check(*commands)
         _, printed = decode(*commands, BQUANT_MOCK_LOG=1)
         assert "".join(re.findall(r"(?:launch|overlap) \w+?__(\w)", printed)) == layer * 2 + "pm"
-        assert "__pack" not in printed
+        assert "__pack" not in printed and "memset" not in printed
 
 
 def test_slots_alternate_among_graphs():

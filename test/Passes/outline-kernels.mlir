@@ -41,3 +41,26 @@ func.func @f(%w: !bquant.tensor<64x256, q8_0>, %x: tensor<1x256xf32>) -> tensor<
   }
   return %y : tensor<1x64xf32>
 }
+
+// -----
+
+// CHECK-LABEL: gpu.func @holds__map(
+// CHECK: bquant_gpu.release_successor
+// CHECK-NOT: bquant_gpu.fence_device
+// CHECK: gpu.func @holds__map__1(
+// CHECK-NOT: bquant_gpu.release_successor
+// CHECK: bquant_gpu.fence_device
+// CHECK-NEXT: gpu.return
+module attributes {bquant.target = "sm_90"} {
+  func.func @holds(%x: tensor<64xf32>) -> (tensor<64xf32>, tensor<64xf32>)
+      attributes {bquant.holds_successor} {
+    %y = bquant.map -> tensor<64xf32> {
+      bquant.yield %x : tensor<64xf32>
+    }
+    %z = bquant.map -> tensor<64xf32> {
+      %negated = arith.negf %y : tensor<64xf32>
+      bquant.yield %negated : tensor<64xf32>
+    }
+    return %y, %z : tensor<64xf32>, tensor<64xf32>
+  }
+}

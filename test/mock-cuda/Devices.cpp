@@ -170,6 +170,9 @@ CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) {
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes,
                          CUstream stream) {
   MOCK_TRY(checkAllocated(to, bytes));
-  return enqueue(
-      stream, [=] { std::memset(reinterpret_cast<void *>(to), value, bytes); });
+  log("memset");
+  return enqueue(stream, [=] {
+    std::memset(reinterpret_cast<void *>(to), value, bytes);
+    getDriver().hasReleased = false;
+  });
 }

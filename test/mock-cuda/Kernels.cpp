@@ -116,10 +116,17 @@ static void run(CUkernel kernel, sim::LaunchConfig config, bool overlaps) {
   driver.microseconds += overlaps ? kOverlappedMicroseconds : kMicroseconds;
   if (const char *each = std::getenv("BQUANT_MOCK_THREAD_US"))
     driver.microseconds += std::atof(each) * config.threads;
+  auto countReleases = [&] {
+    const sim::Statistics &all = kernel->library->module->getStatistics();
+    auto found = all.find("griddepcontrol.launch_dependents");
+    return found == all.end() ? 0 : found->second.executed;
+  };
+  uint64_t releases = countReleases();
   if (std::getenv("BQUANT_MOCK_HANG"))
     driver.state = CUDA_ERROR_NOT_READY;
   else if (auto fault = kernel->library->module->launch(config))
     driver.state = refuse(CUDA_ERROR_ILLEGAL_ADDRESS, *fault);
+  driver.hasReleased = countReleases() > releases;
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,

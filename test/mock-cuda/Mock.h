@@ -42,6 +42,8 @@ struct Driver {
   /// What waiting for a stream returns.
   CUresult state = CUDA_SUCCESS;
   int captures = 0;
+  /// Whether the last work was a kernel that let its successor start early.
+  bool hasReleased = false;
 };
 
 Driver &getDriver();

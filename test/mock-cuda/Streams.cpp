@@ -78,6 +78,11 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
   const char *microseconds = std::getenv("BQUANT_MOCK_HOST_US");
   return enqueue(stream, [=] {
+    // It stands for a kernel that reads before it waits, as some of ggml's do.
+    if (getDriver().hasReleased)
+      getDriver().state =
+          refuse(CUDA_ERROR_LAUNCH_FAILED,
+                 "foreign work starts before its inputs are written");
     function(data);
     getDriver().microseconds += microseconds ? std::atof(microseconds) : 1000;
   });

@@ -44,6 +44,9 @@ static void addThreadPatterns(RewritePatternSet &patterns) {
     NVVM::GriddepcontrolOp::create(b,
                                    NVVM::GridDepActionKind::launch_dependents);
   });
+  addReplacement<FenceDeviceOp>(patterns, [](auto, Replacement &b) {
+    NVVM::MembarOp::create(b, NVVM::MemScopeKind::GPU);
+  });
 }
 
 /// The bits of an integer, as a vector of narrower ones.

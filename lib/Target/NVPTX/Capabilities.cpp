@@ -55,6 +55,7 @@ static constexpr Instruction kInstructions[] = {
     {"nvvm.mbarrier.arrive", always},
     {"nvvm.mbarrier.init", always},
     {"nvvm.mbarrier.test.wait", always},
+    {"nvvm.memory.barrier", always},
     {"nvvm.mma.sync", always},
     {"nvvm.prmt", always},
     {"nvvm.read.ptx.sreg.ctaid", always},

@@ -9,6 +9,7 @@
 #include "bquant/Dialect/BQuant/Analysis/Launcher.h"
 #include "bquant/Dialect/BQuant/Analysis/ModuleTarget.h"
 #include "bquant/Dialect/BQuant/IR/DispatchOps.h"
+#include "bquant/Dialect/Gpu/IR/Ops.h"
 #include "bquant/Emit/KernelSymbols.h"
 #include "bquant/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -20,6 +21,9 @@ namespace bquant {
 
 #define GEN_PASS_DEF_OUTLINEKERNELSPASS
 #include "bquant/Passes.h.inc"
+
+static constexpr StringLiteral kHoldsSuccessorAttrName =
+    "bquant.holds_successor";
 
 namespace {
 /// Moves the body of one launch into a new kernel.
@@ -161,6 +165,27 @@ findLaunches(func::FuncOp function) {
   return launches;
 }
 
+/// Has the kernels that may be the last of a call let nothing start until their
+/// results can be read.
+static void holdSuccessor(const Function &function,
+                          gpu::GPUModuleOp container) {
+  auto isResult = [&](const LaunchArgument &argument) {
+    return argument.kind == LaunchArgument::Kind::Buffer &&
+           function.buffers[*argument.value.getConstant()].isResult;
+  };
+  for (const Launch &launch : llvm::reverse(function.launches)) {
+    if (!launch.waitsForPredecessor ||
+        llvm::none_of(launch.arguments, isResult))
+      continue;
+    auto kernel = container.lookupSymbol<gpu::GPUFuncOp>(launch.kernel);
+    kernel.walk([](ReleaseSuccessorOp release) { release.erase(); });
+    OpBuilder builder(kernel.front().getTerminator());
+    FenceDeviceOp::create(builder, kernel.getLoc());
+    if (launch.blocks.getConstant() > 0 && !launch.isCopy)
+      return;
+  }
+}
+
 static LogicalResult outline(func::FuncOp function, StringRef prefix,
                              SymbolTable &table) {
   FailureOr<LauncherReader> launcher = LauncherReader::open(function);
@@ -183,6 +208,8 @@ static LogicalResult outline(func::FuncOp function, StringRef prefix,
     launcher->function.launches.push_back(*launch);
     places.push_back(op.getLoc());
   }
+  if (function->hasAttr(kHoldsSuccessorAttrName))
+    holdSuccessor(launcher->function, container);
   builder.setInsertionPoint(function);
   writeLauncher(builder, function.getLoc(), launcher->function,
                 container.getName(), places);
