@@ -187,6 +187,11 @@ class BQuantGpu_SharedOp<string mnemonic, dag more = (ins), string syntax = "">
   let assemblyFormat = "$buffer `[` $index `]` " # syntax # " attr-dict";
 }
 
+def BQuantGpu_TakeTicketOp : BQuantGpu_SharedOp<"take_ticket"> {
+  let summary = "Adds 1 to an i32 atomically, and gives what it was";
+  let results = (outs I32:$ticket);
+}
+
 def BQuantGpu_InitBarrierOp
     : BQuantGpu_SharedOp<"init_barrier", (ins I32:$arrivals), "`,` $arrivals"> {
   let summary = "Sets up a barrier whose phases end after so many arrivals";

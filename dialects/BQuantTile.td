@@ -122,13 +122,11 @@ def Tile_VariantOp : Tile_Op<"variant", [
     ConfinedAttr<I64Attr, [IntPositive]>:$first_column,
     OptionalAttr<ConfinedAttr<I32Attr, [IntPositive, IntMaxValue<1024>]>>:$share,
     Tile_Schedule:$schedule,
-    Optional<Tile_Bytes>:$groups, Optional<Tile_Bytes>:$counts,
-    Optional<Tile_Bytes>:$packed, Optional<Tile_Bytes>:$parts);
+    Optional<Tile_Bytes>:$groups, Optional<Tile_Bytes>:$packed, Optional<Tile_Bytes>:$parts);
   let regions = (region SizedRegion<1>:$kernels);
   let assemblyFormat = [{
     `from` $first_column (`share` $share^)?
-    oilist(`groups` `(` $groups `)` | `counts` `(` $counts `)`
-         | `packed` `(` $packed `)` | `parts` `(` $parts `)`)
+    oilist(`groups` `(` $groups `)` | `packed` `(` $packed `)` | `parts` `(` $parts `)`)
     $schedule attr-dict-with-keyword $kernels
   }];
   let extraClassDeclaration = [{
@@ -142,10 +140,6 @@ def Tile_VariantOp : Tile_Op<"variant", [
 
 class Tile_KernelOp<string mnemonic> : Tile_Op<mnemonic, [HasParent<"VariantOp">]> {
   let assemblyFormat = "attr-dict";
-}
-
-def Tile_CountSlotsOp : Tile_KernelOp<"count_slots"> {
-  let summary = "A kernel that counts the slots that chose each expert, into `counts`";
 }
 
 def Tile_GroupSlotsOp : Tile_KernelOp<"group_slots"> {

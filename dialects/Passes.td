@@ -361,7 +361,7 @@ def LowerMapsPass : KernelPass<"bquant-lower-maps"> {
 def LowerHelpersPass : KernelPass<"bquant-lower-helpers"> {
   let summary = "Writes the small kernels around a product's own";
   let description = [{
-    Replaces `pack`, `count_slots`, `group_slots` and `add_parts` by launches.
+    Replaces `pack`, `group_slots` and `add_parts` by launches.
 
     ```mlir
     // Before

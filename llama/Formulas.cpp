@@ -12,7 +12,7 @@
 namespace bquant::llama {
 
 static Scalar getLogisticDivisor(const Scalar &x, double slope) {
-  return (x * -slope).apply("math.exp") + 1;
+  return (x * -slope).approximate("math.exp") + 1;
 }
 
 static Scalar swish(const Scalar &x, double slope) {

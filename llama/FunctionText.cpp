@@ -323,8 +323,8 @@ Tensor FunctionWriter::rotate(const ggml_tensor *rope) {
         body.add("arith.sitofp " + in[2].name + " : i32 to f32") * in[3];
     if (rope->src[2])
       angle = angle / in[4];
-    Scalar cos = angle.apply("math.cos") * rotation.magnitude,
-           sin = angle.apply("math.sin") * rotation.magnitude;
+    Scalar cos = angle.approximate("math.cos") * rotation.magnitude,
+           sin = angle.approximate("math.sin") * rotation.magnitude;
     Scalars terms = {in[0] * cos, in[1] * sin, in[0] * sin, in[1] * cos};
     Scalar first = terms[0] - terms[1], second = terms[2] + terms[3];
     return body.selectAt(

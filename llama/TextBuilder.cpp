@@ -52,6 +52,10 @@ Scalar Scalar::apply(const char *op) const {
   return body->add(concat(op, " ", name, " : f32"));
 }
 
+Scalar Scalar::approximate(const char *op) const {
+  return body->add(concat(op, " ", name, " fastmath<afn> : f32"));
+}
+
 Scalar Scalar::apply(const char *op, const Scalar &other) const {
   return body->add(concat(op, " ", name, ", ", other.name, " : f32"));
 }

@@ -38,6 +38,8 @@ class Body;
 struct Scalar {
   /// Such as "math.exp".
   Scalar apply(const char *op) const;
+  /// As exactly as ggml-cuda, which is compiled with fast math.
+  Scalar approximate(const char *op) const;
   Scalar apply(const char *op, const Scalar &other) const;
   Scalar apply(const char *op, double other) const;
 

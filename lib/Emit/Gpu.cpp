@@ -207,6 +207,10 @@ static Op onBarrier(Emitter &e, Ptr barrier, Val operand) {
   return e.create<Op>(barrier.buffer, index, word(e, operand));
 }
 
+Val takeTicket(Emitter &e, Ptr counter) {
+  return e.wrap(e.create<TakeTicketOp>(counter.buffer, e.getIndex(counter)));
+}
+
 void initBarrier(Emitter &e, Ptr barrier, Val arrivals) {
   onBarrier<InitBarrierOp>(e, barrier, arrivals);
 }

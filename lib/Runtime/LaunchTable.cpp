@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
+#include <map>
 #include <tuple>
 
 namespace bquant {
@@ -14,15 +15,45 @@ static_assert(static_cast<int>(LaunchArgument::Kind::Integer) ==
                   BQUANT_INTEGER_ARGUMENT,
               "the launcher's arguments follow LaunchArgument::Kind");
 
-static void addSize(LaunchTable &table, const Size &size) {
+namespace {
+/// Writes each expression once, since those of stream-K repeat their parts
+/// hundreds of times, and every call computes them.
+class SizeEncoder {
+public:
+  explicit SizeEncoder(std::vector<int64_t> &words) : words(words) {}
+
+  /// Returns the two words that stand for `size` from then on, or nothing.
+  std::vector<int64_t> add(const Size &size);
+
+private:
+  std::vector<int64_t> &words;
+  /// By the operator and the words of its operands.
+  std::map<std::vector<int64_t>, int64_t> kept;
+};
+} // namespace
+
+std::vector<int64_t> SizeEncoder::add(const Size &size) {
   Size::Kind kind = size.getKind();
-  table.words.push_back(static_cast<int64_t>(kind));
+  auto start = std::ssize(words);
+  std::vector<int64_t> key = {static_cast<int64_t>(kind)};
+  words.push_back(key.front());
+  if (kind == Size::Kind::SmCount)
+    return {key.front(), 0};
   if (kind == Size::Kind::Constant || kind == Size::Kind::Symbol) {
-    table.words.push_back(size.getValue());
-  } else if (kind != Size::Kind::SmCount) {
-    addSize(table, size.getLhs());
-    addSize(table, size.getRhs());
+    words.push_back(size.getValue());
+    return {key.front(), size.getValue()};
   }
+  for (const Size *operand : {&size.getLhs(), &size.getRhs()})
+    std::ranges::copy(add(*operand), std::back_inserter(key));
+  auto found = kept.find(key);
+  if (found != kept.end()) {
+    words.resize(start);
+    words.insert(words.end(), {BQUANT_KEPT, found->second});
+    return {BQUANT_KEPT, found->second};
+  }
+  if (kept.size() == BQUANT_KEPT_SIZES)
+    return {};
+  return {BQUANT_KEPT, kept.emplace(key, std::ssize(kept)).first->second};
 }
 
 static void addText(LaunchTable &table, const std::string &text) {
@@ -32,25 +63,26 @@ static void addText(LaunchTable &table, const std::string &text) {
 
 LaunchTable encodeLaunches(const Function &function) {
   LaunchTable table;
+  SizeEncoder sizes(table.words);
   table.words.push_back(std::ssize(function.requirements));
   for (const Requirement &requirement : function.requirements) {
     addText(table, requirement.message);
-    addSize(table, requirement.holds);
+    sizes.add(requirement.holds);
   }
   for (const Buffer &buffer : function.buffers)
-    addSize(table, buffer.bytes);
-  addSize(table, function.workspaceBytes);
+    sizes.add(buffer.bytes);
+  sizes.add(function.workspaceBytes);
   table.words.push_back(std::ssize(function.launches));
   for (const Launch &launch : function.launches) {
     addText(table, launch.kernel);
     table.words.insert(table.words.end(),
                        {launch.threads, launch.sharedBytes,
                         launch.waitsForPredecessor, launch.isCopy});
-    addSize(table, launch.blocks);
+    sizes.add(launch.blocks);
     table.words.push_back(std::ssize(launch.arguments));
     for (const LaunchArgument &argument : launch.arguments) {
       table.words.push_back(static_cast<int64_t>(argument.kind));
-      addSize(table, argument.value);
+      sizes.add(argument.value);
     }
     table.sharedBytes = std::max(table.sharedBytes, launch.sharedBytes);
   }

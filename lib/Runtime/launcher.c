@@ -176,6 +176,8 @@ typedef struct {
   const int64_t *sizes;
   int sm_count;
   int overflowed;
+  int kept_count;
+  int64_t kept[BQUANT_KEPT_SIZES];
 } table_reader;
 
 static int64_t read_word(table_reader *table) { return *table->next++; }
@@ -194,8 +196,12 @@ static int64_t read_size(table_reader *table) {
     int64_t position = read_word(table);
     return table->sizes ? table->sizes[position] : 0;
   }
+  if (op == BQUANT_KEPT)
+    return table->kept[read_word(table)];
   int64_t lhs = read_size(table), rhs = read_size(table), result;
   table->overflowed |= !bquant_apply(op, lhs, rhs, &result);
+  if (table->kept_count < BQUANT_KEPT_SIZES)
+    table->kept[table->kept_count++] = result;
   return result;
 }
 

@@ -120,11 +120,11 @@ static void planActivations(Geometry &geometry) {
   const Schedule &schedule = geometry.schedule;
 
   if (schedule.packing != Packing::Streamed) {
+    geometry.activationStages = 0;
     geometry.activationBytes =
         geometry.tileSlots * geometry.getOwnChunks().getConstant().value_or(0) *
         geometry.getChunkBytes();
   } else if (geometry.streamsPieces()) {
-    geometry.activationStages = geometry.traits.pieceStages;
     geometry.activationBytes = geometry.getSliceBytes() / geometry.slicePieces;
   } else {
     geometry.activationStages = schedule.stages;
@@ -144,6 +144,20 @@ static void planScratch(Geometry &geometry) {
         std::max(geometry.scratchBytes, geometry.engineScratchBytes);
   else if (schedule.depthWarps > 1 && geometry.scratchBytes <= 256)
     geometry.scratchCopies = 2;
+}
+
+/// Gives pieces of activations the room that weights leave, up to what covers
+/// the way from L2.
+static void deepenPieceRing(Geometry &geometry) {
+  constexpr int64_t kAmpleBytes = 64 << 10, kMostStages = 6;
+  const Schedule &schedule = geometry.schedule;
+  int64_t room = geometry.target.sharedBytesPerSm / geometry.residentBlocks -
+                 kReservedBytes - 256 - geometry.shared.used -
+                 schedule.stages * geometry.stageBytes;
+  geometry.activationStages =
+      std::max(geometry.activationStages,
+               std::min(std::min(room, kAmpleBytes) / geometry.activationBytes,
+                        kMostStages));
 }
 
 static void mapSharedMemory(Geometry &geometry, GeometryCache &cache) {
@@ -176,6 +190,8 @@ static void mapSharedMemory(Geometry &geometry, GeometryCache &cache) {
   map.scratch = take(
       std::max(geometry.scratchCopies * schedule.warps * geometry.scratchBytes,
                geometry.tileSlots * schedule.tileColumns * rowBytes));
+  if (geometry.streamsPieces() && geometry.activationStages > 0)
+    deepenPieceRing(geometry);
   map.activations = take(std::max<int64_t>(geometry.activationStages, 1) *
                          geometry.activationBytes);
   map.weights = take(schedule.stages * geometry.stageBytes);
@@ -198,9 +214,7 @@ static void allotResources(Geometry &geometry) {
                         : schedule.copyWarps + (geometry.activationStages > 0) +
                               geometry.traits.isAsynchronous;
   geometry.threads = (schedule.warps + helpers) * kWarpSize;
-  int64_t blocks =
-      schedule.blocksPerSm * (schedule.overlap == Overlap::None ? 1 : 2);
-  geometry.residentBlocks = blocks;
+  int64_t blocks = geometry.residentBlocks;
 
   geometry.registers = getRegisterLimit(geometry, blocks);
   if (target.hasWgmma && blocks == 1 && schedule.warps % kWarpGroup == 0 &&
@@ -229,6 +243,8 @@ static Expected<Geometry> build(GeometryCache &cache, const Schedule &schedule,
   Geometry geometry = {cache.product, cache.target, schedule, *engine,
                        engine->traits};
   geometry.tileSlots = engine->traits.decodes ? tileSlots : 1;
+  geometry.residentBlocks =
+      schedule.blocksPerSm * (schedule.overlap == Overlap::None ? 1 : 2);
   geometry.rowOrder = cache.rowOrder;
   geometry.sectorRows = cache.columnRows.sector;
   geometry.scalePrecision = cache.scalePrecision;

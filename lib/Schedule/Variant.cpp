@@ -86,8 +86,7 @@ Size Variant::getResultCount() const {
 SmallVector<StringRef> getKernelOps(const Variant &variant) {
   SmallVector<StringRef> names;
   if (variant.geometry.groupsByExpert())
-    names = {tile::CountSlotsOp::getOperationName(),
-             tile::GroupSlotsOp::getOperationName()};
+    names = {tile::GroupSlotsOp::getOperationName()};
   if (variant.hasPackingKernel())
     names.push_back(tile::PackOp::getOperationName());
   names.push_back(tile::MultiplyOp::getOperationName());
@@ -114,10 +113,9 @@ static LogicalResult checkKernels(tile::VariantOp op, const Variant &variant) {
 
 static LogicalResult readWorkspace(tile::VariantOp op, Variant &variant,
                                    const LauncherReader &launcher) {
-  bool isGrouped = variant.geometry.groupsByExpert();
   for (auto [name, isNeeded, value, memory] :
-       {std::tuple("groups", isGrouped, op.getGroups(), &variant.expertGroups),
-        {"counts", isGrouped, op.getCounts(), &variant.slotCounts},
+       {std::tuple("groups", variant.geometry.groupsByExpert(), op.getGroups(),
+                   &variant.expertGroups),
         {"packed", variant.hasPackingKernel(), op.getPacked(),
          &variant.packedActivations},
         {"parts", variant.hasAddingKernel(), op.getParts(),

@@ -24,8 +24,7 @@ func.func @ranges(%w: !bquant.tensor<64x256, q8_0>, %x: tensor<?x256xf32>) -> te
 }
 
 // CHECK-LABEL: func @experts
-// CHECK: bquant_tile.count_slots
-// CHECK-NEXT: bquant_tile.group_slots
+// CHECK: bquant_tile.group_slots
 // CHECK-NEXT: bquant_tile.pack
 // CHECK-NEXT: bquant_tile.multiply
 func.func @experts(%w: !bquant.tensor<4x64x256, q8_0>, %x: tensor<32x256xf16>, %ids: tensor<32x2xi32>) -> tensor<32x2x64xf32> {

@@ -36,7 +36,7 @@ def check(text, inputs, expected, precision="f32", kernels=("product",), flags=(
     if target != "host" and kernels:
         ptx = run("quant-compile", path, f"--target={target}", *flags).stdout
         roles = re.findall(r"\.entry \w+?__([a-z]+)", ptx)
-        assert [role for role in roles if role not in ("pack", "count", "group", "reduce")] == list(
+        assert [role for role in roles if role not in ("pack", "group", "reduce")] == list(
             kernels
         ), roles
 

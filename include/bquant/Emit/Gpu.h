@@ -32,6 +32,9 @@ void syncBlock(Emitter &e);
 /// Waits for `threads` threads, whole warps, at barrier `id` from 1 to 15.
 void syncThreads(Emitter &e, Val id, int64_t threads);
 
+/// Adds 1 to an i32 in shared memory, atomically, and returns what it was.
+Val takeTicket(Emitter &e, Ptr counter);
+
 /// Hands registers back to the SM, or takes more. All warps of a warpgroup do
 /// it together, on sm_90a.
 void setRegisterLimit(Emitter &e, int64_t registers, bool raises);

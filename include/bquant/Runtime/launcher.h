@@ -24,7 +24,9 @@ extern "C" {
 #endif
 
 /* A size is an operator, followed by a value for the first two, by nothing for
-   the third, and by two sizes for the others. */
+   the third, and by two sizes for the others. A table's first BQUANT_KEPT_SIZES
+   results of those others are numbered as they are computed, and BQUANT_KEPT
+   followed by such a number stands for that result again. */
 enum bquant_operator {
   BQUANT_CONSTANT,
   BQUANT_SYMBOL,
@@ -37,8 +39,11 @@ enum bquant_operator {
   BQUANT_MIN,
   BQUANT_MAX,
   BQUANT_EQUAL,
-  BQUANT_AT_MOST
+  BQUANT_AT_MOST,
+  BQUANT_KEPT
 };
+
+enum { BQUANT_KEPT_SIZES = 1024 };
 
 enum bquant_argument {
   BQUANT_BUFFER_ARGUMENT,

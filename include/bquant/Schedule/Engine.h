@@ -37,9 +37,9 @@ struct EngineTraits {
   /// Whether one thread issues products whose sums stay in the engine's own
   /// memory, while other warps finish the tile before.
   bool isAsynchronous = false;
-  /// The stages of a ring that brings activations in pieces of a slice; zero if
-  /// it needs them a chunk at a time.
-  int64_t pieceStages = 0;
+  /// Whether activations can come in pieces of a slice, and not only a chunk at
+  /// a time. `planOperands` then says how many, and the fewest stages for them.
+  bool takesPieces = false;
   int64_t mostColumns = 16;
   /// What a thread needs at least, for each row that it decodes.
   int64_t rowRegisters = 4;

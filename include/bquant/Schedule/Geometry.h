@@ -210,7 +210,7 @@ struct Geometry {
   /// Whether a stage of activations is a piece of a slice, not a stage of
   /// weights deep.
   bool streamsPieces() const {
-    return traits.pieceStages > 0 && schedule.depthWarps == 1;
+    return traits.takesPieces && schedule.depthWarps == 1;
   }
   /// Whether there is likely to be just one tile of columns.
   bool readsWeightsOnce() const {

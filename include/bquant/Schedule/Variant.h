@@ -24,7 +24,7 @@ struct Variant {
   /// Its SMs on a typical card, or zero if it has all.
   int64_t share = 0;
   /// The workspace that its kernels pass data through, in a launcher.
-  MemoryRef expertGroups, slotCounts, packedActivations, partialSums;
+  MemoryRef expertGroups, packedActivations, partialSums;
 
   /// 1 if it serves the call, else 0.
   Size isChosen() const;
@@ -65,10 +65,6 @@ struct Variant {
 
   /// The elements of the product, for each stream.
   Size getResultCount() const;
-  /// The experts, and one more for the ids that are out of range.
-  Size getExpertGroups() const { return *geometry.product.experts + 1; }
-  /// The parts of the slots that are searched side by side.
-  static constexpr int64_t kSlotSegments = 16;
   /// The number of jobs, then each one's matrix, number of slots and slots: all
   /// i32.
   Size getGroupTableBytes() const {

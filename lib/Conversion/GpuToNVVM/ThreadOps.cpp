@@ -152,6 +152,11 @@ static void addBarrierPatterns(RewritePatternSet &patterns,
         b.results = {
             LLVM::PtrToIntOp::create(b, op.getType(), b.getSharedPointer(op))};
       });
+  addReplacement<TakeTicketOp>(patterns, [](TakeTicketOp op, Replacement &b) {
+    b.results = {LLVM::AtomicRMWOp::create(
+        b, LLVM::AtomicBinOp::add, b.getSharedPointer(op), b.getWord(1),
+        LLVM::AtomicOrdering::monotonic, "block")};
+  });
   addReplacement<InitBarrierOp>(patterns, [](InitBarrierOp op, Replacement &b) {
     NVVM::MBarrierInitOp::create(b, b.getSharedPointer(op), op.getArrivals(),
                                  Value());

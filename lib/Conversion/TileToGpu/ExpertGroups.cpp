@@ -19,100 +19,90 @@ void ExpertGroups::setJob(Val index, Val matrix, Val slots) {
   e.store(slots, getRecord(index) + 4, 4);
 }
 
-static constexpr int64_t kSegments = Variant::kSlotSegments;
-
-/// Has a warp call `found` with each slot of its segment that chose `matrix`,
-/// and its rank among those. Returns how many there are.
-static Val scanSlots(Jobs &jobs, Val matrix, Val thread,
-                     function_ref<void(Val slot, Val rank)> found) {
+/// Calls `visit` for each slot that chose one of the block's window of groups,
+/// with that group's counter. A group is one more than its matrix.
+static void forEachSlot(Jobs &jobs, Val thread, Ptr counters, Val firstGroup,
+                        function_ref<void(Val slot, Ptr counter)> visit) {
   constexpr int64_t kLoadsInFlight = 8;
   Emitter &e = jobs.e;
   Val slots = jobs.kernel.getSize(jobs.geometry.product.batches);
-  constexpr int64_t kStep = kLoadsInFlight * kWarpSize;
-  Val length = (slots + (kSegments * kStep - 1)) / (kSegments * kStep) * kStep;
-  Val begin = length * (thread / kWarpSize), lane = thread % kWarpSize;
-  auto scan = [&](Val first, ArrayRef<Val> state) {
-    SmallVector<std::pair<Val, Val>> choices;
-    for (int64_t i : seq(kLoadsInFlight)) {
-      Val slot = first + (lane + i * kWarpSize);
-      Val chosen = jobs.access.getMatrix(e.toI32(min(slot, slots - 1)));
-      Val exists = slot < slots;
-      choices.emplace_back(e.toI32(slot), exists & eq(chosen, matrix));
-    }
-    Val count = state.front();
-    for (auto [slot, matches] : choices) {
-      Val votes = ballot(e, matches);
-      if (found)
-        e.when(matches, [&] {
-          found(slot, count + countOnes(e, votes & ((e.i32(1) << lane) - 1)));
-        });
-      count = count + countOnes(e, votes);
-    }
-    return Vals{count};
-  };
-  return e.loop(begin, min(begin + length, slots), kStep, e.i32(0), scan)
-      .front();
+  e.loop(e.toI64(thread), slots, kLoadsInFlight * kGroupingThreads,
+         [&](Val first) {
+           Vals groups;
+           for (int64_t i : seq(kLoadsInFlight)) {
+             Val slot = min(first + i * kGroupingThreads, slots - 1);
+             groups.push_back(e.toI32(jobs.access.getMatrix(e.toI32(slot))) +
+                              1 - firstGroup);
+           }
+           for (int64_t i : seq(kLoadsInFlight)) {
+             Val slot = first + i * kGroupingThreads, group = groups[i];
+             e.when((slot < slots) & (group >= 0) & (group < kGroupingThreads),
+                    [&] { visit(e.toI32(slot), counters + group * 4); });
+           }
+         });
 }
 
-static Ptr getCount(Jobs &jobs, Val group, Val segment) {
-  return jobs.kernel.getMemory(jobs.variant.slotCounts) +
-         (jobs.e.toI64(group) * kSegments + segment) * 4;
+/// The sum of `value` over the lanes up to this one.
+static Val addUpToLane(Emitter &e, Val value, Val lane) {
+  for (int64_t distance = 1; distance < kWarpSize; distance *= 2)
+    value =
+        value +
+        e.select(lane >= distance,
+                 shuffleFrom(e, value, (lane - distance) & (kWarpSize - 1)), 0);
+  return value;
 }
 
-/// The slots of a group in its first `segments`.
-static Val addCounts(Jobs &jobs, Val group, Val segments) {
+/// The sums of `value` over the threads before this one, and over all.
+static std::pair<Val, Val> addOverBlock(Emitter &e, Val value, Val thread,
+                                        Ptr totals) {
+  constexpr int64_t kWarps = kGroupingThreads / kWarpSize;
+  Val lane = thread % kWarpSize, warp = thread / kWarpSize;
+  Val inWarp = addUpToLane(e, value, lane);
+  e.when(eq(lane, kWarpSize - 1),
+         [&] { e.store(inWarp, totals + warp * 4, 4); });
+  syncBlock(e);
+  Val total = e.load(e.builder.getI32Type(), totals + lane % kWarps * 4, 4);
+  Val upToWarp = addUpToLane(e, total, lane);
+  return {shuffleFrom(e, upToWarp - total, warp) + inWarp - value,
+          shuffleFrom(e, upToWarp, e.i32(kWarps - 1))};
+}
+
+void groupSlots(Jobs &jobs, Val thread) {
   Emitter &e = jobs.e;
-  Val sum = e.i32(0);
-  for (int64_t first = 0; first < kSegments; first += 4)
-    for (auto [i, count] :
-         enumerate(e.loadWords(getCount(jobs, group, first), 4)))
-      sum =
-          sum + e.select(segments > first + static_cast<int64_t>(i), count, 0);
-  return sum;
-}
-
-// A group is one more than its matrix.
-void countSlots(Jobs &jobs, Val group, Val thread) {
-  Val slots = scanSlots(jobs, group - 1, thread, nullptr);
-  jobs.e.when(eq(thread % kWarpSize, 0), [&] {
-    jobs.e.store(slots, getCount(jobs, group, thread / kWarpSize), 4);
-  });
-}
-
-void groupSlots(Jobs &jobs, Val group, Val thread) {
-  constexpr int64_t kGroupsInFlight = 4;
-  Emitter &e = jobs.e;
-  int64_t width = jobs.geometry.schedule.tileColumns;
-  auto getJobs = [&](Val slots) { return (slots + (width - 1)) / width; };
-  Val slots = addCounts(jobs, group, kSegments),
-      before = addCounts(jobs, group, thread / kWarpSize);
-  auto addEarlier = [&](Val start, ArrayRef<Val> state) {
-    Val sum = state.front();
-    for (int64_t i : seq(kGroupsInFlight)) {
-      Val other = start + i * kWarpSize;
-      sum = sum +
-            e.select(other < group,
-                     getJobs(addCounts(jobs, min(other, group), kSegments)), 0);
-    }
-    return Vals{sum};
-  };
-  Val first = e.loop(thread % kWarpSize, group, kGroupsInFlight * kWarpSize,
-                     e.i32(0), addEarlier)
-                  .front();
-  for (int64_t mask = 1; mask < kWarpSize; mask *= 2)
-    first = first + shuffleXor(e, first, mask);
-
   ExpertGroups table(jobs.kernel, jobs.variant);
-  scanSlots(jobs, group - 1, thread, [&](Val slot, Val rank) {
-    table.setSlot(first + (before + rank) / width, (before + rank) % width,
-                  slot);
-  });
-  e.loop(thread, getJobs(slots), kSegments * kWarpSize, [&](Val job) {
-    table.setJob(first + job, group - 1, min(slots - job * width, width));
-  });
-  Val isLast = eq(group, jobs.getSize(*jobs.geometry.product.experts));
-  e.when(isLast & eq(thread, 0),
-         [&] { table.setCount(first + getJobs(slots)); });
+  int64_t width = jobs.geometry.schedule.tileColumns;
+  Ptr counters = getSharedMemory(e), own = counters + thread * 4;
+
+  // Each thread has a group. Its counter first counts that group's slots, and
+  // then hands out their places.
+  auto placeWindow = [&](Val firstGroup, ArrayRef<Val> jobsBefore) {
+    e.store(e.i32(0), own, 4);
+    syncBlock(e);
+    forEachSlot(jobs, thread, counters, firstGroup,
+                [&](Val, Ptr counter) { takeTicket(e, counter); });
+    syncBlock(e);
+    Val slots = e.load(e.builder.getI32Type(), own, 4),
+        count = (slots + (width - 1)) / width;
+    auto [before, all] =
+        addOverBlock(e, count, thread, counters + 4 * kGroupingThreads);
+    Val first = jobsBefore.front() + before;
+    e.store(first * width, own, 4);
+    syncBlock(e);
+    forEachSlot(jobs, thread, counters, firstGroup, [&](Val slot, Ptr counter) {
+      Val place = takeTicket(e, counter);
+      table.setSlot(place / width, place % width, slot);
+    });
+    e.loop(0, count, 1, [&](Val job) {
+      table.setJob(first + job, firstGroup + thread - 1,
+                   min(slots - job * width, width));
+    });
+    syncBlock(e);
+    return Vals{jobsBefore.front() + all};
+  };
+  Val count = e.loop(0, jobs.getSize(*jobs.geometry.product.experts + 1),
+                     kGroupingThreads, e.i32(0), placeWindow)
+                  .front();
+  e.when(eq(thread, 0), [&] { table.setCount(count); });
 }
 
 } // namespace bquant

@@ -1,8 +1,10 @@
 //===- ExpertGroups.h - Slots, grouped by their expert ----------*- C++ -*-===//
 //
-// Two small kernels write a table of jobs into the workspace, so that an
+// A small kernel writes a table of jobs into the workspace, so that an
 // expert's weights are decoded once for a tile of the slots that chose it. Ids
-// that are out of range form groups too, as if they named one more expert.
+// that are out of range form groups too, as if they named one more expert. The
+// order of an expert's slots may differ from run to run, but no slot's result
+// depends on its place.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,10 +15,12 @@
 
 namespace bquant {
 
-// The bodies of the two kernels. Each has a block for each expert and one more,
-// with a warp for each segment of the slots.
-void countSlots(Jobs &jobs, Val group, Val thread);
-void groupSlots(Jobs &jobs, Val group, Val thread);
+inline constexpr int64_t kGroupingThreads = 512;
+/// A counter for each thread and each warp.
+inline constexpr int64_t kGroupingBytes = 4 * (kGroupingThreads + 32);
+
+/// The body of that kernel, which is one block.
+void groupSlots(Jobs &jobs, Val thread);
 
 /// The table; `Variant::getGroupTableBytes` has its layout.
 class ExpertGroups {

@@ -166,20 +166,19 @@ static void lowerAddParts(tile::AddPartsOp op, const Variant &variant) {
       /*waitsLate=*/isTail);
 }
 
+static void lowerGroupSlots(tile::GroupSlotsOp op, const Variant &variant) {
+  Launch launch = variant.getLaunch("group", 1, kGroupingThreads);
+  launch.sharedBytes = kGroupingBytes;
+  replaceByKernel(op, variant, launch, [](Jobs &jobs, Val, Val thread) {
+    groupSlots(jobs, thread);
+  });
+}
+
 static LogicalResult lowerHelpers(tile::VariantOp kernels,
                                   const Variant &variant) {
-  auto forEachExpert = [&](StringRef role) {
-    return variant.getLaunch(role, variant.getExpertGroups(),
-                             Variant::kSlotSegments * kWarpSize);
-  };
   for (Operation &kernel : llvm::make_early_inc_range(*kernels.getBody()))
     TypeSwitch<Operation *>(&kernel)
-        .Case([&](tile::CountSlotsOp op) {
-          replaceByKernel(op, variant, forEachExpert("count"), countSlots);
-        })
-        .Case([&](tile::GroupSlotsOp op) {
-          replaceByKernel(op, variant, forEachExpert("group"), groupSlots);
-        })
+        .Case([&](tile::GroupSlotsOp op) { lowerGroupSlots(op, variant); })
         .Case([&](tile::PackOp op) { lowerPack(op, variant); })
         .Case([&](tile::AddPartsOp op) { lowerAddParts(op, variant); });
   return success();

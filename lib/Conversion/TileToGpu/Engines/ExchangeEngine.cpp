@@ -152,7 +152,7 @@ public:
   explicit ExchangeEngine(EngineKind kind)
       : MmaEngine(kind, {.usesTensorCores = true,
                          .holdsFragments = true,
-                         .pieceStages = 4,
+                         .takesPieces = true,
                          .mostColumns = 128,
                          .rowRegisters = 32}) {}
 
@@ -211,6 +211,7 @@ Error ExchangeEngine::planOperands(Geometry &geometry,
   if (geometry.streamsPieces()) {
     geometry.packed.span = std::gcd<int64_t>(geometry.schedule.slice, 64);
     geometry.slicePieces = geometry.schedule.slice / geometry.packed.span;
+    geometry.activationStages = 4;
   }
   geometry.engineScratchBytes =
       geometry.getStreams() * geometry.warpRows * kPitch;

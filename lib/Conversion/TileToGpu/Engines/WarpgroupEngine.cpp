@@ -20,7 +20,7 @@ public:
                                         .holdsFragments = true,
                                         .sharesPeriods = true,
                                         .runsInWarpGroups = true,
-                                        .pieceStages = 6,
+                                        .takesPieces = true,
                                         .mostColumns = 256}) {}
 
   Expected<Arithmetic> getArithmetic(const Product &product) const override {
@@ -71,7 +71,12 @@ Error WarpgroupEngine::planOperands(Geometry &geometry,
   const Schedule &schedule = geometry.schedule;
   geometry.packed.period = schedule.slice;
   geometry.packed.pieceBytes = 4;
-  geometry.slicePieces = schedule.slice / (schedule.tileColumns > 128 ? 8 : 16);
+  // Each piece costs a wait, which few products would not cover.
+  int64_t depth = schedule.tileColumns > 128                              ? 8
+                  : schedule.tileColumns > 64 || schedule.slice % 64 != 0 ? 16
+                                                                          : 32;
+  geometry.slicePieces = schedule.slice / depth;
+  geometry.activationStages = depth == 32 ? 3 : 6;
   return Error::success();
 }
 

@@ -68,11 +68,8 @@ void BufferAssignment::plan(tile::VariantOp op, const Variant &variant) {
     scratch[op].emplace_back(
         operand, reserve(function.workspaceBytes, bytes * variant.isChosen()));
   };
-  if (geometry.groupsByExpert()) {
+  if (geometry.groupsByExpert())
     add(&tile::VariantOp::getGroupsMutable, variant.getGroupTableBytes());
-    add(&tile::VariantOp::getCountsMutable,
-        variant.getExpertGroups() * (Variant::kSlotSegments * 4));
-  }
   if (variant.hasPackingKernel())
     add(&tile::VariantOp::getPackedMutable,
         variant.getJobs() * variant.getJobBytes());

@@ -19,7 +19,7 @@ static void addVariant(OpBuilder &builder, Location loc,
   auto op = tile::VariantOp::create(
       builder, loc, variant.firstColumn, /*share=*/IntegerAttr(),
       ScheduleAttr::get(builder.getContext(), variant.geometry.schedule),
-      /*groups=*/{}, /*counts=*/{}, /*packed=*/{}, /*parts=*/{});
+      /*groups=*/{}, /*packed=*/{}, /*parts=*/{});
   OpBuilder::InsertionGuard guard(builder);
   builder.createBlock(&op.getKernels());
   for (StringRef name : getKernelOps(variant))

@@ -30,7 +30,7 @@ static LogicalResult checkLowered(tile::VariantOp variant) {
 /// Moves the launches before `end`, kind by kind, and merges those of a kind.
 static LogicalResult mergeVariants(ArrayRef<tile::VariantOp> variants,
                                    Operation *end) {
-  for (StringRef role : {"count", "group", "pack", "product", "reduce"}) {
+  for (StringRef role : {"group", "pack", "product", "reduce"}) {
     SmallVector<gpu::LaunchOp> launches;
     for (tile::VariantOp variant : variants)
       for (auto launch : variant.getOps<gpu::LaunchOp>())
