@@ -30,6 +30,14 @@ int64_t ElementOrder::getPosition(int64_t element) const {
   return position;
 }
 
+bool DecodePlan::hasBytesBelow(int64_t limit) const {
+  auto least = static_cast<double>(bias);
+  return kind == CodeKind::BiasedBytes && largestByte < limit &&
+         (zeros.empty() ||
+          (least + zeroRange.min >= 0 &&
+           least + zeroRange.max < static_cast<double>(limit)));
+}
+
 int64_t DecodePlan::getCodesPerWord() const {
   if (kind == CodeKind::Float)
     return 1;

@@ -118,12 +118,12 @@ Val dotBytes(Emitter &e, Val a, Signedness aSign, Val b, Signedness bSign,
 
 Val getHighHalf(Emitter &e, Val word) { return onWords<HighHalfOp>(e, word); }
 
-Vals loadMatrices(Emitter &e, Ptr row, int64_t count) {
+Vals loadMatrices(Emitter &e, Ptr row, int64_t count, bool transposed) {
   Value matrices = e.create<nvgpu::LdMatrixOp>(
-      VectorType::get({count, 4}, e.builder.getI8Type()), row.buffer,
-      e.getIndex(row), /*transpose=*/false, count);
+      VectorType::get({count, 2}, e.builder.getI16Type()), row.buffer,
+      e.getIndex(row), transposed, count);
   return llvm::map_to_vector(e.getElements(e.wrap(matrices)),
-                             [&](Val bytes) { return e.asI32(bytes); });
+                             [&](Val halves) { return e.asI32(halves); });
 }
 
 /// nvgpu holds a fragment as a matrix with one row per register or pair of

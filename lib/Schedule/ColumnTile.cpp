@@ -72,7 +72,9 @@ ColumnRows::ColumnRows(const Product &product) {
   sector = countRows(layout, *largest, kSectorBytes);
   if (std::optional<SmallVector<unsigned>> bits = getBitOrder(layout)) {
     order = *bits;
-    mostTogether = std::min<int64_t>(8 * kPieceBytes / largest->bits, 8);
+    // A matrix of halves brings more than any other load.
+    mostTogether = std::min<int64_t>(
+        (largest->bits <= 8 ? 16 : 8 * kPieceBytes) / largest->bits, 8);
   }
 }
 
@@ -93,22 +95,41 @@ void groupRows(Geometry &geometry, const ColumnRows &rows) {
                                                  : place - ownBits);
 }
 
-/// The passes over the banks that a warp's load takes. Lanes of neighbouring
-/// rows are `rowBits` apart, and lanes that share segments `apart` columns.
-static int64_t countWavefronts(const PlaneTile &tile, const Schedule &schedule,
-                               int64_t rowBits, int64_t apart) {
-  int64_t partner = apart / tile.wordColumns * tile.wordPitch;
-  int64_t width = std::max<int64_t>(tile.loadedRows > 1 ? rowBits / 8 : 0, 4),
+namespace {
+/// Where a warp's lanes read a tile of columns.
+struct Readers {
+  int64_t depthLanes;
+  /// From a lane to that of the next row.
+  int64_t rowBits;
+  /// For each lane of a row, its first column.
+  SmallVector<int64_t> columns;
+};
+} // namespace
+
+/// The passes over the banks that a warp's load takes.
+static int64_t countWavefronts(const PlaneTile &tile, const Readers &readers) {
+  SmallVector<int64_t> starts =
+      map_to_vector(readers.columns, [&](int64_t column) {
+        return tile.getColumnOffset(column).getConstant().value_or(0);
+      });
+  int64_t width = tile.loadsMatrices
+                      ? kPieceBytes
+                      : std::max<int64_t>(
+                            tile.loadedRows > 1 ? readers.rowBits / 8 : 0, 4),
           lanesAtOnce = 4 * kWarpSize / width, total = 0;
+  // A lane gives the address of half of another lane's word.
+  auto locate = [&](int64_t lane) {
+    if (tile.loadsMatrices)
+      return starts[lane % 8 / 2] +
+             lane % 2 * tile.wordColumns / 4 * tile.pitch;
+    return lane / readers.depthLanes * readers.rowBits / 8 +
+           starts[lane % readers.depthLanes];
+  };
   for (int64_t first = 0; first < kWarpSize; first += lanesAtOnce) {
     std::array<SmallSet<int64_t, 4>, kWarpSize> banks;
     size_t most = 0;
     for (int64_t lane : seq(first, first + lanesAtOnce)) {
-      int64_t place = (lane / schedule.depthLanes * rowBits / 8 +
-                       lane % schedule.depthLanes / schedule.segmentLanes *
-                           tile.periodPitch +
-                       lane % schedule.segmentLanes * partner) /
-                      width;
+      int64_t place = locate(lane) / width;
       banks[place % lanesAtOnce].insert(place);
       most = std::max(most, banks[place % lanesAtOnce].size());
     }
@@ -117,24 +138,23 @@ static int64_t countWavefronts(const PlaneTile &tile, const Schedule &schedule,
   return total;
 }
 
-static void choosePitches(PlaneTile &tile, const Schedule &schedule,
-                          int64_t rowBits, int64_t apart) {
-  int64_t least = divideCeilSigned(tile.columnBytes, kPieceBytes) * kPieceBytes;
+static void choosePitches(PlaneTile &tile, const Readers &readers) {
+  int64_t least = divideCeilSigned(tile.columnBytes, kPieceBytes) * kPieceBytes,
+          runs = (tile.periodColumns - 1) / (tile.runWords * tile.wordColumns);
   // Wavefronts, then the pitches.
   std::array<int64_t, 4> best = {INT64_MAX};
   for (tile.pitch = least;
        tile.pitch <= least + std::min<int64_t>(least / 4, 96);
        tile.pitch += kPieceBytes)
-    for (int64_t wordGap : {0, 32})
+    for (int64_t runGap : {0, 16, 32, 64})
       for (int64_t periodGap : {0, 16, 32, 64}) {
-        tile.wordPitch = tile.wordColumns * tile.pitch + wordGap;
-        tile.periodPitch = tile.periodColumns * tile.pitch +
-                           tile.periodColumns / tile.wordColumns * wordGap +
-                           periodGap;
-        best = std::min(best, {countWavefronts(tile, schedule, rowBits, apart),
-                               tile.periodPitch, tile.wordPitch, tile.pitch});
+        tile.runGap = runGap;
+        tile.periodPitch =
+            tile.periodColumns * tile.pitch + runs * runGap + periodGap;
+        best = std::min(best, {countWavefronts(tile, readers), tile.periodPitch,
+                               runGap, tile.pitch});
       }
-  std::tie(tile.wavefronts, tile.periodPitch, tile.wordPitch, tile.pitch) =
+  std::tie(tile.wavefronts, tile.periodPitch, tile.runGap, tile.pitch) =
       std::tuple_cat(best);
 }
 
@@ -185,10 +205,23 @@ PlaneTile getColumnTile(const Geometry &geometry, const ColumnRows &grouping,
   int64_t periods = isPerRow ? 1 : schedule.tileDepth / period;
   tile.rowBytes =
       divideCeilSigned(periods * tile.periodColumns * cells.bits, 8);
-  choosePitches(tile, schedule,
-                std::max<int64_t>(tileBits / layout.tileRows, 1) *
-                    geometry.loadedRows,
-                8 / elements);
+  tile.loadsMatrices =
+      tile.loadedRows > 1 && tile.loadedRows * cells.bits == 16 &&
+      schedule.depthLanes == 4 && tile.periodColumns % tile.wordColumns == 0;
+
+  // Lanes that share segments are taken to be 8 elements apart.
+  bool sharesPeriods = geometry.traits.sharesPeriods;
+  int64_t apart = sharesPeriods ? schedule.slice : 8,
+          lanes = sharesPeriods ? schedule.depthLanes : schedule.segmentLanes;
+  Readers readers{schedule.depthLanes,
+                  std::max<int64_t>(tileBits / layout.tileRows, 1) *
+                      geometry.loadedRows};
+  for (int64_t lane : seq(schedule.depthLanes))
+    readers.columns.push_back(
+        isPerRow ? 0
+                 : (lane / lanes * period + lane % lanes * apart) / elements);
+  tile.runWords = std::max<int64_t>(apart / elements / tile.wordColumns, 1);
+  choosePitches(tile, readers);
   // The last word of a period may reach past its columns.
   int64_t beyond = tile.periodColumns > tile.wordColumns
                        ? -tile.periodColumns & (tile.wordColumns - 1)

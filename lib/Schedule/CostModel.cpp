@@ -1,12 +1,13 @@
 //===- CostModel.cpp - About how long a schedule takes --------------------===//
 //
 // An SM is bound by the bytes that it can fetch, by the instructions that it
-// can issue, or by its shared memory. The constants are fitted to an H100.
+// can issue, or by its shared memory.
 //
 //===----------------------------------------------------------------------===//
 
 #include "bquant/Schedule/CostModel.h"
 
+#include "Rates.h"
 #include "bquant/Emit/Gpu.h"
 #include "bquant/Schedule/SliceCost.h"
 #include "bquant/Schedule/Waves.h"
@@ -15,71 +16,6 @@
 using namespace llvm;
 
 namespace bquant {
-
-static constexpr double kSchedulers = 4;
-static constexpr double kMemoryBytesPerCycle = 13.6;
-/// From L2: for a burst, and for the steady stream that warpgroups take.
-static constexpr double kCacheBytesPerCycle = 86;
-static constexpr double kSteadyCacheBytesPerCycle = 40;
-
-// Instructions.
-static constexpr double kInstructionCycles = 0.66;
-/// Decoding runs on the integer pipe, at half the rate.
-static constexpr double kDecodeCycles = 0.072;
-/// What a warp waits between two instructions if no other warp fills the gap.
-static constexpr double kStallCycles = 0.56;
-static constexpr double kStepInstructions = 68;
-static constexpr double kTileInstructions = 25;
-static constexpr double kSumInstructions = 12;
-static constexpr double kCachedInstructions = 2400;
-static constexpr double kSlowdownPerUncachedInstruction = 0.00015;
-static constexpr double kSlowdownPerMissingRegisters = 0.59;
-/// If the last chunk is short, so that all have to ask how long they are.
-static constexpr double kRaggedSlowdown = 0.062;
-static constexpr double kWavefrontCycles = 0.79;
-/// The share of its time for which `mma.sync` holds up other instructions.
-static constexpr double kTensorIssue = 0.31;
-static constexpr double kTensorCycles = 0.92;
-static constexpr double kHalfProductsPerCycle = 2048;
-static constexpr double kCopyCycles = 1.5;
-/// The share of the copying warps' instructions that others wait for.
-static constexpr double kCopyIssue = 0.52;
-/// The instructions that one step of `cp.async` takes in a warp, and one bulk
-/// copy.
-static constexpr double kAsyncInstructions = 36;
-static constexpr double kBulkInstructions = 21;
-
-// Memory.
-static constexpr double kSaturatingBytes = 20000;
-/// Fetching a piece of a row costs as much as this many bytes more.
-static constexpr double kRowBytes = 38;
-static constexpr double kStreamedShare = 0.71;
-/// Of the time that a ring of one stage cannot overlap.
-static constexpr double kExposedShare = 0.56;
-static constexpr double kBlendPower = 5.2;
-
-// The start and the end of a kernel, in cycles.
-static constexpr double kLaunch = 760;
-static constexpr double kFusedStart = 980;
-static constexpr double kSeparateStart = 3400;
-/// How often the wait for activations includes the wait for the first weights.
-static constexpr double kFusedQueueing = 0.84;
-static constexpr double kSeparateQueueing = 0.93;
-static constexpr double kQuantizeInstructions = 210;
-static constexpr double kPackInstructions = 120;
-static constexpr double kResidentShare = 0.85;
-/// For each 128 bytes of tables.
-static constexpr double kTableCycles = 0.94;
-static constexpr double kFirstStage = 1100;
-static constexpr double kSecondBlock = 230;
-static constexpr double kLastSteps = 0.71;
-static constexpr double kHelperKernel = 4100;
-static constexpr double kPartialSum = 0.41;
-// With early overlap.
-static constexpr double kEarlyStartShare = 1.1;
-static constexpr double kEarlyFetchShare = 0.37;
-static constexpr double kEarlyGap = 2900;
-static constexpr double kEarlyStall = 2400;
 
 static int64_t divideUp(int64_t lhs, int64_t rhs) {
   return divideCeilSigned(lhs, rhs);
@@ -119,6 +55,7 @@ namespace {
 struct Load {
   Load(const Geometry &geometry, const TypicalSizes &sizes);
 
+  Regime regime;
   /// Whether some of its sums go to a kernel that adds them up.
   bool hasTail = false;
 
@@ -133,7 +70,14 @@ struct Load {
 
 } // namespace
 
-Load::Load(const Geometry &geometry, const TypicalSizes &sizes) {
+static Regime getRegime(const Geometry &geometry, int64_t columns) {
+  if (geometry.traits.runsInWarpGroups)
+    return WarpGroups;
+  return columns <= 2 ? FewColumns : MoreColumns;
+}
+
+Load::Load(const Geometry &geometry, const TypicalSizes &sizes)
+    : regime(getRegime(geometry, sizes.getMatrixColumns())) {
   const Schedule &schedule = geometry.schedule;
   int64_t jobs = sizes.batches * divideUp(sizes.columns, schedule.tileColumns);
   if (geometry.groupsByExpert())
@@ -212,31 +156,37 @@ static int64_t countBusiestSlices(const Geometry &geometry, const Load &load) {
 }
 
 /// The instructions that bring one row of a plane to a stage.
-static double estimateRowCopy(const Geometry &geometry, const PlaneTile &tile) {
+static double estimateRowCopy(const Geometry &geometry, const PlaneTile &tile,
+                              Regime regime) {
   using Method = PlaneTile::Method;
   if (tile.method == Method::BulkAtoms || tile.method == Method::None)
     return 0;
   if (tile.method == Method::BulkRows)
-    return kBulkInstructions;
+    return kBulkInstructions[regime];
   double bytes = tile.method == Method::Columns
                      ? toDouble(tile.bytes) / toDouble(geometry.getTileHeight())
                      : toDouble(tile.getWindowBytes());
-  return kAsyncInstructions * bytes / toDouble(tile.pieceBytes * kWarpSize);
+  return kAsyncInstructions[regime] * bytes /
+         toDouble(tile.pieceBytes * kWarpSize);
 }
 
-/// The bytes of the largest plane that a tile reads in one piece.
-static double getRunBytes(const Geometry &geometry, const Load &load) {
+/// What fetching the largest plane in short pieces adds, as a share.
+static double estimateScatter(const Geometry &geometry, const Load &load) {
   const PlaneTile &tile =
       *std::ranges::max_element(geometry.planes, {}, &PlaneTile::rowBytes);
   if (tile.method != PlaneTile::Method::Columns)
-    return toDouble(tile.rowBytes);
-  return toDouble(tile.columnBytes) *
-         std::min(toDouble(load.rows) / toDouble(geometry.schedule.tileRows),
-                  1.0);
+    return kRowBytes[load.regime] / toDouble(tile.rowBytes);
+  double bytes = toDouble(tile.columnBytes * load.rows) /
+                 toDouble(load.tiles * geometry.schedule.tileRows);
+  bool straddles = !isPowerOf2_64(tile.columnBytes) ||
+                   load.rows % geometry.schedule.tileRows != 0;
+  return kColumnBytes[load.regime] / bytes +
+         straddles * kStraddlingShare[load.regime];
 }
 
 /// The cycles that a block's warps take if they never wait for data.
 static double estimateWork(const Geometry &geometry, const Load &load) {
+  Regime regime = load.regime;
   const Schedule &schedule = geometry.schedule;
   const SliceFacts &facts = *geometry.sliceFacts;
   SliceCost slice = geometry.engine.estimateSlice(geometry);
@@ -248,20 +198,20 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
   double ownSlices = steps * toDouble(divideUp(geometry.getChunkSlices(),
                                                schedule.depthWarps));
 
-  double sliceCycles =
-      kInstructionCycles * slice.instructions +
-      kDecodeCycles * rows * facts.instructions +
-      (geometry.traits.runsInWarpGroups ? 0
-                                        : kTensorIssue * slice.tensorCycles);
+  double sliceCycles = kInstructionCycles[regime] * slice.instructions +
+                       kDecodeCycles[regime] * rows * facts.instructions +
+                       kTensorIssue[regime] * slice.tensorCycles +
+                       kSliceCycles[regime];
   double bookkeeping =
-      steps * kStepInstructions +
+      steps * kStepInstructions[regime] +
       toDouble(load.tiles) *
           (kTileInstructions +
-           kSumInstructions * toDouble(geometry.getSumCount()));
+           kSumInstructions[regime] * toDouble(geometry.getSumCount()));
   double issue =
       blocks * (toDouble(countBusiestSlices(geometry, load)) * sliceCycles +
                 toDouble(schedule.warps) * bookkeeping / kSchedulers) +
-      kStallCycles * (ownSlices * sliceCycles + bookkeeping);
+      kStallCycles[regime] * (ownSlices * sliceCycles + bookkeeping) +
+      kTensorStall[regime] * ownSlices * slice.tensorCycles;
   double code = slice.instructions + rows * facts.skippedInstructions;
   issue *= 1 + kSlowdownPerUncachedInstruction *
                    std::max(code - kCachedInstructions, 0.0);
@@ -273,46 +223,64 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
                        0.0);
 
   if (load.depth % schedule.tileDepth != 0)
-    issue *= 1 + kRaggedSlowdown;
-  double copying = 0;
-  for (const PlaneTile &tile : geometry.planes)
-    copying += toDouble(geometry.getStreams() * load.rows * load.chunks) *
-               estimateRowCopy(geometry, tile);
-  issue += blocks * kCopyIssue * copying / kSchedulers;
+    issue *= 1 + kRaggedSlowdown[regime];
+  double copying = 0, bulkCopies = 0,
+         copiedRows = toDouble(geometry.getStreams() * load.rows * load.chunks);
+  for (const PlaneTile &tile : geometry.planes) {
+    copying += copiedRows * estimateRowCopy(geometry, tile, regime);
+    bulkCopies += (tile.method == PlaneTile::Method::BulkRows) * copiedRows;
+  }
+  issue += blocks * kCopyIssue[regime] * copying / kSchedulers;
 
-  return blend(
-      3,
-      {issue, kWavefrontCycles * (slices * slice.wavefronts + load.bytes / 128),
-       kTensorCycles * slices * slice.tensorCycles / kSchedulers,
-       kCopyCycles * copying / toDouble(schedule.copyWarps)});
+  double pauses =
+      kJobCycles[regime] * toDouble(load.passes) +
+      kRoundCycles[regime] *
+          toDouble(load.tiles *
+                   divideUp(schedule.tileColumns,
+                            std::max<int64_t>(geometry.roundColumns, 1)));
+  return pauses / blocks +
+         blend(
+             kWorkPower[regime],
+             {issue,
+              kWavefrontCycles[regime] *
+                  (slices * slice.wavefronts + load.bytes / 128),
+              kTensorCycles[regime] * slices * slice.tensorCycles / kSchedulers,
+              kCopyCycles[regime] * copying / toDouble(schedule.copyWarps),
+              kBulkCycles[regime] * blocks * bulkCopies});
 }
 
 static double estimateFetch(const Geometry &geometry, const TypicalSizes &sizes,
                             const Load &load) {
+  Regime regime = load.regime;
   const Schedule &schedule = geometry.schedule;
   double steps = toDouble(load.tiles * load.chunks);
   double inFlight = load.bytes / steps * toDouble(schedule.lookahead);
   double cycles = load.bytes / kMemoryBytesPerCycle *
-                  blend(3, {1, kSaturatingBytes / inFlight}) *
-                  (1 + kRowBytes / getRunBytes(geometry, load));
+                  blend(3, {1, kSaturatingBytes[regime] / inFlight}) *
+                  (1 + estimateScatter(geometry, load));
   // Other tiles of columns find the weights in the cache.
   int64_t readers =
       sizes.experts ? 1 : divideUp(sizes.columns, schedule.tileColumns);
-  double share = std::min(
-      1 / toDouble(readers) + kMemoryBytesPerCycle / kCacheBytesPerCycle, 1.0);
+  double share =
+      std::min(1 / toDouble(readers) +
+                   kMemoryBytesPerCycle / kCacheBytesPerCycle[regime],
+               1.0);
   if (geometry.traits.runsInWarpGroups)
-    return blend(4,
-                 {share * cycles, steps * toDouble(geometry.getChunkBytes()) /
-                                      kSteadyCacheBytesPerCycle});
+    return blend(
+        4, {share * cycles,
+            (steps * toDouble(schedule.blocksPerSm * geometry.getChunkBytes()) +
+             kCachedWeightShare * load.bytes) /
+                kSteadyCacheBytesPerCycle});
   if (schedule.packing == Packing::Streamed)
-    cycles += kStreamedShare * steps *
+    cycles += kStreamedShare[regime] * steps *
               toDouble(schedule.blocksPerSm * geometry.getChunkBytes()) /
-              kCacheBytesPerCycle;
+              kCacheBytesPerCycle[regime];
   return share * cycles;
 }
 
 /// From the end of the preceding kernel until the activations are at hand.
 static double estimateStart(const Geometry &geometry, const Load &load) {
+  Regime regime = load.regime;
   const Schedule &schedule = geometry.schedule;
   double queue = load.bytes / kMemoryBytesPerCycle *
                  std::min(toDouble(schedule.startLookahead) /
@@ -324,8 +292,8 @@ static double estimateStart(const Geometry &geometry, const Load &load) {
     double resident = schedule.packing == Packing::Separate
                           ? chunks * toDouble(geometry.getChunkBytes())
                           : 0;
-    return kSeparateStart + kSeparateQueueing * queue +
-           kResidentShare * resident / kCacheBytesPerCycle;
+    return kSeparateStart[regime] + kSeparateQueueing[regime] * queue +
+           kResidentShare[regime] * resident / kCacheBytesPerCycle[regime];
   }
   double runs = chunks * toDouble(schedule.tileDepth * schedule.tileColumns) /
                 (8 * kWarpSize);
@@ -333,23 +301,20 @@ static double estimateStart(const Geometry &geometry, const Load &load) {
   double each =
       (product.getOwnQuantize() ? kQuantizeInstructions : kPackInstructions) +
       8 * toDouble(product.prologue.instructions);
-  return kFusedStart + kFusedQueueing * queue +
+  return kFusedStart[regime] + kFusedQueueing * queue +
          runs * each *
              (1 / kSchedulers +
-              kStallCycles / toDouble(schedule.warps * schedule.blocksPerSm));
+              kStallCycles[regime] /
+                  toDouble(schedule.warps * schedule.blocksPerSm));
 }
 
-static double estimateTail(const Geometry &geometry) {
+static double countTileSums(const Geometry &geometry) {
   const Schedule &schedule = geometry.schedule;
-  return kHelperKernel +
-         kPartialSum *
-             toDouble(geometry.getStreams() * schedule.tileRows *
-                      schedule.tileColumns) /
-             2;
+  return toDouble(geometry.getStreams() * schedule.tileRows *
+                  schedule.tileColumns);
 }
 
 int64_t estimateChunksOfTail(const Geometry &geometry) {
-
   const Schedule &schedule = geometry.schedule;
   const Format &format = geometry.getFormat();
   double elements = toDouble(schedule.blocksPerSm * geometry.getStreams() *
@@ -358,42 +323,48 @@ int64_t estimateChunksOfTail(const Geometry &geometry) {
       2, {elements * toDouble(schedule.tileColumns) / kHalfProductsPerCycle,
           elements * toDouble(format.getBlockBytes()) / toDouble(format.block) /
               kMemoryBytesPerCycle});
-  return std::llround(estimateTail(geometry) / cycles) + 1;
+  return std::llround((kTailCycles + kTailSumCycles * countTileSums(geometry)) /
+                      cycles) +
+         1;
 }
 
 double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes) {
   const Schedule &schedule = geometry.schedule;
   Load load(geometry, sizes);
+  Regime regime = load.regime;
   double steps = toDouble(load.tiles * load.chunks);
   double work = load.share * estimateWork(geometry, load),
          fetch = load.share * estimateFetch(geometry, sizes, load);
   double start = estimateStart(geometry, load),
-         tail = kLastSteps * work / steps;
+         tail = kLastSteps[regime] * work / steps;
   // What the ring cannot hold is fetched only after the start.
   double later = fetch * std::max(1 - toDouble(schedule.stages) / steps, 0.0);
   double startBytes = load.bytes / steps * toDouble(schedule.startLookahead);
   double unused =
-      start * std::max(1 - startBytes / (1.5 * kSaturatingBytes), 0.0);
+      start * std::max(1 - startBytes / (1.5 * kSaturatingBytes[regime]), 0.0);
   double memory = std::max(kLaunch + fetch + unused, start + later) + tail;
   if (schedule.overlap == Overlap::Early) {
     memory = later > 0 ? fetch + kEarlyStall + tail
                        : kEarlyFetchShare * fetch + kEarlyGap;
     start *= kEarlyStartShare;
   } else {
-    start = std::max(start, kFirstStage + fetch / steps);
+    start = std::max(start, kFirstStage[regime] + fetch / steps);
   }
   start += kTableCycles * toDouble(geometry.plan->tableBytes) / 128;
   // A stage is refilled only when all warps have left it.
-  double exposed = kExposedShare * std::min(work, later) /
+  double exposed = kExposedShare[regime] * std::min(work, later) /
                    std::pow(toDouble(schedule.stages), 2);
-  double cycles = blend(kBlendPower, {memory, start + work}) + exposed +
-                  kHelperKernel * geometry.groupsByExpert() +
-                  kSecondBlock * toDouble(schedule.blocksPerSm - 1);
+  double cycles = blend(kBlendPower[regime], {memory, start + work}) + exposed +
+                  kHelperKernel[regime] * geometry.groupsByExpert() +
+                  kSecondBlock[regime] * toDouble(schedule.blocksPerSm - 1);
+  if (schedule.packing != Packing::Fused)
+    cycles += kPackCycles[regime] * toDouble(sizes.columns * sizes.batches) *
+              toDouble(sizes.depth) / 1000;
   if (load.hasTail)
-    cycles += estimateTail(geometry);
+    cycles += kTailKernel[regime] + kTailSum[regime] * countTileSums(geometry);
   if (geometry.leavesSums())
-    cycles += kHelperKernel +
-              kPartialSum * toDouble(load.rows * schedule.tileColumns);
+    cycles += kHelperKernel[regime] +
+              kPartialSum[regime] * toDouble(load.rows * schedule.tileColumns);
   return cycles;
 }
 

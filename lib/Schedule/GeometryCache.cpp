@@ -50,7 +50,8 @@ PlaneTile GeometryCache::getPlaneTile(const Geometry &geometry,
   auto [entry, isNew] = planeTiles.try_emplace(
       {plane, geometry.period, schedule.tileDepth, schedule.depthLanes,
        schedule.segmentLanes, schedule.copy == Copy::Bulk, isDecoded,
-       inColumns ? height : 0, inColumns ? granule : 0, geometry.loadedRows});
+       inColumns ? height : 0, inColumns ? granule : 0, geometry.loadedRows,
+       inColumns && geometry.traits.sharesPeriods ? schedule.slice : 0});
   PlaneTile &tile = entry->second;
   if (isNew)
     tile = inColumns

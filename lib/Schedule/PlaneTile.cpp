@@ -35,8 +35,8 @@ Val PlaneTile::getOffset(Val row, Val byte) const {
 }
 
 Val PlaneTile::getColumnOffset(Val column) const {
-  int64_t wordGap = wordPitch - wordColumns * pitch;
-  return column * pitch + column % periodColumns / wordColumns * wordGap +
+  return column * pitch +
+         column % periodColumns / (runWords * wordColumns) * runGap +
          column / periodColumns * (periodPitch - periodColumns * pitch);
 }
 

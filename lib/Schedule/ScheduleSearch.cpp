@@ -207,7 +207,8 @@ void Search::tryTiles() {
           SmallVector<WorkDistribution> distributions = {
               WorkDistribution::Runs};
           if (current.packing == Packing::Streamed && current.splitDepth == 1 &&
-              sizes.columns > 16 && !product.experts && cache.rowOrder.empty())
+              (sizes.columns > 16 || cache.columnRows.sector > kWarpSize) &&
+              !product.experts && cache.rowOrder.empty())
             distributions.insert(distributions.begin(),
                                  WorkDistribution::Waves);
           vary(&Schedule::overlap, overlaps, [&] {
@@ -295,7 +296,7 @@ void Search::tryEngine() {
 
 void Search::tryEngines(ArrayRef<const Engine *> engines) {
   SmallVector<int64_t> blocks = {1};
-  if (sizes.columns == 1)
+  if (sizes.columns == 1 || sizes.getMatrixColumns() > 2)
     blocks.push_back(2);
   vary(&Schedule::copy, {cache.target.hasBulkCopy ? Copy::Bulk : Copy::Async},
        [&] {

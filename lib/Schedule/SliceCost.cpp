@@ -21,6 +21,8 @@ static double getConversionCost(const Geometry &geometry) {
   CodeKind kind = geometry.plan->kind;
   if (operand == OperandType::Int8 || kind == CodeKind::Float)
     return 0;
+  if (geometry.splitsScales())
+    return 2;
   bool isBytes = kind == CodeKind::BiasedBytes;
   if (operand == OperandType::F32 || scaling == Scaling::Rounded)
     return (isBytes ? 2 : 1) + (scaling == Scaling::Rounded ? 1.5 : 0);
@@ -52,11 +54,18 @@ DecodedSliceCost::DecodedSliceCost(const Geometry &geometry) {
       // them.
       double cells = loaded * static_cast<double>(std::min(tile.wordColumns,
                                                            tile.periodColumns));
-      own = cells / static_cast<double>(tile.loadedRows);
+      own = cells /
+            static_cast<double>(tile.loadedRows *
+                                (tile.loadsMatrices
+                                     ? std::min<int64_t>(tile.wordColumns, 8)
+                                     : 1));
       rowInstructions +=
-          std::max((cells - loaded) / static_cast<double>(tile.loadedRows),
-                   std::min(cells - loaded, 2 * loaded)) +
-          (plane.bits * tile.loadedRows < 8 ? 2 * loaded : 0);
+          tile.loadsMatrices
+              ? loaded
+              : std::max((cells - loaded) /
+                             static_cast<double>(tile.loadedRows),
+                         std::min(cells - loaded, 2 * loaded)) +
+                    (plane.bits * tile.loadedRows < 8 ? 2 * loaded : 0);
     }
     rowInstructions +=
         kLoadInstructions * own + (tile.periodAlignment < 4 ? loaded + 2 : 0);

@@ -93,6 +93,9 @@ struct DecodePlan {
   std::string fallbackReason;
 
   int64_t getCodesPerWord() const;
+  /// Whether codes are bytes that, like all that is subtracted from them, lie
+  /// from 0 to below `limit`.
+  bool hasBytesBelow(int64_t limit) const;
   /// The codes, scales, offsets and zeros of `count` positions from `first` on.
   std::vector<Word> getResults(int64_t first, int64_t count) const;
 };

@@ -70,8 +70,9 @@ Val dotBytes(Emitter &e, Val a, Signedness aSign, Val b, Signedness bSign,
 Val getHighHalf(Emitter &e, Val word);
 
 /// `ldmatrix`: this lane's word of each of 1, 2 or 4 matrices of 8 rows of 16
-/// bytes. Lane i gives the address of `row` i.
-Vals loadMatrices(Emitter &e, Ptr row, int64_t count);
+/// bytes. Lane i gives the address of `row` i. If they are `transposed`, lane
+/// 4g + t gets half g of rows 2t and 2t + 1.
+Vals loadMatrices(Emitter &e, Ptr row, int64_t count, bool transposed = false);
 
 enum class MmaInput : uint8_t { S8, F16, BF16 };
 /// `mma.sync` on 16 rows and 8 columns. `a` holds 2 or 4 words and `b` half as

@@ -196,6 +196,13 @@ struct Geometry {
   /// The rows that are never divided among blocks.
   int64_t getGranuleRows() const;
 
+  /// Whether a weight is made in bf16 from two parts of its scale, which takes
+  /// fewer instructions than the way through f32.
+  bool splitsScales() const {
+    return arithmetic.scaling == Scaling::Rounded && plan->hasBytesBelow(128) &&
+           !plan->scales.empty() && plan->offsets.empty() &&
+           scalePrecision.largest <= 0x1p100;
+  }
   bool copiesTables() const {
     return hasSharedTables && !plan->tableData.empty();
   }

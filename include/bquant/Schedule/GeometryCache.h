@@ -41,7 +41,7 @@ private:
   /// By plane: see `getLongestPiece`.
   llvm::SmallVector<int64_t, 2> longestPieces;
   llvm::DenseMap<const Engine *, std::optional<Arithmetic>> arithmetics;
-  std::map<std::array<int64_t, 10>, PlaneTile> planeTiles;
+  std::map<std::array<int64_t, 11>, PlaneTile> planeTiles;
 };
 
 } // namespace bquant

@@ -51,13 +51,19 @@ struct PlaneTile {
   /// For columns: the most bytes that the pieces of one take.
   int64_t columnBytes = 0;
   /// For columns: how many make a word of a row, and a period, and the bytes
-  /// from one of those to the next.
-  int64_t wordColumns = 0, periodColumns = 0, wordPitch = 0, periodPitch = 0;
+  /// from one period to the next.
+  int64_t wordColumns = 0, periodColumns = 0, periodPitch = 0;
+  /// For columns: a gap follows each run of so many words, so that the lanes of
+  /// a row meet other banks.
+  int64_t runWords = 1, runGap = 0;
   /// For columns: whether row r of every tile lies where row r of a matrix
   /// does.
   bool startsPieces = false;
   /// For columns: a thread's rows whose cells come in one load.
   int64_t loadedRows = 1;
+  /// For columns: whether those are 16 bits, so that a warp can load several
+  /// columns at once, as transposed matrices.
+  bool loadsMatrices = false;
   /// What the start of a row, and of a period, is a multiple of; at most 16.
   int64_t rowAlignment = 16;
   int64_t periodAlignment = 16;

@@ -24,10 +24,11 @@ public:
   void run(Vals &sums);
 
 private:
-  /// Which period of the stage this lane decodes, and which slice of that.
-  std::pair<Val, Val> findOwnSlice();
+  /// Which period of the stage `lane` decodes, and which slice of that.
+  std::pair<Val, Val> findSlice(Val lane);
   SmallVector<WordSource, 2> locatePeriod(WeightCopier &copier, unsigned stream,
-                                          int64_t threadRow, Val period);
+                                          int64_t threadRow, Val period,
+                                          Val servedPeriod);
   Ptr getTables();
   std::vector<SliceDecoder> decodeRows();
   /// The activations of the whole chunk.
@@ -45,15 +46,15 @@ private:
 };
 } // namespace
 
-std::pair<Val, Val> SliceLowering::findOwnSlice() {
+std::pair<Val, Val> SliceLowering::findSlice(Val lane) {
   int64_t lanes = schedule.segmentLanes;
   int64_t parts = geometry.period / (schedule.slice * lanes);
-  Val period = self.lane % schedule.depthLanes / lanes;
+  Val period = lane % schedule.depthLanes / lanes;
   // A warp that always takes the same slice of a period knows it outside all
   // loops.
   Val part = (schedule.depthWarps % parts == 0 ? self.depthWarp : index) %
                  parts * lanes +
-             self.lane % lanes;
+             lane % lanes;
   if (geometry.traits.sharesPeriods) {
     Val own = period + index * schedule.depthLanes;
     part = (schedule.depthLanes % parts == 0 ? period : own) % parts;
@@ -69,13 +70,13 @@ std::pair<Val, Val> SliceLowering::findOwnSlice() {
   return {period, part};
 }
 
-SmallVector<WordSource, 2> SliceLowering::locatePeriod(WeightCopier &copier,
-                                                       unsigned stream,
-                                                       int64_t threadRow,
-                                                       Val period) {
-  Val inTile =
-      self.rowGroup * geometry.warpRows - self.slot * geometry.getTileHeight() +
-      gatherIndexBits(self.lane / schedule.depthLanes, geometry.warpOrder);
+SmallVector<WordSource, 2>
+SliceLowering::locatePeriod(WeightCopier &copier, unsigned stream,
+                            int64_t threadRow, Val period, Val servedPeriod) {
+  Val ofWarp =
+      self.rowGroup * geometry.warpRows - self.slot * geometry.getTileHeight();
+  Val inTile = ofWarp + gatherIndexBits(self.lane / schedule.depthLanes,
+                                        geometry.warpOrder);
   auto getFurther = [&](int64_t own) {
     return gatherIndexBits(own * geometry.getRowLanes(), geometry.warpOrder);
   };
@@ -90,18 +91,29 @@ SmallVector<WordSource, 2> SliceLowering::locatePeriod(WeightCopier &copier,
     source.start = copier.getTile(weights, stream, plane);
     if (tile.arrangement == PlaneTile::Arrangement::Columns) {
       int64_t place = threadRow % tile.loadedRows;
-      Val bit = copier.getBitInColumn(stream, plane, e.wrap(op.getRow()),
-                                      inTile + getFurther(threadRow - place));
+      auto getBit = [&](Val first) {
+        return copier.getBitInColumn(stream, plane, e.wrap(op.getRow()),
+                                     first + getFurther(threadRow - place));
+      };
+      Ptr served;
+      if (tile.loadsMatrices) {
+        // The halves of a word, the words of a byte's place, and two places.
+        int64_t perByte = 8 / cells.bits;
+        Val column = (self.lane % 2 + self.lane / 8 % 2 * 2) * perByte +
+                     self.lane / 16 % perByte;
+        served = source.start + (servedPeriod * tile.periodPitch +
+                                 (getBit(ofWarp) >> 3) + column * tile.pitch);
+      }
+      Val bit = getBit(inTile);
       source.start = source.start +
                      ((isPerRow ? 0 : period * tile.periodPitch) + (bit >> 3));
       int64_t loadedBits = tile.loadedRows * cells.bits;
-      source.columns = {cells.bits,
-                        tile.periodColumns,
-                        tile.pitch,
-                        tile.wordPitch,
+      source.columns = {&tile,
+                        cells.bits,
                         std::max<int64_t>(loadedBits / 8, 1),
                         place * cells.bits,
-                        loadedBits < 8 ? bit & 7 : 0};
+                        loadedBits < 8 ? bit & 7 : 0,
+                        served};
     } else {
       source.start = source.start +
                      (inTile * tile.pitch + period * tile.periodBytes) +
@@ -127,12 +139,17 @@ Ptr SliceLowering::getTables() {
 
 std::vector<SliceDecoder> SliceLowering::decodeRows() {
   WeightCopier copier(jobs, op, op.getJob(), self.slot);
-  auto [period, part] = findOwnSlice();
+  auto [period, part] = findSlice(self.lane);
+  // A lane gives `loadMatrices` the addresses for another.
+  Val servedPeriod, servedPart;
+  if (llvm::any_of(geometry.planes, std::mem_fn(&PlaneTile::loadsMatrices)))
+    std::tie(servedPeriod, servedPart) = findSlice(self.lane % 8 / 2);
   std::vector<SmallVector<WordSource, 2>> sources;
   for (unsigned stream : llvm::seq(geometry.product.weights.size()))
     for (int64_t threadRow : llvm::seq(geometry.threadRows))
-      sources.push_back(locatePeriod(copier, stream, threadRow, period));
-  return decodeSlices(e, geometry, part, sources, getTables());
+      sources.push_back(
+          locatePeriod(copier, stream, threadRow, period, servedPeriod));
+  return decodeSlices(e, geometry, part, servedPart, sources, getTables());
 }
 
 Ptr SliceLowering::getUnits() {

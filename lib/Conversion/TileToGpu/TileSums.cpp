@@ -390,7 +390,7 @@ void addParts(Jobs &jobs, Val result) {
 }
 
 void addTail(Jobs &jobs, Val item) {
-  constexpr int64_t kPartsInFlight = 3;
+  constexpr int64_t kPartsInFlight = 4;
   Emitter &e = jobs.e;
   const Geometry &geometry = jobs.geometry;
   const Schedule &schedule = geometry.schedule;

@@ -78,11 +78,7 @@ Val SliceDecoder::getHalfCodes(int64_t position, Type type) {
   if (plan.kind == CodeKind::BiasedBytes) {
     // As above, with the power of two whose lowest bit counts 1.
     int64_t base = type.isF16() ? 1024 : 128;
-    auto bias = static_cast<double>(plan.bias);
-    bool carriesBias = plan.zeros.empty() ||
-                       (bias + plan.zeroRange.min >= 0 &&
-                        bias + plan.zeroRange.max < static_cast<double>(base));
-    if (plan.largestByte < base && carriesBias) {
+    if (plan.hasBytesBelow(base)) {
       Val sums = permuteBytes(e, getCodeWord(position),
                               keepInRegister(e, type.isF16() ? 0x64 : 0x43),
                               position % 4 == 0 ? 0x4140 : 0x4342);
@@ -108,6 +104,17 @@ Val SliceDecoder::getHalfWeights(int64_t position, Type type) {
     if (!scale.get())
       return codes;
     return codes * e.convert(e.makeVector({scale, scale}), codes.getType());
+  }
+  if (geometry.splitsScales()) {
+    // The lesser product is exact, or errs by far less than a bf16 can tell.
+    Val codes = getHalfCodes(position, type);
+    auto &[high, low] = scaleParts[position / plan.segment];
+    if (!high.get()) {
+      high = e.convert(e.makeVector({scale, scale}), codes.getType());
+      Val rest = scale - e.toF32(e.getElements(high).front());
+      low = e.convert(e.makeVector({rest, rest}), codes.getType());
+    }
+    return e.fma(codes, high, codes * low);
   }
   Val offset = getOffset(position);
   // A byte below 128 in the top of 128's fraction is added to it. The offset
@@ -194,7 +201,7 @@ static Vals emitInputs(Emitter &e, const Geometry &geometry, Val part,
 }
 
 std::vector<SliceDecoder>
-decodeSlices(Emitter &e, const Geometry &geometry, Val part,
+decodeSlices(Emitter &e, const Geometry &geometry, Val part, Val servedPart,
              ArrayRef<SmallVector<WordSource, 2>> rows, Ptr tables) {
   const SharedSlice &shared = geometry.sliceFacts->shared;
   Vals parameters, distances, inputs;
@@ -213,6 +220,8 @@ decodeSlices(Emitter &e, const Geometry &geometry, Val part,
     for (auto [source, distance] : llvm::zip_equal(shared.sources, distances)) {
       WordSource &moved = sources.emplace_back(planes[source.plane]);
       moved.distance = distance;
+      if (geometry.planes[source.plane].loadsMatrices)
+        moved.servedDistance = pick(e, servedPart, source.distances) * 4;
       for (int64_t words : source.distances)
         moved.alignment = std::gcd(moved.alignment, 4 * words);
     }

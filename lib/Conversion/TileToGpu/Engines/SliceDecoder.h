@@ -34,12 +34,14 @@ private:
   const DecodePlan &plan;
   WordEmitter words;
   llvm::DenseMap<int64_t, Val> operands;
+  /// By segment; see `Geometry::splitsScales`.
+  llvm::DenseMap<int64_t, std::pair<Val, Val>> scaleParts;
 };
 
 /// A decoder for slice number `part` of each of the periods that `rows` locate,
 /// plane by plane.
 std::vector<SliceDecoder>
-decodeSlices(Emitter &e, const Geometry &geometry, Val part,
+decodeSlices(Emitter &e, const Geometry &geometry, Val part, Val servedPart,
              llvm::ArrayRef<llvm::SmallVector<WordSource, 2>> rows, Ptr tables);
 
 } // namespace bquant

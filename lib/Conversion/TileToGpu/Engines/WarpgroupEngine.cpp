@@ -98,6 +98,7 @@ SearchSpace WarpgroupEngine::propose(const SearchGoal &goal) const {
   SearchSpace space = proposeWideTiles(goal, /*depthLanes=*/4);
   if (int64_t width = space.tileColumns.front(); columns > width)
     space.tileColumns.insert(space.tileColumns.begin() + 1, 2 * width);
+  space.triesShortSlices = true;
   space.sharesRows = space.keepsActivations = false;
   return space;
 }

@@ -44,49 +44,80 @@ Val WordEmitter::getAlignedWord(unsigned source, int64_t index) {
   return words[{source, index}];
 }
 
+/// The bytes from a period's first column to those of a word.
+static Val locateWord(const PlaneTile &tile, Val distance, int64_t index) {
+  int64_t pitch = tile.wordColumns * tile.pitch;
+  return distance / 4 * pitch +
+         (distance / 4 + index) / tile.runWords * tile.runGap + index * pitch;
+}
+
+/// The word that has this row's cell of a `column` of word `index`.
+static Val loadColumn(Emitter &e, const WordSource &source, int64_t index,
+                      int64_t column) {
+  WordSource::Columns columns = source.columns.value_or(WordSource::Columns());
+  const PlaneTile &tile = *columns.tile;
+  if (column >= tile.periodColumns)
+    return e.i32(0);
+  Ptr address = source.start + locateWord(tile, source.distance, index) +
+                column * tile.pitch;
+  int64_t bytes = columns.loadedBytes;
+  if (bytes >= 4)
+    return e.loadWords(address, bytes / 4)[columns.first / 32];
+  return e.zeroExtend(
+      e.load(e.builder.getIntegerType(8 * bytes), address, bytes),
+      e.builder.getI32Type());
+}
+
+static Val joinHalves(Emitter &e, Val low, Val high, bool takesUpper) {
+  return permuteBytes(e, low, high, takesUpper ? 0x7632 : 0x5410);
+}
+
+/// The four bytes that hold the cells which come at `place` in each byte of
+/// word `index`.
+Val WordEmitter::collectBytes(const WordSource &source, int64_t index,
+                              int64_t place) {
+  WordSource::Columns columns = source.columns.value_or(WordSource::Columns());
+  const PlaneTile &tile = *columns.tile;
+  int64_t perByte = 8 / columns.bits, byte = columns.first / 8 % 4;
+  if (tile.loadsMatrices && source.servedDistance) {
+    Vals pairs = loadMatrices(
+        e,
+        columns.served + locateWord(tile, *source.servedDistance, index) +
+            place / 2 * 2 * tile.pitch,
+        std::min<int64_t>(2 * perByte, 4), /*transposed=*/true);
+    return permuteBytes(e, pairs[place % 2 * 2], pairs[place % 2 * 2 + 1],
+                        byte == 0 ? 0x6420 : 0x7531);
+  }
+  auto interleave = [&](int64_t column) {
+    Val low = loadColumn(e, source, index, column);
+    if (tile.periodColumns <= column + perByte && columns.loadedBytes == 1)
+      return low;
+    return permuteBytes(e, low, loadColumn(e, source, index, column + perByte),
+                        byte < 2 ? 0x5140 : 0x7362);
+  };
+  Val bytes = interleave(place);
+  if (tile.periodColumns > place + 2 * perByte || byte % 2 != 0)
+    bytes =
+        joinHalves(e, bytes, interleave(place + 2 * perByte), byte % 2 != 0);
+  return bytes;
+}
+
 /// The rows that share loads also share all but the last permute, which LLVM
 /// then emits once.
 Val WordEmitter::collectWord(const WordSource &source, int64_t index) {
   WordSource::Columns columns = source.columns.value_or(WordSource::Columns());
-  int64_t bits = columns.bits, byte = columns.first / 8 % 4;
-  Ptr start = source.start + source.distance / 4 * columns.wordPitch +
-              index * columns.wordPitch;
-  // The word that has this row's cell of a column.
-  auto load = [&](int64_t column) {
-    if (column >= columns.count)
-      return e.i32(0);
-    Ptr address = start + column * columns.pitch;
-    int64_t bytes = columns.loadedBytes;
-    if (bytes >= 4)
-      return e.loadWords(address, bytes / 4)[columns.first / 32];
-    return e.zeroExtend(
-        e.load(e.builder.getIntegerType(8 * bytes), address, bytes),
-        e.builder.getI32Type());
-  };
-  auto join = [&](Val low, Val high, bool takesUpper) {
-    return permuteBytes(e, low, high, takesUpper ? 0x7632 : 0x5410);
-  };
-  if (bits == 32 || (columns.count == 1 && bits >= 8))
-    return load(0) >> (8 * byte);
+  int64_t bits = columns.bits, byte = columns.first / 8 % 4,
+          count = columns.tile->periodColumns;
+  if (bits == 32 || (count == 1 && bits >= 8))
+    return loadColumn(e, source, index, 0) >> (8 * byte);
   if (bits == 16) {
-    Val low = load(0);
-    return join(low, load(1), byte != 0);
+    Val low = loadColumn(e, source, index, 0);
+    return joinHalves(e, low, loadColumn(e, source, index, 1), byte != 0);
   }
-
   // Cells of less than a byte are cut out of four bytes at a time.
-  int64_t perByte = 8 / bits;
-  auto interleave = [&](int64_t column) {
-    Val low = load(column);
-    if (columns.count <= column + perByte && columns.loadedBytes == 1)
-      return low;
-    return permuteBytes(e, low, load(column + perByte),
-                        byte < 2 ? 0x5140 : 0x7362);
-  };
   Val word = 0;
-  for (int64_t place : llvm::seq(std::min(perByte, columns.count))) {
-    Val bytes = interleave(place);
-    if (columns.count > place + 2 * perByte || byte % 2 != 0)
-      bytes = join(bytes, interleave(place + 2 * perByte), byte % 2 != 0);
+  for (int64_t place : llvm::seq(std::min(8 / bits, count))) {
+    Val bytes = collectBytes(source, index, place);
     if (bits < 8)
       bytes = (bytes >> (columns.shift + columns.first % 8)) &
               (((1 << bits) - 1) * int64_t{0x01010101});

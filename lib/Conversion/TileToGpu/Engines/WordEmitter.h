@@ -4,6 +4,7 @@
 #define BQUANT_LIB_CONVERSION_TILETOGPU_ENGINES_WORDEMITTER_H
 
 #include "bquant/Schedule/Geometry.h"
+#include "bquant/Schedule/PlaneTile.h"
 
 namespace bquant {
 
@@ -19,16 +20,20 @@ struct WordSource {
 
   /// Cells that lie a column apart, not side by side.
   struct Columns {
-    /// Of a cell, and of a period.
-    int64_t bits, count;
-    /// From column to column, and from word to word.
-    int64_t pitch, wordPitch;
+    const PlaneTile *tile = nullptr;
+    /// Of a cell.
+    int64_t bits;
     /// What one load takes of a column, and the cell's bit in that: a constant
     /// and, in a single byte, a variable.
     int64_t loadedBytes, first;
     Val shift;
+    /// To load matrices: the `start` of the warp's first row in the lane that
+    /// this one gives addresses for, plus the columns to its half of a word.
+    Ptr served;
   };
   std::optional<Columns> columns;
+  /// That lane's `distance`. Absent where lanes may have parted.
+  std::optional<Val> servedDistance;
 };
 
 /// Emits the operations behind `results` as they are first asked for.
@@ -46,6 +51,7 @@ public:
 private:
   Val emit(const WordOp &op);
   Val getAlignedWord(unsigned source, int64_t index);
+  Val collectBytes(const WordSource &source, int64_t index, int64_t place);
   Val collectWord(const WordSource &source, int64_t index);
   Val getSourceWord(unsigned source, int64_t index);
   Val decode(Encoding encoding, Val bits, unsigned width);
