@@ -1,8 +1,9 @@
 """How lit runs the tests; lit.site.cfg.py in the build folder supplies the paths."""
 
 import ctypes
-import importlib.util
 import os
+import sys
+from importlib.machinery import PathFinder
 from pathlib import Path
 from shlex import quote
 
@@ -34,9 +35,10 @@ tool_dirs += [
     os.environ["PATH"],
 ]
 config.environment["PATH"] = os.pathsep.join(map(str, tool_dirs))
-config.environment["PYTHONPATH"] = f"{source}/test/support{os.pathsep}{source}/python"
+packages = [str(source / it) for it in ("test/support", "python", ".venv/pytorch")]
+config.environment["PYTHONPATH"] = os.pathsep.join(packages)
 # lit already runs one test on each core.
-config.environment["OPENBLAS_NUM_THREADS"] = "1"
+config.environment["OPENBLAS_NUM_THREADS"] = config.environment["OMP_NUM_THREADS"] = "1"
 for name, value in os.environ.items():
     if name == "HOME" or name.startswith(("BQUANT_", "CUDA_", "HF_", "PIP_", "SSL_")):
         config.environment[name] = value
@@ -66,8 +68,8 @@ if any(build.glob("dist/*.whl")):
     config.available_features.add("wheel")
 if has_gpu():
     config.available_features.add("gpu")
-# These are too large for scripts/setup. Install them into .venv to run the tests that need them.
-packages = ["torch", "transformers", "compressed_tensors"]
-config.available_features.update(filter(importlib.util.find_spec, packages))
+for name in ("torch", "transformers"):
+    if PathFinder.find_spec(name, packages + sys.path):
+        config.available_features.add(name)
 # Tests that are slow or download something run on request: --param opt-in=real-model,long
 config.available_features.update(filter(None, lit_config.params.get("opt-in", "").split(",")))

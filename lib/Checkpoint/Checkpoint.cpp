@@ -42,6 +42,13 @@ std::vector<std::string> Checkpoint::getConfigFiles() const {
   return paths;
 }
 
+uint64_t Checkpoint::getOffset(const StoredTensor &tensor) const {
+  for (const std::unique_ptr<MemoryBuffer> &file : files)
+    if (file->getBufferIdentifier() == tensor.file && !tensor.data.empty())
+      return tensor.data.data() - file->getBuffer().bytes_begin();
+  return 0;
+}
+
 const StoredTensor *Checkpoint::lookup(StringRef name) const {
   for (ArrayRef<StoredTensor> all : {getTensors(), getStacks()}) {
     const StoredTensor *found =

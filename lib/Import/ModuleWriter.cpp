@@ -42,7 +42,7 @@ std::string ModuleWriter::spellFormat(const Weights &weights) {
 }
 
 /// All its planes are row-major, which is read fastest.
-Expected<Weights> ModuleWriter::getSorted(const Weights &weights) const {
+Expected<Weights> getSorted(const Model &model, const Weights &weights) {
   QuantizedTensorType type = cantFail(checkType(model.context.get(), weights));
   Expected<Format> format = getSortedFormat(type.getFormat());
   if (!format)
@@ -72,7 +72,7 @@ Error ModuleWriter::add(const Weights &stored) {
     return error;
   Weights weights = stored;
   if (options.sortsColumns && stored.sortableIndex)
-    if (Error error = getSorted(stored).moveInto(weights))
+    if (Error error = getSorted(model, stored).moveInto(weights))
       return error;
 
   std::string storedType = stored.getType(spellFormat(stored)),
@@ -87,8 +87,9 @@ Error ModuleWriter::add(const Weights &stored) {
         {getNewName(weights.format + "_" + formatShape(weights.shape)),
          weights.bias && !chosen.addsBias,
          writeProduct(weights, type, chosen, /*bindsTensors=*/true),
-         weights.planes.empty() ? writeSorter(stored, storedType, type)
-                                : FunctionText()});
+         weights.planes.empty()
+             ? writeSorter(stored, storedType, type, /*bindsTensors=*/true)
+             : FunctionText()});
   functions[position->second].served.push_back(weights.codes->name);
   return Error::success();
 }

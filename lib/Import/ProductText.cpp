@@ -259,10 +259,10 @@ FunctionText writeProduct(const Weights &weights, StringRef type,
 
 /// It counts instead of sorting, which takes milliseconds, once.
 FunctionText writeSorter(const Weights &weights, StringRef type,
-                         StringRef sortedType) {
+                         StringRef sortedType, bool bindsTensors) {
   constexpr const char *kSignature = R"((
-    %w: {0} {{bquant.name = "w", bquant.tensor = {1}},
-    %groups: {2} {{bquant.name = "groups", bquant.tensor = {3}})
+    %w: {0} {{bquant.name = "w"{1}},
+    %groups: {2} {{bquant.name = "groups"{3}})
     -> ({4} {{bquant.name = "sorted"}, {2} {{bquant.name = "order"}))";
   constexpr const char *kBody = R"(  %zeros = arith.constant dense<0> : {0}
   // A column's place is the number of columns that come before it.
@@ -299,8 +299,11 @@ FunctionText writeSorter(const Weights &weights, StringRef type,
   return %sorted, %order : {2}, {0}
 )";
   std::string list = getDenseType(weights.shape.back(), "i32");
-  return {formatv(kSignature, type, bindPlanes(weights), list,
-                  getLiteral(weights.sortableIndex->name), sortedType),
+  auto bind = [&](const std::string &tensors) {
+    return bindsTensors ? ", bquant.tensor = " + tensors : "";
+  };
+  return {formatv(kSignature, type, bind(bindPlanes(weights)), list,
+                  bind(getLiteral(weights.sortableIndex->name)), sortedType),
           formatv(kBody, list, type, sortedType)};
 }
 

@@ -18,7 +18,7 @@ FunctionText writeProduct(const Weights &weights, llvm::StringRef type,
 
 /// Gives the weights as `sortedType`, and the column that each has come from.
 FunctionText writeSorter(const Weights &weights, llvm::StringRef type,
-                         llvm::StringRef sortedType);
+                         llvm::StringRef sortedType, bool bindsTensors);
 
 } // namespace bquant
 

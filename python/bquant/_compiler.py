@@ -1,6 +1,5 @@
 """Compiles text to a loaded library, through `quant-compile` and its cache."""
 
-import functools
 import os
 import re
 import subprocess
@@ -67,14 +66,14 @@ def get_flags(
     return tuple(f"--{name}={value}" for name, value in values.items() if value is not None)
 
 
-@functools.cache
-def _get_folder() -> "tempfile.TemporaryDirectory[str]":
-    return tempfile.TemporaryDirectory(prefix="bquant-")
+#: They are removed when the process ends.
+_folders: list["tempfile.TemporaryDirectory[str]"] = []
 
 
 def build_library(text: str, flags: tuple[str, ...]) -> Library:
     # A process loads each path once, so every library gets a folder of its own.
-    path = Path(tempfile.mkdtemp(dir=_get_folder().name), "libkernels.so")
+    _folders.append(folder := tempfile.TemporaryDirectory(prefix="bquant-"))
+    path = Path(folder.name, "libkernels.so")
     command = [*get_command("quant-compile"), "-", *flags, "--emit=shared", "-o", str(path)]
     finished = subprocess.run(command, input=text.encode(), capture_output=True, check=False)
     printed = finished.stderr.decode(errors="replace").strip()
@@ -109,7 +108,7 @@ def compile(
     tuning: str | os.PathLike[str] | None = None,
 ) -> "Ops":
     """As `compile_library`, but gives PyTorch ops, by default for the current device."""
-    from .torch import _compile_once, _get_current_target
+    from .torch import _devices, _ops
 
-    target = target or _get_current_target()
-    return _compile_once(text, get_flags(target, shape, max_columns, batch_invariant, tuning))
+    flags = get_flags(target or _devices.get_target(), shape, max_columns, batch_invariant, tuning)
+    return _ops.compile_once(text, flags, Path(tuning).read_bytes() if tuning else b"")

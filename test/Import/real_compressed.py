@@ -1,4 +1,4 @@
-# REQUIRES: real-model, compressed_tensors
+# REQUIRES: real-model, transformers
 # RUN: rm -rf %t && mkdir %t && cd %t && %python %s
 """SmolLM2 as compressed-tensors itself quantizes, saves and dequantizes it."""
 

@@ -12,12 +12,12 @@ import numpy as np
 import torch
 
 import bquant.torch
+from bquant.torch import _devices
 from harness import assert_close, run, run_tests
 from oracle import random_floats, random_tensor
 from torch_device import choose_device
 
 raises = TestCase().assertRaisesRegex
-check_devices = bquant.torch._check_devices
 device, target = choose_device()
 rng = np.random.default_rng(0)
 
@@ -83,7 +83,7 @@ def test_misfits_are_refused():
     with raises(TypeError, "but is bf16"):
         ops["experts"](stack.bfloat16(), floats(1, 64), tensor(np.int32([[0, 0]])))
     with raises(ValueError, "on one CUDA device"):
-        check_devices(linear.function, [codes, scales, x.cpu()])
+        _devices.get_common_device(linear.signature, [codes, scales, x.to("meta")])
 
 
 def test_torch_compile():

@@ -1,5 +1,6 @@
 //===- quant-import.cpp - Writes the products of a checkpoint's weights ---===//
 
+#include "bquant/Import/Manifest.h"
 #include "bquant/Import/ModuleWriter.h"
 #include "bquant/Support/Output.h"
 #include "bquant/Support/Tool.h"
@@ -28,6 +29,10 @@ struct Flags {
                                          "are in this tensor; may repeat")};
   cl::opt<bool> list{"list", cl::cat(category),
                      cl::desc("List the tensors, their formats and shapes")};
+  cl::opt<bool> json{
+      "json", cl::cat(category),
+      cl::desc(
+          "Describe all layers and tensors, for a program that loads them")};
   cl::opt<std::string> activations{
       "activations", cl::value_desc("f32|f16|bf16"), cl::cat(category),
       cl::desc("The type of x (default: f32 for GGUF, else bf16)")};
@@ -140,6 +145,8 @@ static Error run(Flags &flags) {
        {&flags.activations, &flags.quantization, &flags.outputType})
     if (Error error = checkChoice(*flag))
       return error;
+  if (flags.json && (flags.list || !flags.tensors.empty()))
+    return createStringError("--json takes neither --list nor --tensor");
   Expected<Checkpoint> checkpoint = Checkpoint::open(flags.input);
   if (!checkpoint)
     return checkpoint.takeError();
@@ -163,8 +170,9 @@ static Error run(Flags &flags) {
 
   std::string text;
   raw_string_ostream os(text);
-  if (flags.list) {
-    listTensors(*model, tensors.getArrayRef(), os);
+  if (flags.list || flags.json) {
+    (flags.json ? printManifest : listTensors)(*model, tensors.getArrayRef(),
+                                               os);
     return writeOutput(flags.output, text);
   }
   ModuleWriter writer(*model,

@@ -65,6 +65,9 @@ public:
   /// "experts.0.w" and "experts.1.w" as "experts.*.w". Sorted by name.
   llvm::ArrayRef<StoredTensor> getStacks() const { return stacks; }
 
+  /// Where the data of `tensor`, which is no stack, starts in its file.
+  uint64_t getOffset(const StoredTensor &tensor) const;
+
   /// The tensor or stack called `name`, or null.
   const StoredTensor *lookup(llvm::StringRef name) const;
 

@@ -29,6 +29,9 @@ struct FunctionText {
   std::string signature, body;
 };
 
+/// The weights that sorting the columns of `weights` gives.
+llvm::Expected<Weights> getSorted(const Model &model, const Weights &weights);
+
 /// Collects one function for each distinct format and shape. The result is
 /// text with named values and comments, since people go on to edit it.
 class ModuleWriter {
@@ -55,8 +58,6 @@ private:
   /// How `weights` spell their format; an alias is defined at its first use.
   std::string spellFormat(const Weights &weights);
   std::string getNewName(const std::string &wanted);
-  /// The weights that sorting the columns of `weights` gives.
-  llvm::Expected<Weights> getSorted(const Weights &weights) const;
 
   const Model &model;
   ImportOptions options;

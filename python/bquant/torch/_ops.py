@@ -13,14 +13,13 @@ from typing import Any
 import torch
 from torch.fx.experimental.symbolic_shapes import guard_or_false
 
-from ._abi import Flags
-from ._compiler import build_library
-from ._library import Function, Library
-from ._signature import Buffer, Plan, View, get_element_bytes
+from .._abi import Flags
+from .._compiler import build_library
+from .._library import Function, Library
+from .._signature import Buffer, Plan, View, get_element_bytes
+from . import _devices
 
-__all__ = ["Op", "Ops", "load"]
-
-_DTYPES = {
+DTYPES = {
     "u8": torch.uint8,
     "i8": torch.int8,
     "i16": torch.int16,
@@ -31,25 +30,25 @@ _DTYPES = {
     "f32": torch.float32,
     "f64": torch.float64,
 }
-_TYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()} | {torch.bool: "i8"}
+TYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()} | {torch.bool: "i8"}
 
 
 def _get_view(buffer: Buffer, dtype: torch.dtype, shape: Any, strides: Any) -> View:
-    name, width = _TYPE_NAMES.get(dtype, str(dtype)), dtype.itemsize
+    name, width = TYPE_NAMES.get(dtype, str(dtype)), dtype.itemsize
     shape, strides = tuple(shape), tuple(stride * width for stride in strides)
     # A plane is bytes. They may come as any type of one byte, such as FP8, or as floats if its
     # format is that very type or has float scales.
     holds_plane = buffer.format and buffer.type == "u8" and (width == 1 or dtype.is_floating_point)
-    if not holds_plane or (buffer.format in _DTYPES and width > 1 and name != buffer.format):
+    if not holds_plane or (buffer.format in DTYPES and width > 1 and name != buffer.format):
         return View(name, shape, strides)
     if width > 1 and shape and (strides[-1] == width or shape[-1] == 1):
         shape, strides = (*shape[:-1], shape[-1] * width), (*strides[:-1], 1)
     return View("u8", shape, strides)
 
 
-def _allocate(view: View, device: torch.device) -> torch.Tensor:
+def allocate(view: View, device: torch.device) -> torch.Tensor:
     strides = [stride // get_element_bytes(view.type) for stride in view.strides]
-    return torch.empty_strided(view.shape, strides, dtype=_DTYPES[view.type], device=device)
+    return torch.empty_strided(view.shape, strides, dtype=DTYPES[view.type], device=device)
 
 
 def _realign(tensor: torch.Tensor) -> torch.Tensor:
@@ -59,29 +58,18 @@ def _realign(tensor: torch.Tensor) -> torch.Tensor:
 
 
 @torch.library.custom_op("bquant::refuse_gradient", mutates_args=())
-def _refuse_gradient(
+def refuse_gradient(
     gradients: list[torch.Tensor], shape: list[int], dtype: torch.dtype, name: str
 ) -> torch.Tensor:
     # An op, so that it raises when `backward` runs, and not when `torch.compile` traces it.
     raise RuntimeError(f"{name}: a bquant op has no gradient; detach its result or its arguments")
 
 
-@_refuse_gradient.register_fake
+@refuse_gradient.register_fake
 def _trace_gradient(
     gradients: list[torch.Tensor], shape: list[int], dtype: torch.dtype, name: str
 ) -> torch.Tensor:
     return gradients[0].new_empty(shape, dtype=dtype)
-
-
-def _check_devices(function: Function, tensors: Sequence[torch.Tensor]) -> torch.device:
-    signature, device = function.signature, tensors[0].device
-    for buffer, tensor in zip(signature.arguments, tensors, strict=True):
-        if tensor.device.type != "cuda" or tensor.device != device:
-            raise ValueError(
-                f"{signature.name}: all arguments must be on one CUDA device, "
-                f"but '{buffer.name}' is on {tensor.device}"
-            )
-    return device
 
 
 class Op:
@@ -141,7 +129,7 @@ class Op:
 
     def _backward(self, ctx: Any, *gradients: torch.Tensor) -> tuple[Any, ...]:
         refusals = [
-            layout and _refuse_gradient(list(gradients), *layout, self.signature.name)
+            layout and refuse_gradient(list(gradients), *layout, self.signature.name)
             for layout in ctx.layouts
         ]
         return (*refusals, None, ctx.for_sizes)
@@ -164,12 +152,12 @@ class Op:
     def _trace(self, *arguments: Any) -> Any:
         *tensors, _, sizes = arguments
         plan = self._plan([(t.dtype, t.shape, t.stride()) for t in tensors], sizes)
-        results = tuple(_allocate(view, tensors[0].device) for view in plan.results)
+        results = tuple(allocate(view, tensors[0].device) for view in plan.results)
         return results[0] if len(results) == 1 else results
 
     def _run(self, *arguments: Any) -> Any:
         *tensors, flags, sizes = arguments
-        device = _check_devices(self.function, tensors)
+        device = _devices.get_common_device(self.signature, tensors)
         layouts = tuple((t.dtype, t.shape, t.stride()) for t in tensors)
         plan, workspace_bytes = self._prepare(layouts, tuple(sizes), device.index or 0)
         with torch.cuda.device(device):
@@ -184,7 +172,7 @@ class Op:
                             f"{buffer.alignment} bytes, and is copied for each call",
                             stacklevel=1,
                         )
-            results = tuple(_allocate(view, device) for view in plan.results)
+            results = tuple(allocate(view, device) for view in plan.results)
             # PyTorch hands this memory out again only to later work of the same stream.
             workspace = torch.empty(workspace_bytes, dtype=torch.uint8, device=device)
             self.function.call(
@@ -246,12 +234,6 @@ def load(path: str | os.PathLike[str]) -> Ops:
 
 
 @functools.cache
-def _compile_once(text: str, flags: tuple[str, ...]) -> Ops:
-    return Ops(build_library(text, flags), (_compile_once, (text, flags)))
-
-
-def _get_current_target() -> str:
-    if not torch.cuda.is_available():
-        raise RuntimeError("there is no CUDA device to compile for; name a target")
-    major, minor = torch.cuda.get_device_capability()
-    return f"sm_{major}{minor}" + ("a" if major > 8 else "")
+def compile_once(text: str, flags: tuple[str, ...], tuned: bytes) -> Ops:
+    """`tuned` is what the tuning file holds, so that a change of that is noticed."""
+    return Ops(build_library(text, flags), (compile_once, (text, flags, tuned)))
