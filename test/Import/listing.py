@@ -43,6 +43,27 @@ def test_every_gguf_type():
         assert listing("types.gguf") == {name: (name, "32x256") for name in GGUF_TYPE_IDS}
 
 
+def test_json_tells_where_the_bytes_are():
+    stored = {}
+    for expert in range(2):
+        stored |= modelopt_layer(rng, f"experts.{expert}.up", (16, 64))[0]
+    save_file(stored | {"conv.weight": np.ones((2, 2, 2, 2), np.float16)}, "stack.safetensors")
+    manifest = json.loads(
+        run("quant-import", "stack.safetensors", "--json", "--stack-experts").stdout
+    )
+    name = "experts.*.up.weight"
+    assert list(manifest["layers"]) == [name] and list(manifest["skipped"]) == ["conv.weight"]
+    layer = manifest["layers"][name]
+    assert layer["type"] == "!bquant.tensor<2x16x64, nvfp4>" and not layer["scale_divides"]
+    assert layer["planes"] == [["codes", name], ["scales", f"{name}_scale"]]
+    assert manifest["companions"][layer["weight_scale"]] == name
+    pieces = [piece for it in manifest["tensors"].values() for piece in it["pieces"]]
+    found = {
+        it["tensor"]: Path(it["file"]).read_bytes()[it["offset"] :][: it["bytes"]] for it in pieces
+    }
+    assert all(found[key] == tensor.tobytes() for key, tensor in stored.items())
+
+
 def test_one_function_for_each_format_and_shape():
     tensors = {
         "blk.0.q.weight": q8_0(8, 64),

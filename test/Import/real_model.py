@@ -13,13 +13,14 @@ import gguf
 import numpy as np
 from safetensors.numpy import load_file
 
-from checkpoints import download_smollm, write_gguf
+import smollm
+from checkpoints import write_gguf
 from harness import assert_close, run, run_kernel
 from oracle import GGUF_TYPE_IDS, random_floats
 
 
 def quantize_smollm():
-    stored = load_file(download_smollm("model.safetensors"))
+    stored = load_file(smollm.download("model.safetensors"))
     formats = itertools.cycle(["q8_0", "q4_0", "q4_1", "q5_0", "q5_1", "gguf_mxfp4"])
     tensors = {name: t.astype(np.float32) for name, t in stored.items()}
     for name in sorted(name for name in tensors if tensors[name].ndim == 2):

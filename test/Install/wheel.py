@@ -8,6 +8,9 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
+
+from checkpoints import write_gguf
 from harness import expect_refusal, run, run_tests
 
 cmake, build, examples = map(Path, sys.argv[1:])
@@ -40,6 +43,16 @@ def test_main_job():
     assert "verify passed" in run("quant-run", gemv, *flags).stdout
     for tool in ("compile", "format", "import", "opt", "run", "tune"):
         assert f"quant-{tool} (bquant)" in run(f"quant-{tool}", "--version").stdout
+
+
+def test_a_checkpoint_is_imported_and_compiled():
+    script = """import bquant, importlib.util, subprocess
+text = subprocess.check_output(["quant-import", "model.gguf"], text=True)
+print(*bquant.compile_library(text, max_columns=1))
+print(*(importlib.util.find_spec(f"bquant.{it}").name for it in ("torch", "transformers")))"""
+    write_gguf("model.gguf", {"w": ("q8_0", np.zeros((16, 68), np.uint8))})
+    printed = run("python", "-c", script).stdout
+    assert printed.split() == ["q8_0_16x64", "bquant.torch", "bquant.transformers"]
 
 
 def test_ptxas_and_libdevice_come_from_wheels():

@@ -13,39 +13,12 @@ import re
 
 import gguf
 import numpy as np
-from safetensors.numpy import load_file
 
-from checkpoints import download_smollm
+import smollm
 from llama import decode, finish_gguf
 
 # A prompt in bf16, then batches in q8.
 BATCHES = [256, 256, 16, 1]
-
-
-def convert(path):
-    config = json.loads(download_smollm("config.json").read_text())
-    layers, heads = config["num_hidden_layers"], config["num_attention_heads"]
-    head_size = config["hidden_size"] // heads
-    writer = gguf.GGUFWriter(path, "llama")
-    writer.add_block_count(layers)
-    writer.add_context_length(config["max_position_embeddings"])
-    writer.add_embedding_length(config["hidden_size"])
-    writer.add_feed_forward_length(config["intermediate_size"])
-    writer.add_head_count(heads)
-    writer.add_head_count_kv(config["num_key_value_heads"])
-    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    writer.add_rope_freq_base(config["rope_theta"])
-    writer.add_vocab_size(config["vocab_size"])
-    writer.add_tokenizer_model("none")
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, layers)
-    for name, tensor in load_file(download_smollm("model.safetensors")).items():
-        values = tensor.astype(np.float32)
-        if re.search("[qk]_proj", name):
-            # llama.cpp rotates neighbours, and transformers the two halves of a head.
-            halves = values.reshape(-1, 2, head_size // 2, values.shape[1])
-            values = halves.swapaxes(1, 2).reshape(values.shape)
-        writer.add_tensor(names.get_name(name, [".weight"]), values)
-    finish_gguf(writer)
 
 
 def widen(source, path):
@@ -61,7 +34,7 @@ def widen(source, path):
 
 def tokenize(text):
     """Takes the longest token each time, which is near enough to the model's own merges."""
-    vocabulary = json.loads(download_smollm("vocab.json").read_text())
+    vocabulary = json.loads(smollm.download("vocab.json").read_text())
     words = re.findall(r"[!-~]+", text)
     longest_first = sorted(vocabulary, key=len, reverse=True)
     pieces = re.findall("|".join(map(re.escape, longest_first)), "Ġ".join(words))
@@ -78,7 +51,7 @@ def get_perplexity(model, tokens, **options):
     return np.exp(losses.mean()), printed
 
 
-convert("f32.gguf")
+smollm.write_as_gguf("f32.gguf")
 decode("quantize f32.gguf model.gguf", plugin=False)
 tokens = np.array(tokenize(pydoc_data.topics.topics["objects"])[: sum(BATCHES) + 1])
 widen("model.gguf", "widened.gguf")

@@ -1,10 +1,7 @@
 """Writes checkpoints for tests: sound ones through gguf and safetensors, others byte by byte."""
 
 import json
-import os
 import struct
-import urllib.request
-from pathlib import Path
 
 import gguf
 import numpy as np
@@ -74,10 +71,3 @@ def modelopt_layer(rng, prefix, shape, scale=0.37):
         f"{prefix}.weight_scale_2": np.array(scale, np.float32),
     }
     return tensors, values.astype(np.float64) * np.float32(scale)
-
-
-def download_smollm(name):
-    """A file of SmolLM2-135M-Instruct, into the current folder."""
-    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
-    url = f"{hub}/HuggingFaceTB/SmolLM2-135M-Instruct/resolve/main/{name}"
-    return Path(urllib.request.urlretrieve(url, name)[0])

@@ -1,0 +1,51 @@
+# RUN: %python %s sm_90a
+# RUN: %python %s sm_80
+"""Many tokens' slots, grouped by expert: for any number of experts, and however they are routed."""
+
+import sys
+
+import numpy as np
+
+import ir
+import oracle
+from harness import assert_close, on, run_kernel, run_tests
+
+target = sys.argv[1]
+rng = np.random.default_rng(0)
+M, K = 16, 64
+
+
+def check(experts, ids):
+    tokens, slots = ids.shape
+    planes, weights = oracle.random_tensor(rng, "q8_0", (experts, M, K))
+    x = oracle.random_floats(rng, (tokens, K)).astype(np.float16)
+    text = ir.matmul(
+        ir.quantized((experts, M, K), "q8_0"),
+        ir.dense(x.shape, "f16"),
+        ir.dense((tokens, slots, M), "f32"),
+        first="ids",
+        ids=ir.dense(ids.shape, "i32"),
+    )
+    y = run_kernel(text, [ids.astype(np.int32), *planes, x], *on(target))
+    expected = np.einsum("tsmk,tk->tsm", weights[ids % experts], x.astype(np.float64))
+    expected[(ids < 0) | (ids >= experts)] = 0
+    assert_close(y, expected, "f16")
+
+
+def test_more_experts_than_a_block_has_threads():
+    for experts in (511, 512, 1030):
+        popular = [-1, 0, 509, 510, 511, 512, 1022, 1023, 1024, experts - 1, experts]
+        check(experts, rng.choice(popular, (experts, 4)))
+
+
+def test_more_slots_than_a_block_loads_at_once():
+    check(5, rng.integers(0, 5, (1100, 4)))
+
+
+def test_skewed_routing():
+    check(16, np.minimum(rng.geometric(0.6, (150, 2)) - 1, 15))
+    check(16, np.full((150, 2), 15))
+    check(16, np.full((150, 2), -1))
+
+
+run_tests(globals())
