@@ -192,6 +192,16 @@ def BQuantGpu_TakeTicketOp : BQuantGpu_SharedOp<"take_ticket"> {
   let results = (outs I32:$ticket);
 }
 
+def BQuantGpu_LoadTransposedOp : BQuantGpu_SharedOp<"load_transposed"> {
+  let summary = "Loads 8x8 matrices of 16 bits, transposed, for a warp";
+  let description = [{
+    Lane i names row i, and lane 4g + t gets half g of rows 2t and 2t + 1 of each matrix.
+    `nvgpu.ldmatrix` does not transpose a buffer of bytes.
+  }];
+  let results = (outs FixedVectorOfLengthAndType<[2, 4], [I32]>:$words);
+  let assemblyFormat = "$buffer `[` $index `]` attr-dict `:` type($words)";
+}
+
 def BQuantGpu_InitBarrierOp
     : BQuantGpu_SharedOp<"init_barrier", (ins I32:$arrivals), "`,` $arrivals"> {
   let summary = "Sets up a barrier whose phases end after so many arrivals";

@@ -119,11 +119,15 @@ Val dotBytes(Emitter &e, Val a, Signedness aSign, Val b, Signedness bSign,
 Val getHighHalf(Emitter &e, Val word) { return onWords<HighHalfOp>(e, word); }
 
 Vals loadMatrices(Emitter &e, Ptr row, int64_t count, bool transposed) {
+  if (transposed)
+    return e.getElements(e.wrap(e.create<LoadTransposedOp>(
+        VectorType::get(count, e.builder.getI32Type()), row.buffer,
+        e.getIndex(row))));
   Value matrices = e.create<nvgpu::LdMatrixOp>(
-      VectorType::get({count, 2}, e.builder.getI16Type()), row.buffer,
-      e.getIndex(row), transposed, count);
+      VectorType::get({count, 4}, e.builder.getI8Type()), row.buffer,
+      e.getIndex(row), /*transpose=*/false, count);
   return llvm::map_to_vector(e.getElements(e.wrap(matrices)),
-                             [&](Val halves) { return e.asI32(halves); });
+                             [&](Val bytes) { return e.asI32(bytes); });
 }
 
 /// nvgpu holds a fragment as a matrix with one row per register or pair of

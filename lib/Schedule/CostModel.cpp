@@ -64,6 +64,8 @@ struct Load {
   int64_t slices;
   /// What is left of all that once the last wave is divided.
   double share = 1;
+  /// By how much the average block has less to do, as a share.
+  double spare = 0;
   /// Of weights, for all blocks of the SM.
   double bytes;
 };
@@ -84,8 +86,10 @@ Load::Load(const Geometry &geometry, const TypicalSizes &sizes)
     jobs = sizes.countExpertJobs(schedule.tileColumns);
   jobs = divideUp(jobs, geometry.tileSlots);
   int64_t granules = divideUp(sizes.rows, geometry.getGranuleRows());
-  int64_t own = divideUp(jobs * schedule.splitDepth * granules,
-                         sizes.getSms(geometry.target) * schedule.blocksPerSm);
+  int64_t slots = sizes.getSms(geometry.target) * schedule.blocksPerSm,
+          all = jobs * schedule.splitDepth * granules,
+          own = divideUp(all, slots);
+  spare = 1 - static_cast<double>(all) / static_cast<double>(own * slots);
   passes = divideUp(own, granules);
   rows = own * geometry.getGranuleRows();
   // Each slot's rows start a warp of their own.
@@ -100,7 +104,6 @@ Load::Load(const Geometry &geometry, const TypicalSizes &sizes)
   slices =
       divideUp(depth, geometry.getLanesDepth()) * geometry.getLanesSlices();
   if (geometry.runsInWaves()) {
-    int64_t slots = sizes.getSms(geometry.target) * schedule.blocksPerSm;
     Waves waves(geometry, jobs * granules, chunks, slots);
     if ((hasTail = waves.tailBlocks.getValue() != 0)) {
       // As if each of its tiles were a little shallower.
@@ -108,6 +111,7 @@ Load::Load(const Geometry &geometry, const TypicalSizes &sizes)
                       divideUp(waves.tailTiles.getValue() * chunks,
                                waves.tailBlocks.getValue());
       share = static_cast<double>(steps) / static_cast<double>(tiles * chunks);
+      spare = 0;
     }
   }
   const Format &format = geometry.getFormat();
@@ -126,10 +130,11 @@ static double toDouble(int64_t value) { return static_cast<double>(value); }
 
 /// A smooth maximum, since bounds never overlap perfectly.
 static double blend(double power, std::initializer_list<double> bounds) {
-  double sum = 0;
+  // In units of the largest, so that no power overflows.
+  double unit = std::max(std::max(bounds), 1.0), sum = 0;
   for (double bound : bounds)
-    sum += std::pow(bound, power);
-  return std::pow(sum, 1 / power);
+    sum += std::pow(bound / unit, power);
+  return unit * std::pow(sum, 1 / power);
 }
 
 /// The slices of the scheduler that has most. Warps go to them in turn, and
@@ -257,7 +262,8 @@ static double estimateFetch(const Geometry &geometry, const TypicalSizes &sizes,
   double inFlight = load.bytes / steps * toDouble(schedule.lookahead);
   double cycles = load.bytes / kMemoryBytesPerCycle *
                   blend(3, {1, kSaturatingBytes[regime] / inFlight}) *
-                  (1 + estimateScatter(geometry, load));
+                  (1 + estimateScatter(geometry, load)) *
+                  (1 - kSpareShare[regime] * std::min(load.spare, kMostSpare));
   // Other tiles of columns find the weights in the cache.
   int64_t readers =
       sizes.experts ? 1 : divideUp(sizes.columns, schedule.tileColumns);
@@ -355,7 +361,7 @@ double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes) {
   double exposed = kExposedShare[regime] * std::min(work, later) /
                    std::pow(toDouble(schedule.stages), 2);
   double cycles = blend(kBlendPower[regime], {memory, start + work}) + exposed +
-                  kHelperKernel[regime] * geometry.groupsByExpert() +
+                  kGroupingKernel[regime] * geometry.groupsByExpert() +
                   kSecondBlock[regime] * toDouble(schedule.blocksPerSm - 1);
   if (schedule.packing != Packing::Fused)
     cycles += kPackCycles[regime] * toDouble(sizes.columns * sizes.batches) *
@@ -363,7 +369,7 @@ double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes) {
   if (load.hasTail)
     cycles += kTailKernel[regime] + kTailSum[regime] * countTileSums(geometry);
   if (geometry.leavesSums())
-    cycles += kHelperKernel[regime] +
+    cycles += kSumKernel[regime] +
               kPartialSum[regime] * toDouble(load.rows * schedule.tileColumns);
   return cycles;
 }

@@ -27,81 +27,85 @@ using Fitted = std::array<double, 3>;
 inline constexpr double kSchedulers = 4;
 inline constexpr double kMemoryBytesPerCycle = 13.6;
 /// From L2: for a burst, and for the steady stream that warpgroups take.
-inline constexpr Fitted kCacheBytesPerCycle = {86, 96, 60.1};
+inline constexpr Fitted kCacheBytesPerCycle = {86, 27, 49.1};
 inline constexpr double kSteadyCacheBytesPerCycle = 40;
 /// The share of that stream which a byte of weights takes.
 inline constexpr double kCachedWeightShare = 0.5;
 
 // Instructions.
-inline constexpr Fitted kInstructionCycles = {0.66, 0.72, 1.15};
+inline constexpr Fitted kInstructionCycles = {0.66, 0.66, 1.22};
 /// Decoding runs on the integer pipe, at half the rate.
-inline constexpr Fitted kDecodeCycles = {0.072, 0.026, 0.065};
+inline constexpr Fitted kDecodeCycles = {0.072, 0.014, 0.052};
 /// What a warp waits between two instructions if no other warp fills the gap.
-inline constexpr Fitted kStallCycles = {0.56, 0.48, 0.7};
+inline constexpr Fitted kStallCycles = {0.56, 0.62, 0.83};
 /// The share of its own products that a warp waits for.
-inline constexpr Fitted kTensorStall = {0, 0.043, 0.1};
-inline constexpr Fitted kSliceCycles = {0, 7.47, 65.6};
-inline constexpr Fitted kStepInstructions = {68, 29, 72.8};
+inline constexpr Fitted kTensorStall = {0, 0.041, 0.051};
+inline constexpr Fitted kSliceCycles = {0, 50.7, 73.3};
+inline constexpr Fitted kStepInstructions = {68, 15.9, 76.2};
 inline constexpr double kTileInstructions = 25;
-inline constexpr Fitted kSumInstructions = {12, 24.7, 15.7};
+inline constexpr Fitted kSumInstructions = {12, 27.9, 6.09};
 /// What a warp waits in each round of a tile's columns, and for each new job.
-inline constexpr Fitted kRoundCycles = {0, 248, 226};
-inline constexpr Fitted kJobCycles = {0, 111, 122};
+inline constexpr Fitted kRoundCycles = {0, 181, 367};
+inline constexpr Fitted kJobCycles = {0, 1090, 68.6};
 inline constexpr double kCachedInstructions = 2400;
 inline constexpr double kSlowdownPerUncachedInstruction = 0.00015;
 inline constexpr double kSlowdownPerMissingRegisters = 0.59;
 /// If the last chunk is short, so that all have to ask how long they are.
-inline constexpr Fitted kRaggedSlowdown = {0.062, 0.0074, 0.024};
-inline constexpr Fitted kWavefrontCycles = {0.79, 1.09, 0.43};
+inline constexpr Fitted kRaggedSlowdown = {0.062, 0.0031, 0.051};
+inline constexpr Fitted kWavefrontCycles = {0.79, 1.04, 0.26};
 /// The share of its time for which a tensor core holds up other instructions.
-inline constexpr Fitted kTensorIssue = {0.31, 0.038, 0.24};
-inline constexpr Fitted kTensorCycles = {0.92, 1.59, 1.09};
+inline constexpr Fitted kTensorIssue = {0.31, 0.012, 0.33};
+inline constexpr Fitted kTensorCycles = {0.92, 1.84, 0.98};
 inline constexpr double kHalfProductsPerCycle = 2048;
-inline constexpr Fitted kCopyCycles = {1.5, 0.49, 2.19};
+inline constexpr Fitted kCopyCycles = {1.5, 0.33, 2.26};
 /// The share of the copying warps' instructions that others wait for.
-inline constexpr Fitted kCopyIssue = {0.52, 0.79, 0.044};
+inline constexpr Fitted kCopyIssue = {0.52, 0.51, 0.0093};
 /// The instructions that one step of `cp.async` takes in a warp, and one bulk
 /// copy.
-inline constexpr Fitted kAsyncInstructions = {36, 34.7, 23.2};
-inline constexpr Fitted kBulkInstructions = {21, 14.5, 21.3};
+inline constexpr Fitted kAsyncInstructions = {36, 17.7, 14.2};
+inline constexpr Fitted kBulkInstructions = {21, 18.6, 20.8};
 /// The least time from one bulk copy of an SM to the next.
-inline constexpr Fitted kBulkCycles = {0, 5.8, 10.4};
-inline constexpr Fitted kWorkPower = {3, 3.23, 4.66};
+inline constexpr Fitted kBulkCycles = {0, 7.82, 11};
+inline constexpr Fitted kWorkPower = {3, 3.1, 4.57};
 
 // Memory.
-inline constexpr Fitted kSaturatingBytes = {20000, 16200, 17000};
+inline constexpr Fitted kSaturatingBytes = {20000, 11600, 7940};
+/// The share of what idle SMs would fetch that the others get, up to a limit.
+inline constexpr Fitted kSpareShare = {0.083, 1, 1};
+inline constexpr double kMostSpare = 0.2;
 /// Fetching a piece of a row costs as much as this many bytes more.
-inline constexpr Fitted kRowBytes = {38, 6.56, 34.4};
+inline constexpr Fitted kRowBytes = {38, 49.1, 68.1};
 /// The same for a piece of a column, and the share more if those straddle
 /// lines.
-inline constexpr Fitted kColumnBytes = {11.4, 5.24, 48.3};
-inline constexpr Fitted kStraddlingShare = {0.013, 0.22, 0.65};
-inline constexpr Fitted kStreamedShare = {0.71, 0.1, 0.7};
+inline constexpr Fitted kColumnBytes = {12, 23.3, 49.9};
+inline constexpr Fitted kStraddlingShare = {0.0044, 0.11, 0.5};
+inline constexpr Fitted kStreamedShare = {0.71, 0.0082, 0.72};
 /// Of the time that a ring of one stage cannot overlap.
-inline constexpr Fitted kExposedShare = {0.56, 0.76, 0.41};
-inline constexpr Fitted kBlendPower = {5.2, 8.75, 22.8};
+inline constexpr Fitted kExposedShare = {0.56, 0.49, 0.38};
+inline constexpr Fitted kBlendPower = {5.2, 7.35, 113};
 
 // The start and the end of a kernel, in cycles.
 inline constexpr double kLaunch = 760;
-inline constexpr Fitted kFusedStart = {980, 1790, 987};
-inline constexpr Fitted kSeparateStart = {3400, 3590, 1340};
+inline constexpr Fitted kFusedStart = {980, 1100, 984};
+inline constexpr Fitted kSeparateStart = {3400, 3060, 691};
 /// How often the wait for activations includes the wait for the first weights.
 inline constexpr double kFusedQueueing = 0.84;
-inline constexpr Fitted kSeparateQueueing = {0.93, 0.58, 0.59};
+inline constexpr Fitted kSeparateQueueing = {0.93, 0.56, 0.64};
 inline constexpr double kQuantizeInstructions = 210;
 inline constexpr double kPackInstructions = 120;
-inline constexpr Fitted kResidentShare = {0.85, 1.32, 0.82};
+inline constexpr Fitted kResidentShare = {0.85, 0.4, 0.82};
 /// For each 128 bytes of tables.
 inline constexpr double kTableCycles = 0.94;
-inline constexpr Fitted kFirstStage = {1100, 1060, 524};
-inline constexpr Fitted kSecondBlock = {230, 223, 730};
-inline constexpr Fitted kLastSteps = {0.71, 0.55, 0.2};
-inline constexpr Fitted kHelperKernel = {4100, 3120, 1110};
-inline constexpr Fitted kTailKernel = {5250, 6400, 4700};
-inline constexpr Fitted kTailSum = {0.2, 0.12, 0.5};
+inline constexpr Fitted kFirstStage = {1100, 2080, 379};
+inline constexpr Fitted kSecondBlock = {230, 15.4, 1290};
+inline constexpr Fitted kLastSteps = {0.71, 0.65, 0.035};
+inline constexpr Fitted kGroupingKernel = {4100, 5400, 6490};
+inline constexpr Fitted kSumKernel = {4100, 1880, 794};
+inline constexpr Fitted kTailKernel = {4810, 7100, 4320};
+inline constexpr Fitted kTailSum = {0.2, 0.41, 0.66};
 /// For each thousand activations that a kernel packs.
-inline constexpr Fitted kPackCycles = {0, 7.74, 3.98};
-inline constexpr Fitted kPartialSum = {0.41, 1.04, 0.4};
+inline constexpr Fitted kPackCycles = {0, 7.77, 2.62};
+inline constexpr Fitted kPartialSum = {0.41, 0.88, 0.48};
 /// Not fitted, since they decide what a timed schedule does: when a tail pays.
 inline constexpr double kTailCycles = 4100, kTailSumCycles = 0.205;
 // With early overlap.

@@ -15,7 +15,8 @@ import gguf
 import numpy as np
 
 import smollm
-from llama import decode, finish_gguf
+from checkpoints import finish_gguf
+from llama import decode
 
 # A prompt in bf16, then batches in q8.
 BATCHES = [256, 256, 16, 1]

@@ -39,6 +39,7 @@ def test_no_nvvm_before_the_last_conversion():
         result = run("quant-opt", SOURCE, *get_flags(target), "--mlir-print-op-generic")
         dialects = get_dialects(result.stdout)
         assert {"gpu", "nvgpu"} <= dialects, (target, dialects)
+        assert "bquant_gpu.load_transposed" in result.stdout, target
         assert not dialects & {"nvvm", "llvm", "bquant_tile"}, target
 
 

@@ -17,7 +17,11 @@ torch.set_grad_enabled(False)
 for name in ("config.json", "tokenizer.json"):
     smollm.download(name)
 tokenizer = AutoTokenizer.from_pretrained(".")
-PROMPT = tokenizer("The capital of France is", return_tensors="pt").input_ids.to(device)
+# One token's error in bf16 varies thirtyfold, so the prompt is long enough to average that.
+TEXT = """The capital of Italy is Rome. The capital of Spain is Madrid. The capital of Japan is
+Tokyo. Many people travel there every year to see old buildings and to eat good food.
+The capital of Germany is Berlin. The capital of France is"""
+PROMPT = tokenizer(TEXT, return_tensors="pt").input_ids.to(device)
 
 
 def check(reference, folder, **options):
@@ -30,8 +34,8 @@ def check(reference, folder, **options):
         relative_error(it(PROMPT).logits.float().cpu(), exact)
         for it in (model, reference.to(torch.bfloat16))
     )
-    tokens = model.generate(PROMPT, max_new_tokens=6, do_sample=False, pad_token_id=0)
-    text = tokenizer.decode(tokens[0])
+    tokens = model.generate(PROMPT, max_new_tokens=4, do_sample=False, pad_token_id=0)
+    text = tokenizer.decode(tokens[0, PROMPT.shape[1] :])
     print(f"error {ours:.2e}, against {theirs:.2e} for dense bf16: {text!r}")
     assert ours < 2 * theirs and "Paris" in text
 

@@ -18,6 +18,7 @@ import integer_schemes
 import oracle
 from bquant.torch import Experts, Linear
 from bquant.transformers import BquantConfig, LayerWarning
+from checkpoints import finish_gguf
 from harness import relative_error, run_tests
 from torch_device import choose_device
 
@@ -152,10 +153,7 @@ def write_gguf(architecture, vectors, matrices, configure=lambda writer: None):
     for name in ["token_embd", *(f"blk.0.{it}" for it in matrices)]:
         (data,), _ = oracle.random_tensor(rng, "q8_0", (64, 64), peak=(0.1, 0.4))
         writer.add_tensor(f"{name}.weight", data, raw_dtype=gguf.GGMLQuantizationType.Q8_0)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish_gguf(writer)
     return f"{architecture}.gguf"
 
 

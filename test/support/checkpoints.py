@@ -9,6 +9,13 @@ import numpy as np
 import oracle
 
 
+def finish_gguf(writer):
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
 def write_gguf(path, tensors, configure=None, **writer_options):
     """`tensors` maps a name to an array, or to a format's name and its bytes."""
     writer = gguf.GGUFWriter(path, "llama", **writer_options)
@@ -20,10 +27,7 @@ def write_gguf(path, tensors, configure=None, **writer_options):
             writer.add_tensor(name, tensor[1], raw_dtype=kind)
         else:
             writer.add_tensor(name, tensor)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish_gguf(writer)
     return path
 
 

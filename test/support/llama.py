@@ -8,16 +8,10 @@ import gguf
 import numpy as np
 
 import oracle
+from checkpoints import finish_gguf
 
 BUILD = Path(os.environ["BQUANT_LLAMA_BUILD"]) / "bquant"
 WIDTH, HEADS, VOCABULARY, EXPERTS, SLOTS = 256, 4, 96, 4, 2
-
-
-def finish_gguf(writer):
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
 
 
 def write_model(path, architecture, layers=2, seed=0):

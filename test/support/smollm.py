@@ -10,7 +10,7 @@ import gguf
 import numpy as np
 from safetensors.numpy import load_file
 
-from llama import finish_gguf
+from checkpoints import finish_gguf
 
 
 def download(name):

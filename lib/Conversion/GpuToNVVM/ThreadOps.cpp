@@ -152,6 +152,18 @@ static void addBarrierPatterns(RewritePatternSet &patterns,
         b.results = {
             LLVM::PtrToIntOp::create(b, op.getType(), b.getSharedPointer(op))};
       });
+  addReplacement<LoadTransposedOp>(patterns, [](LoadTransposedOp op,
+                                                Replacement &b) {
+    int64_t count = op.getType().getNumElements();
+    Value members = NVVM::LdMatrixOp::create(
+        b, getStructOf(count, b.getI32Type()), b.getSharedPointer(op), count,
+        NVVM::MMALayout::col, b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
+        NVVM::LdStMatrixEltType::B16);
+    Value words = LLVM::PoisonOp::create(b, op.getType());
+    for (auto [index, word] : llvm::enumerate(getMembers(b, members)))
+      words = LLVM::InsertElementOp::create(b, words, word, b.getWord(index));
+    b.results = {words};
+  });
   addReplacement<TakeTicketOp>(patterns, [](TakeTicketOp op, Replacement &b) {
     b.results = {LLVM::AtomicRMWOp::create(
         b, LLVM::AtomicBinOp::add, b.getSharedPointer(op), b.getWord(1),

@@ -32,3 +32,19 @@ func.func @fp4(%w: !bquant.tensor<128x256, nvfp4>, %x: !bquant.tensor<16x256, nv
   %y = bquant.matmul %w, %x : !bquant.tensor<128x256, nvfp4>, !bquant.tensor<16x256, nvfp4> -> tensor<16x128xf32>
   return %y : tensor<16x128xf32>
 }
+
+#by_columns = #bquant.format<block = 128,
+  plane codes = 4 bits per element,
+  plane scales = 2 bytes,
+  scale(g) = f16(scales, byte 0),
+  code(i) = u4(codes, bit 4 * i)>
+
+!by_columns = !bquant.tensor<128x256, #by_columns,
+  codes = #bquant.layout<tile = 8 x 1, k_major, order(row, col) = row floordiv 2 + 4 * (row mod 2)>,
+  scales = k_major>
+
+func.func @columns(%w: !by_columns, %x: tensor<8x256xbf16>) -> tensor<8x128xf32> {
+  %y = bquant.matmul %w, %x {bquant.schedule = #bquant.schedule<tile_rows = 128, warps = 4, depth_warps = 1>}
+      : !by_columns, tensor<8x256xbf16> -> tensor<8x128xf32>
+  return %y : tensor<8x128xf32>
+}
