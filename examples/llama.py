@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Generates with a quantized model in transformers, beside a model of its sizes in bf16.
 
-Both decode one token a step through `generate`, with a static cache and torch.compile. The bf16
-model has random weights, which changes no time. `bench/stand_ins.py` writes models to try.
+Both decode one token a step through `generate`, with a static cache and torch.compile, and
+without the Hub's kernels. The bf16 model has random weights, which changes no time.
+`bench/stand_ins.py` writes models to try.
 """
 
 import argparse
@@ -55,6 +56,7 @@ def main() -> None:
         path.parent if path.is_file() else args.model,
         gguf_file=path.name if path.is_file() else None,
         dtype=torch.bfloat16,
+        use_kernels=False,
         quantization_config=BquantConfig(args.format),
     )
     print(f"quantized: {torch.cuda.memory_allocated() / 1e9:.3f} GB", flush=True)

@@ -42,6 +42,8 @@ config.environment["OPENBLAS_NUM_THREADS"] = config.environment["OMP_NUM_THREADS
 for name, value in os.environ.items():
     if name == "HOME" or name.startswith(("BQUANT_", "CUDA_", "HF_", "PIP_", "SSL_")):
         config.environment[name] = value
+# With a card, transformers would download kernels.
+config.environment["USE_HUB_KERNELS"] = "0"
 config.environment["BQUANT_CACHE_DIR"] = str(build / "test" / "cache")
 
 for name, path in [

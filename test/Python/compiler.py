@@ -3,6 +3,7 @@
 
 import json
 import pickle
+import warnings
 from pathlib import Path
 from unittest import TestCase
 
@@ -45,6 +46,19 @@ def test_warnings():
     slow = "#bquant.format<block = 4, plane p = 6 bytes, scale(g) = f16(p, byte 4), "
     with case.assertWarnsRegex(bquant.CompileWarning, "<stdin>:2:.*one element at a time"):
         bquant.compile_library(product(slow + "code(i) = i8(p, byte i)>"), max_columns=1)
+
+
+def test_a_small_float_table_gives_no_warning_by_bf16():
+    levels = [round(i * 0.137 - 1, 3) for i in range(16)]
+    format = f"""#bquant.format<block = 64, plane p = 32 bytes, plane s = 4 bytes,
+        table levels = dense<{levels}> : tensor<16xf32>,
+        scale(g) = f32(s, byte 0), code(i) = levels[u4(p, bit 4 * i)]>"""
+    for columns in (1, 64):
+        x, y = ir.dense((columns, 256), "bf16"), ir.dense((columns, 64))
+        with warnings.catch_warnings(action="error"):
+            bquant.compile_library(
+                ir.matmul(ir.quantized((64, 256), format), x, y), target="sm_90a"
+            )
 
 
 run_tests(globals())

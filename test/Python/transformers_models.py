@@ -16,7 +16,8 @@ from transformers import AutoModelForCausalLM
 
 import integer_schemes
 import oracle
-from bquant.torch import Experts, Linear
+from bquant.torch import Experts, Linear, _kernels
+from bquant.torch._recipes import read_recipe
 from bquant.transformers import BquantConfig, LayerWarning
 from checkpoints import finish_gguf
 from harness import relative_error, run_tests
@@ -59,6 +60,24 @@ def check(model, reference, limit=1e-9):
     assert relative_error(*logits) < limit, relative_error(*logits)
 
 
+def trace(model, reference, limit=1e-9):
+    """Checks the model under torch.compile. Returns what each of our calls then does."""
+    calls = []
+
+    def record(graph, inputs):
+        graph.graph.eliminate_dead_code()
+        for node in graph.graph.find_nodes(op="call_function", target=_kernels.apply):
+            kind, _, epsilon, adds = read_recipe(node.args[0])
+            calls.append(kind + ", normed" * (epsilon is not None) + ", adding" * adds)
+        graph.recompile()
+        return graph
+
+    torch.compiler.reset()
+    traced = torch.compile(model, fullgraph=True, backend=record)
+    check(lambda tokens: traced(tokens, use_cache=False), reference, limit)
+    return calls
+
+
 def list_names(model, kind):
     return {name.rpartition(".")[2] for name, it in model.named_modules() if isinstance(it, kind)}
 
@@ -68,8 +87,8 @@ def save_pair(name, config, is_quantized, quantize):
     AutoModelForCausalLM.from_config(config).save_pretrained(f"{name}-dense")
     dense, stored, settings = load_file(f"{name}-dense/model.safetensors"), {}, {}
     for key in dense:
-        if key.endswith("bias"):
-            dense[key] = oracle.random_floats(rng, dense[key].shape) / 8
+        if key.endswith(("bias", "norm.weight")):
+            dense[key] = dense[key] + oracle.random_floats(rng, dense[key].shape) / 8
     for key, tensor in dense.items():
         if is_quantized(key):
             tensors, settings, dense[key] = quantize(key, tensor.shape)
@@ -101,12 +120,37 @@ def test_compressed_tensors_and_generate():
     assert list_names(model, torch.nn.Linear) == {"lm_head"}
     options = {"max_new_tokens": 3, "do_sample": False, "cache_implementation": "static"}
     assert model.generate(TOKENS, **options).equal(reference.generate(TOKENS, **options))
-    traced = torch.compile(model, fullgraph=True, backend="aot_eager")
-    assert traced(TOKENS, use_cache=False).logits.equal(model(TOKENS, use_cache=False).logits)
+    assert trace(model, reference) == [
+        "each, normed",
+        "each, adding",
+        "silu, normed",
+        "each, adding",
+    ]
 
     model = load("llama", skip=["self_attn.k_proj"])
     assert list_names(model, torch.nn.Linear) == {"lm_head", "k_proj"}
     check(model, reference)
+
+
+def test_unusual_blocks_stay_as_they_are():
+    configs = {
+        # Its norms multiply by one more than their weights.
+        "gemma": transformers.GemmaConfig(**SIZES),
+        "granite": transformers.GraniteConfig(**SIZES, residual_multiplier=0.5),
+    }
+    for name, config in configs.items():
+        reference = save_pair(name, config, lambda key: key.endswith("_proj.weight"), as_int4)
+        assert not any("," in call for call in trace(load(name), reference)), name
+
+
+def test_hooks_see_their_calls_under_compile():
+    model, reference = load("llama"), AutoModelForCausalLM.from_pretrained("llama-dense")
+    for it in (model, reference):
+        it.model.layers[0].self_attn.register_forward_hook(lambda module, x, y: (-y[0], None))
+    assert trace(model, reference) == ["each, normed", "each", "silu, normed", "each, adding"]
+    for it in (model, reference):
+        it.model.layers[0].mlp.register_forward_hook(lambda module, x, y: -y)
+    assert trace(model, reference) == ["each", "each", "silu", "each"]
 
 
 def test_experts_that_are_stored_one_by_one():

@@ -88,7 +88,9 @@ def _run(
     x, *routing = inputs
     ids, mix = [*(TYPE_NAMES[tensor.dtype] for tensor in routing), "", ""][:2]
     slots = routing[0].shape[1] if routing else 0
-    types = Inputs(TYPE_NAMES[x.dtype], TYPE_NAMES[dtype], tuple(x.shape[1:-1]), ids, mix, slots)
+    gain = "" if read_recipe(recipe).epsilon is None else TYPE_NAMES[stored[0].dtype]
+    middle = tuple(x.shape[1:-1])
+    types = Inputs(TYPE_NAMES[x.dtype], TYPE_NAMES[dtype], middle, ids, mix, slots, gain)
     function = _find_function(recipe, types, x.device)
     # Only in a graph do calls come fast enough to overlap, and no load can precede one there.
     is_captured = x.is_cuda and torch.cuda.is_current_stream_capturing()
@@ -123,5 +125,5 @@ _registry.impl("apply", _run, "CompositeExplicitAutograd")
 torch.library.register_fake("bquant::apply", _trace, lib=_registry)
 torch.library.register_autograd("bquant::apply", _backward, setup_context=_remember, lib=_registry)
 
-#: Takes a recipe, the results' dtype, x with any ids and mix, and the layers' own tensors.
+#: Takes a recipe, the results' dtype, x with any ids and mix, and the function's other arguments.
 apply = torch.ops.bquant.apply.default

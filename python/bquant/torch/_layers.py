@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 
@@ -20,6 +20,13 @@ def _describe(name: str, tensor: torch.Tensor | None) -> str:
     if tensor.dtype not in _FLOATS:
         raise TypeError(f"'{name}' must be float32, float16 or bfloat16, not {tensor.dtype}")
     return get_tensor_type(TYPE_NAMES[tensor.dtype], *tensor.shape)
+
+
+class Norm(NamedTuple):
+    """An RMSNorm. Its epsilon is JSON, since torch.compile would make a number a variable."""
+
+    gain: torch.Tensor
+    epsilon: str
 
 
 class Layer(torch.nn.Module):
@@ -114,7 +121,7 @@ class Linear(Layer):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         if self.team is None:
-            return _multiply("each", [self], x)[0]
+            return multiply_layers("each", [self], x)[0]
         return self.team.multiply(self, x)
 
     def dequantize(
@@ -146,7 +153,7 @@ class Experts(Layer):
 
         With `mix`, which is shaped as `ids`, gives the weighted sum of the slots: `[..., M]`.
         """
-        return _multiply("each", [self], x, ids, mix)[0]
+        return multiply_layers("each", [self], x, ids, mix)[0]
 
 
 def _check_ids(name: str, ids: torch.Tensor) -> None:
@@ -154,13 +161,17 @@ def _check_ids(name: str, ids: torch.Tensor) -> None:
         raise TypeError(f"{name} must be int32 or int64, not {ids.dtype}")
 
 
-def _multiply(
+def multiply_layers(
     kind: str,
     layers: Sequence[Layer],
     x: torch.Tensor,
     ids: torch.Tensor | None = None,
     mix: torch.Tensor | None = None,
+    *,
+    norm: Norm | None = None,
+    residual: torch.Tensor | None = None,
 ) -> list[torch.Tensor]:
+    """`norm` is for matrices that read x as it is, and `residual` for one matrix."""
     x = layers[0].prepare(x)
     depth = x.shape[-1]
     if any(
@@ -183,8 +194,14 @@ def _multiply(
                 raise ValueError(f"mix must be floats of shape {tuple(ids.shape)}")
             leading = ids.shape[:-1]
             inputs.append(mix.reshape(-1, slots))
-    recipe = write_recipe(kind, [layer.description for layer in layers])
+    descriptions = [layer.description for layer in layers]
+    epsilon = "null" if norm is None else norm.epsilon
+    recipe = write_recipe(kind, descriptions, epsilon, residual is not None)
     stored = [tensor for layer in layers for tensor in layer.get_operands()]
+    if norm is not None:
+        stored.insert(0, norm.gain)
+    if residual is not None:
+        stored.append(residual)
     results = _kernels.apply(recipe, x.dtype, inputs, stored)
     return [y.view(*leading, y.shape[-1]) for y in results]
 
@@ -198,8 +215,8 @@ def multiply_each(
 ) -> list[torch.Tensor]:
     """The result of each layer on x, such as Q, K and V, from one kernel."""
     if can_share_x(layers):
-        return _multiply("each", layers, x, ids)
-    return [_multiply("each", [layer], x, ids)[0] for layer in layers]
+        return multiply_layers("each", layers, x, ids)
+    return [multiply_layers("each", [layer], x, ids)[0] for layer in layers]
 
 
 class Team:
@@ -210,14 +227,17 @@ class Team:
         #: By a layer's place: the input, and the result that it has yet to fetch.
         self.waiting: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
 
+    def compute(self, x: torch.Tensor) -> list[torch.Tensor]:
+        return multiply_each(self.layers, x)
+
     def multiply(self, layer: Linear, x: torch.Tensor) -> torch.Tensor:
         if not can_share_x(self.layers):
-            return _multiply("each", [layer], x)[0]
+            return multiply_layers("each", [layer], x)[0]
         own = next(i for i, member in enumerate(self.layers) if member is layer)
         known = self.waiting.pop(own, None)
         if known is not None and known[0] is x:
             return known[1]
-        results = multiply_each(self.layers, x)
+        results = self.compute(x)
         self.waiting.update({i: (x, y) for i, y in enumerate(results) if i != own})
         return results[own]
 
@@ -248,6 +268,6 @@ def multiply_gated(
     if gate.shape != up.shape:
         raise ValueError(f"gate and up must have one shape, not {gate.shape} and {up.shape}")
     if can_share_x([gate, up]):
-        return _multiply(activation, [gate, up], x, ids)[0]
+        return multiply_layers(activation, [gate, up], x, ids)[0]
     gates, ups = multiply_each([gate, up], x, ids)
     return activate(activation, gates) * ups

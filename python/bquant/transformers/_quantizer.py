@@ -18,6 +18,7 @@ from ..torch import Checkpoint, _devices, _kernels
 from ..torch._layers import can_share_x
 from ..torch._ops import TYPE_NAMES
 from ..torch._recipes import Inputs, read_recipe, write_function, write_recipe
+from ._blocks import fuse_blocks
 from ._modules import fuse, list_recipes
 from ._places import get_places
 from ._takeover import Takeover
@@ -123,6 +124,7 @@ class BquantQuantizer(HfQuantizer):
             raise ValueError(f"no layer of {checkpoint.path} can be quantized: {cause}")
         _warn(takeover.reasons)
         fuse(model)
+        fuse_blocks(model)
         if self.gguf_file is None:
             self._hide_tensors(model)
 

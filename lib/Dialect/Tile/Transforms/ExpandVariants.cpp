@@ -51,7 +51,10 @@ static LogicalResult expandVariants(const Product &product,
     Variant variant{llvm::cantFail(Geometry::get(cache, schedule)), served + 1};
     addVariant(builder, op.getLoc(), variant);
     served = schedule.maxColumns;
-    if (fallbackReason.empty())
+    // Weights that are scaled one by one gain nothing by a lookup of pairs.
+    bool isInherent = variant.geometry.arithmetic.scaling == Scaling::Rounded &&
+                      hasPairTable(variant.geometry.getFormat());
+    if (fallbackReason.empty() && !isInherent)
       fallbackReason = variant.geometry.plan->fallbackReason;
   }
   if (!fallbackReason.empty())
