@@ -61,9 +61,9 @@ class Layer(torch.nn.Module):
         if len(self.shape) != self.rank:
             raise ValueError(f"{self._get_name()} takes weights of rank {self.rank}, not {type}")
         self.out_features, self.in_features = self.shape[-2:]
-        self.plane_names = [
+        self.plane_names = tuple(
             f"weight_{name}" if len(planes) > 1 else "weight_bytes" for name in planes
-        ]
+        )
         buffers = dict(zip(self.plane_names, planes.values(), strict=True)) | {
             "tensor_scale": tensor_scale,
             "bias": bias,
@@ -83,18 +83,20 @@ class Layer(torch.nn.Module):
         return cls(type, planes, tensor_scale=scale, bias=bias)
 
     def get_operands(self, *, with_bias: bool = True) -> list[torch.Tensor]:
-        others = [self.tensor_scale, self.bias if with_bias else None]
-        planes = [getattr(self, name) for name in self.plane_names]
-        return planes + [tensor for tensor in others if tensor is not None]
+        # Compiled code checks at each call what was read here, and an attribute takes more checks.
+        names = (*self.plane_names, "tensor_scale", *["bias"] * with_bias)
+        return [tensor for name in names if (tensor := self._buffers[name]) is not None]
 
     def reads_x_as_it_is(self) -> bool:
-        return self.pre_quant_scale is None and self.column_order is None
+        return self._buffers["pre_quant_scale"] is None and self._buffers["column_order"] is None
 
     def prepare(self, x: torch.Tensor) -> torch.Tensor:
         if x.dtype not in _FLOATS:
             raise TypeError(f"x must be float32, float16 or bfloat16, not {x.dtype}")
         if x.shape[-1:] != (self.in_features,):
             raise ValueError(f"x must end in {self.in_features}, but has shape {tuple(x.shape)}")
+        if self.reads_x_as_it_is():
+            return x
         if self.pre_quant_scale is not None:
             x = (x.float() * self.pre_quant_scale).to(x.dtype)
         return x if self.column_order is None else x.index_select(-1, self.column_order)
