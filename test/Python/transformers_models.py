@@ -143,13 +143,15 @@ def test_unusual_blocks_stay_as_they_are():
         assert not any("," in call for call in trace(load(name), reference)), name
 
 
-def test_hooks_see_their_calls_under_compile():
+def test_changed_attention_under_compile():
     model, reference = load("llama"), AutoModelForCausalLM.from_pretrained("llama-dense")
-    for it in (model, reference):
-        it.model.layers[0].self_attn.register_forward_hook(lambda module, x, y: (-y[0], None))
+    attentions = [it.model.layers[0].self_attn for it in (model, reference)]
+    for it in attentions:
+        it.forward = lambda own=it.forward, **given: (-own(**given)[0], None)
     assert trace(model, reference) == ["each, normed", "each", "silu, normed", "each, adding"]
-    for it in (model, reference):
-        it.model.layers[0].mlp.register_forward_hook(lambda module, x, y: -y)
+    for it in attentions:
+        del it.forward
+        it.o_proj.register_forward_hook(lambda module, x, y: y.add_(1))
     assert trace(model, reference) == ["each", "each", "silu", "each"]
 
 

@@ -53,7 +53,7 @@ def _add_product(residual: torch.Tensor, layer: Linear, x: torch.Tensor) -> torc
 
 
 def _is_watched(module: torch.nn.Module) -> bool:
-    """Whether a hook would miss the call of it, or of its layers."""
+    """Whether it or its layers have a hook, which might miss a call or write in place."""
     members = [module, *module._modules.values()]
     return any(it is not None and (it._forward_hooks or it._forward_pre_hooks) for it in members)
 
@@ -74,7 +74,7 @@ def _run_block(
         args
         or not torch.compiler.is_compiling()
         or not can_share_x(halves)
-        or any(_is_watched(it) for it in (first, second, mlp))
+        or any(_is_watched(it) for it in (first, attention, second, mlp))
     ):
         return type(block).forward(block, x, *args, **kwargs)
 
