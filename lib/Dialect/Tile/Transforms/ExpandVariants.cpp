@@ -51,13 +51,13 @@ static LogicalResult expandVariants(const Product &product,
     Variant variant{llvm::cantFail(Geometry::get(cache, schedule)), served + 1};
     addVariant(builder, op.getLoc(), variant);
     served = schedule.maxColumns;
-    // Weights that are scaled one by one gain nothing by a lookup of pairs.
-    bool isInherent = variant.geometry.arithmetic.scaling == Scaling::Rounded &&
-                      hasPairTable(variant.geometry.getFormat());
-    if (fallbackReason.empty() && !isInherent)
+    if (fallbackReason.empty())
       fallbackReason = variant.geometry.plan->fallbackReason;
   }
-  if (!fallbackReason.empty())
+  // Then the search could look up pairs, and did wherever that is faster.
+  bool hadChoice = hasPairTable(*product.weights.front().format) &&
+                   !product.activationFormat && product.activationType.isBF16();
+  if (!fallbackReason.empty() && !hadChoice)
     emitWarning(op.getLoc())
         << "the weights are decoded one element at a time: " << fallbackReason;
   return success();
