@@ -34,6 +34,8 @@ list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR}
      ${PROJECT_SOURCE_DIR}/cmake)
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 find_package(CUDAParts REQUIRED)
+# Only the headers: the loader is opened at run time.
+find_path(BQUANT_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
 include(GNUInstallDirs)
 include(BQuant)
 

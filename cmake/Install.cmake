@@ -13,8 +13,7 @@ if(TARGET BQuantPlugin)
 endif()
 
 install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE
-        FILES_MATCHING PATTERN "*.h" PATTERN "*.h.inc" PATTERN "launcher.h.inc" EXCLUDE
-        PATTERN "abi.h.inc" EXCLUDE)
+        FILES_MATCHING PATTERN "*.h" PATTERN "*.h.inc" REGEX "/Artifact/.*[.]inc$" EXCLUDE)
 install(DIRECTORY docs examples tuning DESTINATION ${CMAKE_INSTALL_DATADIR}/bquant
         USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/bquant)

@@ -170,6 +170,9 @@ def Tile_RingOp : Tile_NamingOp<"ring", "ring", [HasParent<"::mlir::gpu::LaunchO
     arrivals, and empty after `readers`. `bulk` says that bulk copies fill it. A ring
     without bytes only signals.
 
+    A ring in `lockstep` has no barriers. One role fills and reads it, and orders the two
+    with `gpu.barrier`; to acquire a stage only names it.
+
     A *position* counts stages through two laps, and so includes their parity.
 
     ```mlir
@@ -179,11 +182,11 @@ def Tile_RingOp : Tile_NamingOp<"ring", "ring", [HasParent<"::mlir::gpu::LaunchO
   let arguments = (ins
     ConfinedAttr<I32Attr, [IntPositive, IntMaxValue<16>]>:$stages,
     Tile_Offset:$stage_bytes, Tile_Offset:$offset, Tile_Offset:$barriers,
-    Tile_Count:$fillers, Tile_Count:$readers, UnitAttr:$bulk);
+    Tile_Count:$fillers, Tile_Count:$readers, UnitAttr:$bulk, UnitAttr:$lockstep);
   let results = (outs Tile_RingType:$ring);
   let assemblyFormat = [{
     $stages `x` $stage_bytes `at` $offset `barriers` $barriers
-    `fillers` $fillers `readers` $readers (`bulk` $bulk^)? attr-dict
+    `fillers` $fillers `readers` $readers (`bulk` $bulk^)? (`lockstep` $lockstep^)? attr-dict
   }];
   let hasVerifier = 1;
 }
@@ -397,7 +400,7 @@ def Tile_SliceOp : Tile_NamingOp<"slice", "sums", [
     Decoding and multiplying are one op, since their interleaving is the speed. The
     engine of the schedule lowers it.
 
-    The activations are those of `load_activations`, or come `by` a full stage that is
+    The activations are those of `load_activations` or of the workspace, or come `by` a full stage that is
     as deep as the weights'. Or they come in `pieces`, from a position of a ring on, and
     the op acquires and releases each.
 

@@ -514,4 +514,27 @@ def ConvertBQuantToNVVMPass : Pass<"convert-bquant-to-nvvm", "::mlir::ModuleOp">
   }];
 }
 
+def ConvertBQuantToSPIRVPass : Pass<"convert-bquant-to-spirv", "::mlir::ModuleOp"> {
+  let summary = "Lowers kernels for Vulkan to the spirv dialect";
+  let description = [{
+    Takes the place of `convert-bquant-to-nvvm` for a [Vulkan target](../vulkan.md). Each
+    kernel's body moves to a `spirv.module` beside it, and the empty `gpu.func` stays
+    for its launch. Asynchronous copies pass through
+    registers, and f16 and bf16 are computed in f32. An op that Vulkan lacks is an error.
+
+    ```mlir
+    // Before
+    gpu.func @layer__product(...) kernel ...
+      %dot = bquant_gpu.dot_bytes ...
+    ```
+
+    ```mlir
+    // After
+    spirv.func @layer__product() ...
+      %dot = spirv.SUDot ...
+    ```
+  }];
+  let dependentDialects = kernelDialects;
+}
+
 #endif // BQUANT_PASSES_TD

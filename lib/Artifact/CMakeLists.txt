@@ -1,7 +1,9 @@
 bquant_add_library(BQuantArtifact BQuantPipeline)
 
 # Each artifact holds its own copy of the launcher, compiled from this text.
-foreach(path include/bquant/Runtime/abi.h include/bquant/Runtime/launcher.h lib/Runtime/launcher.c)
+file(GLOB texts RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/lib/Runtime/*.c
+     ${PROJECT_SOURCE_DIR}/include/bquant/Runtime/[a-z]*.h)
+foreach(path ${texts})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path})
   file(READ ${PROJECT_SOURCE_DIR}/${path} text)
   cmake_path(GET path FILENAME name)

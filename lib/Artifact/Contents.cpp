@@ -9,7 +9,7 @@
 #include "bquant/Passes.h"
 #include "bquant/Pipeline/CachedCompiler.h"
 #include "bquant/Runtime/LaunchTable.h"
-#include "bquant/Target/NVPTX/Target.h"
+#include "bquant/Target/Target.h"
 #include "mlir/IR/Threading.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -35,7 +35,9 @@ static OwningOpRef<ModuleOp> makePortable(ModuleOp module) {
 
 static void sortByCapability(std::vector<Program> &programs) {
   llvm::sort(programs, [](const Program &lhs, const Program &rhs) {
-    return isMoreCapable(lhs.target, rhs.target);
+    const VulkanTarget *vulkan = findVulkanTarget(lhs.target);
+    return vulkan ? vulkan < findVulkanTarget(rhs.target)
+                  : isMoreCapable(lhs.target, rhs.target);
   });
 }
 
@@ -71,10 +73,26 @@ FailureOr<Contents> compileContents(ModuleOp module,
     return emitError(module.getLoc(), "there is no function to compile");
   llvm::SetVector<StringRef> targets(llvm::from_range, options.targets);
   if (targets.empty())
-    targets.insert("");
+    targets.insert(
+        getRecordedTarget(module).vulkan ? getRecordedTarget(module).name : "");
+  bool isVulkan = findVulkanTarget(targets.front());
+  if (llvm::any_of(targets, [&](StringRef it) {
+        return isVulkan != !!findVulkanTarget(it);
+      }))
+    return emitError(
+        module.getLoc(),
+        "a library is for CUDA or for Vulkan, but the targets name both");
+  size_t named = targets.size();
   OwningOpRef<ModuleOp> portable = makePortable(module);
-  if (portable)
-    targets.insert(kPortableTarget);
+  // Plain `vulkan` stands for every kind of device.
+  if (portable && targets.contains(kVulkanTargets.back().name))
+    targets.insert_range(
+        llvm::map_range(kVulkanTargets, [](const VulkanTarget &it) {
+          return StringRef(it.name);
+        }));
+  else if (portable)
+    targets.insert(isVulkan ? StringRef(kVulkanTargets.back().name)
+                            : StringRef(kPortableTarget));
 
   Contents contents{.shape = compile.shape,
                     .batchInvariant = compile.batchInvariant};
@@ -88,8 +106,9 @@ FailureOr<Contents> compileContents(ModuleOp module,
     own.function = names[function];
     own.target = targets[target];
     own.wantsCubin = own.target != kPortableTarget;
-    FailureOr<Program> program =
-        compiler.compile(own.wantsCubin || !portable ? module : *portable, own);
+    FailureOr<Program> program = compiler.compile(
+        !portable || (own.wantsCubin && target < named) ? module : *portable,
+        own);
     if (failed(program))
       return failure();
     if (options.progress && names.size() > 1) {

@@ -4,6 +4,7 @@
 #define BQUANT_LIB_ARTIFACT_CONTENTS_H
 
 #include "bquant/Artifact/Artifact.h"
+#include "bquant/Runtime/VulkanTargets.h"
 
 namespace bquant {
 
@@ -33,6 +34,10 @@ struct Contents {
   /// What else decided the schedules: the flag, and the tuning file's text.
   bool batchInvariant = false;
   std::string tuning;
+
+  bool isForVulkan() const {
+    return findVulkanTarget(entries.front().programs.front().target);
+  }
 };
 
 /// Leaves the C names empty.

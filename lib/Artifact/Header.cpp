@@ -15,6 +15,10 @@ static constexpr StringLiteral kAbi =
 #include "bquant/Artifact/abi.h.inc"
     ;
 
+static constexpr StringLiteral kVulkanAbi =
+#include "bquant/Artifact/vulkan.h.inc"
+    ;
+
 std::string makeIdentifier(StringRef name) {
   std::string identifier = name.empty() || !isAlpha(name.front()) ? "v" : "";
   for (char character : name)
@@ -39,6 +43,8 @@ static std::string claim(const std::string &base, ArrayRef<StringRef> suffixes,
 void nameEntries(Contents &contents) {
   StringSet<> taken;
   claim(contents.prefix, {"_library", "_error_string", "_last_error"}, taken);
+  if (contents.isForVulkan())
+    claim(contents.prefix, {"_vulkan_features"}, taken);
   for (Entry &entry : contents.entries)
     entry.symbol =
         claim(makeIdentifier(contents.prefix + "_" + entry.getFunction().name),
@@ -132,6 +138,8 @@ std::string printHeader(const Contents &contents) {
   std::string text;
   raw_string_ostream os(text);
   os << kHeaderBanner << "\n\n" << kAbi;
+  if (contents.isForVulkan())
+    os << '\n' << kVulkanAbi;
   os << formatv(R"(
 #ifndef BQUANT_KERNELS_{0}_H
 #define BQUANT_KERNELS_{0}_H
@@ -150,6 +158,13 @@ const char *{0}_last_error(void);
    bquant_function::call does, and its query as ::workspace_size does. */
 )",
                 contents.prefix);
+  if (contents.isForVulkan())
+    os << formatv(R"(
+/* What to create the device with. It fails if that lacks any of it. */
+bquant_status {0}_vulkan_features(
+    VkInstance instance, VkPhysicalDevice device, bquant_vulkan_features *features);
+)",
+                  contents.prefix);
   for (const Entry &entry : contents.entries)
     printEntry(entry, os);
   os << "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n";

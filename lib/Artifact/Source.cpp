@@ -19,6 +19,24 @@ static constexpr StringLiteral kLauncher =
 #include "bquant/Artifact/launcher.c.inc"
     ;
 
+static constexpr StringLiteral kCudaLauncher =
+#include "bquant/Artifact/cuda.c.inc"
+    ;
+static constexpr StringLiteral kVulkanHeader =
+#include "bquant/Artifact/vulkan_device.h.inc"
+    ;
+static constexpr StringLiteral kVulkanLauncher =
+#include "bquant/Artifact/vulkan.c.inc"
+#include "bquant/Artifact/vulkan_buffer.c.inc"
+#include "bquant/Artifact/vulkan_device.c.inc"
+    ;
+
+/// What the names of a launcher's entries start with.
+static StringRef getLauncherPrefix(const Entry &entry) {
+  return findVulkanTarget(entry.programs.front().target) ? "bquant_vulkan"
+                                                         : "bquant";
+}
+
 /// A C string literal of any bytes.
 static std::string quote(StringRef bytes) {
   std::string literal;
@@ -42,6 +60,14 @@ static void printImages(const Entry &entry, size_t number, raw_ostream &os) {
     std::string name = formatv("bquant_{0}_{1}", number, position);
     os << formatv("static const int64_t {0}_table[] = {{{1}};\n", name,
                   iterator_range(table.words));
+    if (const VulkanTarget *vulkan = findVulkanTarget(program.target)) {
+      auto [subgroup, rows, columns, depth, vendor] = vulkan->needs;
+      ptx += formatv(
+          "  {{NULL, 0, 0, {1}, {0}_table, {2}, {{{3}, {4}, {5}, {6}, {7}}},\n",
+          name, table.sharedBytes, listTexts(table.texts), subgroup, rows,
+          columns, depth, vendor);
+      continue;
+    }
     auto addImage = [&](StringRef kind, StringRef code, std::string &list) {
       os << formatv("static _Alignas(16) const char {0}_{1}[] = ", name, kind)
          << quote(code) << ";\n";
@@ -72,12 +98,12 @@ static void printFunction(const Entry &entry, size_t number, raw_ostream &os) {
                 quote(buffer.tensor), buffer.alignment, buffer.isResult);
   os << formatv(R"(  {{{0}, {1}, {2}, (const bquant_buffer[]){{{3}{{0}},
    {4}, {5},
-   bquant_load, bquant_buffer_sizes, bquant_workspace_size, bquant_call,
+   {7}_load, bquant_buffer_sizes, {7}_workspace_size, {7}_call,
    bquant_last_error, &bquant_{6}_state},
 )",
                 quote(function.name), function.buffers.size(),
                 function.sizes.size(), buffers, listTexts(function.sizes),
-                listTexts(entry.tensors), number);
+                listTexts(entry.tensors), number, getLauncherPrefix(entry));
 }
 
 static void printWrappers(const Entry &entry, size_t number, raw_ostream &os) {
@@ -88,22 +114,27 @@ static void printWrappers(const Entry &entry, size_t number, raw_ostream &os) {
   for (const std::string &name : prototypes.sizes)
     sizes += name + ", ";
   os << formatv(R"({0} {{
-  return bquant_call(&bquant_functions[{2}], (void *[]){{{3}NULL},
+  return {5}_call(&bquant_functions[{2}], (void *[]){{{3}NULL},
                      (int64_t[]){{{4}0}, workspace, workspace_bytes, flags,
                      stream);
 }
 {1} {{
-  return bquant_workspace_size(&bquant_functions[{2}], device,
+  return {5}_workspace_size(&bquant_functions[{2}], device,
                                (int64_t[]){{{4}0}, bytes);
 }
 )",
                 prototypes.call, prototypes.workspaceSize, number, buffers,
-                sizes);
+                sizes, getLauncherPrefix(entry));
 }
 
 void printSource(const Contents &contents, bool isShared, raw_ostream &os) {
+  bool isVulkan = contents.isForVulkan();
   os << printHeader(contents) << "#define BQUANT_PRIVATE static\n"
      << kLauncherHeader << kLauncher;
+  if (isVulkan)
+    os << kVulkanHeader << kVulkanLauncher;
+  else
+    os << kCudaLauncher;
   for (auto [number, entry] : enumerate(contents.entries))
     printImages(entry, number, os);
   os << "static const bquant_function bquant_functions[] = {\n";
@@ -111,15 +142,24 @@ void printSource(const Contents &contents, bool isShared, raw_ostream &os) {
     printFunction(entry, number, os);
   os << formatv(R"(};
 static const bquant_library bquant_table = {{
-  BQUANT_ABI_VERSION, {1}, bquant_functions, {2}, {3}, bquant_error_string};
+  BQUANT_ABI_VERSION, {1}, bquant_functions, {2}, {3}, {4}, {5}};
 const bquant_library *{0}_library(void) {{ return &bquant_table; }
 const char *{0}_error_string(bquant_status status) {{
-  return bquant_error_string(status);
+  return {4}(status);
 }
 const char *{0}_last_error(void) {{ return bquant_last_error(); }
 )",
                 contents.prefix, contents.entries.size(),
-                quote(describeContents(contents)), quote(contents.source));
+                quote(describeContents(contents)), quote(contents.source),
+                isVulkan ? "bquant_describe" : "bquant_error_string",
+                isVulkan ? "bquant_vulkan_unload_library" : "NULL");
+  if (isVulkan)
+    os << formatv(R"(bquant_status {0}_vulkan_features(
+    VkInstance instance, VkPhysicalDevice device, bquant_vulkan_features *features) {{
+  return bquant_choose_vulkan_features(instance, device, features);
+}
+)",
+                  contents.prefix);
   for (auto [number, entry] : enumerate(contents.entries))
     printWrappers(entry, number, os);
   // Several object files may go into one program, so they leave this name out.

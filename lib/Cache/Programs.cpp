@@ -88,9 +88,9 @@ private:
   void transfer(Launch &launch) {
     // The source is not kept, since the key has no locations.
     auto &[kernel, blocks, threads, sharedBytes, waits, arguments, isCopy,
-           schedule, firstColumn, lastColumn, source] = launch;
+           schedule, firstColumn, lastColumn, source, shader, tables] = launch;
     (*this)(kernel, blocks, threads, sharedBytes, waits, arguments, isCopy,
-            schedule, firstColumn, lastColumn);
+            schedule, firstColumn, lastColumn, shader, tables);
   }
   void transfer(Function &function) {
     auto &[name, sizes, requirements, buffers, workspaceBytes, launches] =
@@ -98,8 +98,8 @@ private:
     (*this)(name, sizes, requirements, buffers, workspaceBytes, launches);
   }
   void transfer(Program &program) {
-    auto &[target, functions, ptx, cubin, isTuned] = program;
-    (*this)(target, functions, ptx, cubin, isTuned);
+    auto &[target, functions, ptx, cubin, isTuned, spirv] = program;
+    (*this)(target, functions, ptx, cubin, isTuned, spirv);
   }
 
   std::string_view input;

@@ -16,8 +16,10 @@ static constexpr uint32_t kEachByte = 0x01010101;
 static constexpr uint32_t kEachNibble = 0x11111111;
 
 BytePlanner::BytePlanner(const Format &format, const IntegerCodes &codes,
-                         const CodeFunction *function, bool isSigned)
-    : format(format), codes(codes), function(function), unit(codes.unit) {
+                         const CodeFunction *function, bool isSigned,
+                         bool permutes)
+    : format(format), codes(codes), function(function), permutes(permutes),
+      unit(codes.unit) {
   if (!isSigned)
     bias = -std::min<int64_t>(codes.min, 0);
   else
@@ -29,8 +31,11 @@ BytePlanner::BytePlanner(const Format &format, const IntegerCodes &codes,
   } else if (matchSigns()) {
     method = Method::Signs;
   } else if (function->getWidth() <= 4) {
-    method = Method::Nibbles;
-    prepareNibbles(isSigned);
+    ArrayRef<Leaf> leaves = function->leaves.front();
+    method = permutes                                   ? Method::Nibbles
+             : leaves.size() == 1 && leaves[0].isRank() ? Method::Ranks
+                                                        : Method::Lookups;
+    prepareNibbles(isSigned && permutes);
   }
 }
 
@@ -84,8 +89,8 @@ bool BytePlanner::matchLinear() {
 /// `prmt`. The two bytes then have the same sum for every value.
 bool BytePlanner::matchSigns() {
   ArrayRef<Leaf> leaves = function->leaves.front();
-  if (function->getWidth() < 4 || leaves.size() != 2 || !leaves[0].isRank() ||
-      leaves[1].isRank() || leaves[1].width != 1)
+  if ((function->getWidth() < 4 && permutes) || leaves.size() != 2 ||
+      !leaves[0].isRank() || leaves[1].isRank() || leaves[1].width != 1)
     return false;
   size_t ranks = function->values.size() / 2;
   auto getSum = [&](size_t rank) {
@@ -193,11 +198,14 @@ Word BytePlanner::planLinear(TermPlanner &terms,
 Word BytePlanner::planSigns(TermPlanner &terms,
                             ArrayRef<int64_t> elements) const {
   WordProgram &program = terms.program;
+  Word signs = gatherLeaf(terms, elements, 1, {permutes ? 7 : 0}, {},
+                          program.constant(0));
   // `prmt` fills each byte with its top bit, so the others may be anything.
-  Word signs = gatherLeaf(terms, elements, 1, {7}, {}, program.constant(0));
-  if (program[signs].kind == Kind::And)
+  if (permutes && program[signs].kind == Kind::And)
     signs = program[signs].operands[0];
-  Word masks = program.permute(signs, signs, program.constant(0xBA98));
+  Word masks = permutes
+                   ? program.permute(signs, signs, program.constant(0xBA98))
+                   : program.withConstant(Kind::Mul, signs, 0xFF);
 
   Word bytes =
       gatherLeaf(terms, elements, 0, {0}, entries, program.constant(0));
@@ -252,6 +260,30 @@ std::array<Word, 2> BytePlanner::planNibbles(TermPlanner &terms,
   return permute(low, high, program.withConstant(Kind::Or, halves, 0x32103210));
 }
 
+/// The nibbles of eight codes are gathered into a word. Each of its bytes then
+/// names an entry that holds two codes, so four lookups serve all.
+std::array<Word, 2> BytePlanner::planLookups(TermPlanner &terms,
+                                             ArrayRef<int64_t> elements) const {
+  WordProgram &program = terms.program;
+  TableView view;
+  for (size_t pair : seq<size_t>(16 * entries.size()))
+    view.entries.push_back(entries[pair % 16 % entries.size()] |
+                           entries[pair / 16] << 8);
+  Word copy = terms.chooseCopy(view), nibbles = gatherLeaves(terms, elements);
+  int place = std::countr_zero(view.entryBytes * view.copies);
+  auto lookUp = [&](int byte) {
+    SmallVector<BitMove> moves;
+    for (int bit : seq(8))
+      moves.push_back({{false, nibbles}, 8 * byte + bit, place + bit});
+    return program.lookup(view, gatherBits(program, moves, copy));
+  };
+  auto join = [&](int byte) {
+    Word low = lookUp(byte);
+    return program.binary(Kind::Add, low, program.shift(lookUp(byte + 1), 16));
+  };
+  return {join(0), join(2)};
+}
+
 Word BytePlanner::planOneByOne(TermPlanner &terms,
                                ArrayRef<int64_t> elements) const {
   WordProgram &program = terms.program;
@@ -277,7 +309,12 @@ std::array<Word, 2> BytePlanner::plan(TermPlanner &terms,
                                       ArrayRef<int64_t> elements) const {
   if (method == Method::Nibbles)
     return planNibbles(terms, elements);
+  if (method == Method::Lookups)
+    return planLookups(terms, elements);
   auto planWord = [&](ArrayRef<int64_t> four) {
+    if (method == Method::Ranks)
+      return gatherLeaf(terms, four, 0, {0}, entries,
+                        terms.program.constant(0));
     if (method == Method::Signs)
       return planSigns(terms, four);
     return method == Method::Linear ? planLinear(terms, four)

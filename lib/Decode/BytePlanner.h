@@ -12,14 +12,16 @@ namespace bquant {
 /// Decodes eight codes at a time, by the cheapest of four methods: moving the
 /// bits of a linear code to their places in a byte, choosing between a table's
 /// bytes and their negatives, looking up nibbles with `prmt`, or computing each
-/// code on its own.
+/// code on its own. Without `prmt`, a codebook's view holds the bytes
+/// themselves, and other small codes are looked up in memory, a byte of them at
+/// a time.
 class BytePlanner {
 public:
   static constexpr int64_t kBatch = 8;
 
   /// `function` may be null.
   BytePlanner(const Format &format, const IntegerCodes &codes,
-              const CodeFunction *function, bool isSigned);
+              const CodeFunction *function, bool isSigned, bool permutes);
 
   bool isWordParallel() const { return method != Method::OneByOne; }
   /// A code is `unit * (byte - bias)`.
@@ -32,7 +34,14 @@ public:
                            llvm::ArrayRef<int64_t> elements) const;
 
 private:
-  enum class Method : uint8_t { Linear, Signs, Nibbles, OneByOne };
+  enum class Method : uint8_t {
+    Linear,
+    Signs,
+    Nibbles,
+    Ranks,
+    Lookups,
+    OneByOne
+  };
 
   uint8_t getByte(size_t input) const { return function->values[input] + bias; }
   bool matchLinear();
@@ -46,11 +55,14 @@ private:
   Word planSigns(TermPlanner &terms, llvm::ArrayRef<int64_t> elements) const;
   std::array<Word, 2> planNibbles(TermPlanner &terms,
                                   llvm::ArrayRef<int64_t> elements) const;
+  std::array<Word, 2> planLookups(TermPlanner &terms,
+                                  llvm::ArrayRef<int64_t> elements) const;
   Word planOneByOne(TermPlanner &terms, llvm::ArrayRef<int64_t> elements) const;
 
   const Format &format;
   IntegerCodes codes;
   const CodeFunction *function;
+  bool permutes;
   Method method = Method::OneByOne;
   double unit;
   int64_t bias;

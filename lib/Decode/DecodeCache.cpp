@@ -22,7 +22,8 @@ const DecodePlan &DecodeCache::getPlan(const Format &format,
   if (auto known = entry.plans.find(request); known != entry.plans.end())
     return known->second;
   const DecodePlan *&like = entry.orderedPlans[{
-      0, request.longestSegment, request.bytes, request.keepsE2M1}];
+      0, request.longestSegment, request.bytes, request.keepsE2M1,
+      /*tableCopies=*/1, /*roundsTable=*/false, request.permutesBytes}];
   like = &(entry.plans[request] = makePlan(format, request, like));
   return *like;
 }
@@ -30,8 +31,8 @@ const DecodePlan &DecodeCache::getPlan(const Format &format,
 /// Of 32 random entries, about three share the busiest bank, if it has that
 /// many.
 static double estimateWavefronts(const Format &format, const TableView &view) {
-  auto wordsPerBank = static_cast<double>(divideCeil(
-      view.getRows(format.tables[view.table]) * view.entryBytes, 128));
+  auto wordsPerBank = static_cast<double>(
+      divideCeil(view.getRows(format) * view.entryBytes, 128));
   return std::min({wordsPerBank, 3.2, 32.0 / view.copies});
 }
 

@@ -165,7 +165,7 @@ static double planIntegerCodes(TermPlanner &terms, const PlanRequest &request,
          !codes.fitsSignedByte()))
       continue;
     BytePlanner bytes(format, codes, function ? &*function : nullptr,
-                      kind == CodeKind::SignedBytes);
+                      kind == CodeKind::SignedBytes, request.permutesBytes);
     auto [order, cost] = like ? std::pair(like->order, 0U)
                               : chooseOrder(format, bytes, plan.segment);
     if (best && cost >= bestCost)
@@ -340,8 +340,12 @@ static uint32_t roundToBF16(double value) {
   return number.bitcastToAPInt().getZExtValue();
 }
 
-static void appendEntries(const Table &table, const TableView &view,
-                          std::vector<uint8_t> &data) {
+static std::vector<uint32_t> getEntries(const Format &format,
+                                        const TableView &view) {
+  if (!view.entries.empty())
+    return view.entries;
+  const Table &table = format.tables[view.table];
+  std::vector<uint32_t> entries;
   std::vector<double> distinct = getDistinctValues(table);
   auto encode = [&](double value) -> uint32_t {
     if (!view.byRank.empty())
@@ -350,16 +354,22 @@ static void appendEntries(const Table &table, const TableView &view,
       return std::bit_cast<uint32_t>(static_cast<float>(value));
     return static_cast<int64_t>(value);
   };
-  for (int64_t row : seq(view.getRows(table))) {
-    uint32_t entry = 0;
+  for (int64_t row : seq(view.getRows(format))) {
+    uint32_t &entry = entries.emplace_back();
     if (view.pairBits != 0)
       entry = roundToBF16(table.at(row % (1 << view.pairBits), 0)) |
               roundToBF16(table.at(row >> view.pairBits, 0)) << 16;
     for (const TableView::Column &column : view.columns)
       entry |= encode(table.at(row, column.index)) << column.bit;
+  }
+  return entries;
+}
+
+static void appendEntries(const Format &format, const TableView &view,
+                          std::vector<uint8_t> &data) {
+  for (uint32_t entry : getEntries(format, view))
     for (unsigned byte : seq(view.entryBytes))
       data.push_back(entry >> (8 * byte));
-  }
   data.resize(alignTo(data.size(), 16));
 }
 
@@ -395,7 +405,7 @@ DecodePlan makePlan(const Format &whole, const PlanRequest &request,
 
   for (const TableView &view : plan.program.getViews()) {
     int64_t start = std::ssize(plan.tableData);
-    appendEntries(format.tables[view.table], view, plan.tableData);
+    appendEntries(format, view, plan.tableData);
     int64_t bytes = std::ssize(plan.tableData) - start;
     plan.views.push_back({start, bytes, plan.tableBytes});
     plan.tableBytes += bytes * view.copies;

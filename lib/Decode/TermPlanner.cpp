@@ -71,7 +71,7 @@ Word TermPlanner::getShifted(const Term &whole, Site site, int bits,
 
 Word TermPlanner::chooseCopy(TableView &view) {
   constexpr int64_t kBanks = 32;
-  if (view.entryBytes == 4 && view.getRows(format.tables[view.table]) > kBanks)
+  if (view.entryBytes == 4 && view.getRows(format) > kBanks)
     view.copies = tableCopies;
   return view.copies > 1 ? program.add({Kind::OwnCopy, view.copies})
                          : program.constant(0);

@@ -36,13 +36,14 @@ public:
   void moveBit(const Term &term, Site site, int64_t bit, int to,
                llvm::SmallVectorImpl<BitMove> &moves);
 
+  /// Gives `view` its copies, and returns the byte of an entry that this lane
+  /// reads.
+  Word chooseCopy(TableView &view);
+
   const Format &format;
   WordProgram &program;
 
 private:
-  /// Gives `view` its copies, and returns the byte of an entry that this lane
-  /// reads.
-  Word chooseCopy(TableView &view);
   Word getShifted(const Term &term, Site site, int bits, Word others);
 
   unsigned tableCopies;

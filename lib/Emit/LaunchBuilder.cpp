@@ -2,6 +2,7 @@
 
 #include "bquant/Emit/LaunchBuilder.h"
 
+#include "bquant/Dialect/BQuant/Analysis/ModuleTarget.h"
 #include "bquant/Dialect/BQuant/IR/DispatchOps.h"
 #include "bquant/Dialect/Gpu/IR/Ops.h"
 #include "bquant/Emit/Gpu.h"
@@ -89,7 +90,9 @@ LaunchBuilder::LaunchBuilder(gpu::LaunchOp launch,
     : launch(launch), outside(launch), inside(&launch.getBody().front().back()),
       writer(outside, launch->getParentOfType<func::FuncOp>(),
              launcher.function),
-      emitter(inside, launch.getLoc()) {}
+      emitter(inside, launch.getLoc()) {
+  emitter.fusesMultiplyAdd = getRecordedTarget(launch).fusesMultiplyAdd();
+}
 
 Value LaunchBuilder::capture(const LaunchArgument &argument) {
   for (const auto &[other, value] : captured)

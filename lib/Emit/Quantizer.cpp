@@ -114,14 +114,19 @@ Quantizer::Quantizer(Emitter &e, const Format &format, Encoded scale,
   signMask = e.select(isUsable, kSignBit, 0);
 }
 
-Encoded Quantizer::quantize(Val value) const {
+Val Quantizer::divide(Val dividend) const {
+  if (!e.fusesMultiplyAdd)
+    return dividend / divisor;
   // One correction of the product with the rounded reciprocal gives the
   // correctly rounded quotient. If that overflows it is NaN, which `min` turns
   // into the limit.
-  Val dividend = value * prescale;
   Val estimate = dividend * reciprocal;
   Val remainder = e.fma(estimate, 0 - divisor, dividend);
-  Val quotient = e.fma(remainder, reciprocal, estimate);
+  return e.fma(remainder, reciprocal, estimate);
+}
+
+Encoded Quantizer::quantize(Val value) const {
+  Val dividend = value * prescale, quotient = divide(dividend);
   Val magnitude = min(e.abs(quotient), limit);
   return emitEncode(e, code.encoding, magnitude, e.asI32(dividend) & signMask,
                     code.width);

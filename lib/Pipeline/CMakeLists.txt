@@ -1,2 +1,2 @@
-bquant_add_library(BQuantPipeline BQuantCache BQuantGpuToNVVM BQuantGpuTransforms BQuantHost
-                   BQuantTileToGpu BQuantTileTransforms BQuantTransforms)
+bquant_add_library(BQuantPipeline BQuantCache BQuantGpuToNVVM BQuantGpuToSPIRV BQuantGpuTransforms
+                   BQuantHost BQuantTileToGpu BQuantTileTransforms BQuantTransforms)

@@ -5,6 +5,7 @@
 #include "Migration.h"
 #include "Stages.h"
 #include "bquant/Conversion/GpuToNVVM/GpuToNVVM.h"
+#include "bquant/Conversion/GpuToSPIRV/GpuToSPIRV.h"
 #include "bquant/Conversion/MapToLoops/HostKernels.h"
 #include "bquant/Dialect/BQuant/Analysis/Launcher.h"
 #include "bquant/Dialect/BQuant/Analysis/ModuleTarget.h"
@@ -108,7 +109,7 @@ FailureOr<Program> compileForGpu(ModuleOp module,
   PassManager passes(module.getContext());
   Program program{(*target)->name.str()};
   addAllStages(passes, options.shape,
-               {options.target, options.batchInvariant, options.tuning},
+               {program.target, options.batchInvariant, options.tuning},
                &program.isTuned);
   // Kernels are long, so they are verified once, and not after each pass.
   passes.enableVerifier(false);
@@ -125,8 +126,15 @@ FailureOr<Program> compileForGpu(ModuleOp module,
     migrateKernels(*copy, *function);
     program.functions.push_back(std::move(*function));
   }
+  if (failed(checkHasFunctions(module, program)))
+    return failure();
+  if ((*target)->vulkan) {
+    if (failed(emitSpirv(*copy, program)))
+      return failure();
+    return program;
+  }
   FailureOr<std::string> ptx = emitAllPtx(*copy, **target);
-  if (failed(ptx) || failed(checkHasFunctions(module, program)))
+  if (failed(ptx))
     return failure();
   program.ptx = std::move(*ptx);
   if (options.wantsCubin) {

@@ -2,6 +2,7 @@
 
 #include "Nesting.h"
 #include "bquant/Conversion/GpuToNVVM/GpuToNVVM.h"
+#include "bquant/Conversion/GpuToSPIRV/GpuToSPIRV.h"
 #include "bquant/Conversion/TileToGpu/Engines.h"
 #include "bquant/Dialect/BQuant/IR/Dialect.h"
 #include "bquant/Dialect/BQuant/Transforms/Boxes.h"
@@ -26,6 +27,7 @@ void registerDialects(DialectRegistry &registry) {
                   tensor::TensorDialect, tile::TileDialect>();
   registerGpuEngines(registry);
   registerKernelDialects(registry);
+  registerSpirvDialect(registry);
 }
 
 static std::unique_ptr<llvm::MemoryBuffer> openAsUtf8(StringRef path,

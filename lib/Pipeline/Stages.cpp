@@ -2,6 +2,9 @@
 
 #include "Stages.h"
 
+#include "bquant/Conversion/GpuToNVVM/GpuToNVVM.h"
+#include "bquant/Conversion/GpuToSPIRV/GpuToSPIRV.h"
+#include "bquant/Dialect/BQuant/Analysis/ModuleTarget.h"
 #include "bquant/Pipeline/Compiler.h"
 
 using namespace mlir;
@@ -29,6 +32,11 @@ void addSelectSchedule(OpPassManager &passes,
   passes.addPass(createChooseSchedulesPass(options, usesTuning));
 }
 
+static std::unique_ptr<Pass> createLastStage(StringRef target) {
+  return findVulkanTarget(target) ? createConvertBQuantToSPIRVPass()
+                                  : createConvertBQuantToNVVMPass();
+}
+
 void addBuildKernels(OpPassManager &passes) {
   OpPassManager &functions = passes.nest<func::FuncOp>();
   for (auto create : std::initializer_list<std::unique_ptr<Pass> (*)()>{
@@ -41,6 +49,26 @@ void addBuildKernels(OpPassManager &passes) {
   passes.addPass(createOutlineKernelsPass());
 }
 
+namespace {
+/// The last stage, where only the module can tell which that is.
+struct ConvertForTarget
+    : PassWrapper<ConvertForTarget, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ConvertForTarget)
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registerKernelDialects(registry);
+    registerSpirvDialect(registry);
+  }
+
+  void runOnOperation() override {
+    OpPassManager passes(ModuleOp::getOperationName());
+    passes.addPass(createLastStage(getRecordedTarget(getOperation()).name));
+    if (failed(runPipeline(passes, getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace
+
 void addAllStages(OpPassManager &passes, ArrayRef<std::string> shape,
                   const ChooseSchedulesPassOptions &options, bool *usesTuning) {
   addPrepareFunctions(passes);
@@ -49,7 +77,10 @@ void addAllStages(OpPassManager &passes, ArrayRef<std::string> shape,
   addConvertToLinalg(passes);
   addSelectSchedule(passes, options, usesTuning);
   addBuildKernels(passes);
-  passes.addPass(createConvertBQuantToNVVMPass());
+  if (options.target.empty())
+    passes.addPass(std::make_unique<ConvertForTarget>());
+  else
+    passes.addPass(createLastStage(options.target));
 }
 
 namespace {
@@ -101,7 +132,7 @@ void registerPasses() {
         addBuildKernels(passes);
       });
   PassPipelineRegistration<PipelineFlags>(
-      "bquant-pipeline", "Runs every stage, from bquant ops to nvvm",
+      "bquant-pipeline", "Runs every stage, from bquant ops to nvvm or spirv",
       [](OpPassManager &passes, const PipelineFlags &flags) {
         addAllStages(passes, llvm::to_vector(flags.shape), flags.get());
       });

@@ -1,26 +1,17 @@
-//===- Card.cpp - Runs and times functions on a GPU -----------------------===//
+//===- Card.cpp - Running and timing on a GPU -----------------------------===//
 
-#include "Driver.h"
+#include "Queue.h"
 #include "Workload.h"
 #include "bquant/Runtime/LaunchTable.h"
-#include "llvm/ADT/ScopeExit.h"
+#include "bquant/Runtime/VulkanTargets.h"
 #include "llvm/ADT/SmallVectorExtras.h"
-#include "llvm/Support/FormatVariadic.h"
 #include <bit>
 #include <chrono>
-#include <thread>
 
 using namespace llvm;
 
-#define TRY(call)                                                              \
-  if (Error error = (call))                                                    \
-  return error
-#define DRIVER(name, ...) driver.check(driver.name(__VA_ARGS__), #name)
-
 namespace bquant {
 
-/// The best read rate seen on an H100, 3,170 GB/s, over that of its memory bus.
-static constexpr double kReachableShare = 3170 / 3352.32;
 /// A graph holds this many copies of the weights, this large in all if it can.
 static constexpr int64_t kMinCopies = 8, kMaxCopies = 128;
 static constexpr int64_t kCopiedBytes = int64_t{512} << 20;
@@ -38,56 +29,53 @@ static double getMedian(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-namespace {
+using Address = Queue::Address;
 
+namespace {
 struct Allocation {
-  CUdeviceptr address = 0;
+  Address address = 0;
   int64_t bytes = 0;
   /// The host bytes that it is a copy of.
   std::weak_ptr<uint8_t> source;
 };
 
-class CudaCard final : public Card {
+class QueuedCard final : public Card {
 public:
-  CudaCard(const Driver &driver, double timeout)
-      : driver(driver), timeout(timeout) {}
-  ~CudaCard() override;
-  Error start();
+  explicit QueuedCard(std::unique_ptr<Queue> queue) : queue(std::move(queue)) {}
+  ~QueuedCard() override;
 
-  const Properties &getProperties() const override { return properties; }
+  const Properties &getProperties() const override { return queue->properties; }
   Expected<Operands> run(const bquant_function &function,
                          const Operands &operands, uint32_t flags) override;
   Expected<Timing> time(const bquant_function &function,
                         const Operands &operands,
                         const TimingOptions &options) override;
-  bool isLost() const override { return lost; }
+  bool isLost() const override { return queue->isLost; }
+  void unload(const bquant_library &library) override {
+    if (queue->properties.isVulkan() && !isLost())
+      library.unload(&library, queue->getStream());
+  }
 
 private:
   Error resize(Allocation &allocation, int64_t bytes);
   Error grow(Allocation &allocation, int64_t bytes) {
     return resize(allocation, std::max(allocation.bytes, bytes));
   }
-  Error fill(const Allocation &allocation, int64_t bytes);
-  Error wait();
-  /// Puts the operands on the card; returns their addresses.
-  Expected<std::vector<CUdeviceptr>> prepare(const bquant_function &function,
-                                             const Operands &operands);
-  Error call(const bquant_function &function, const Operands &operands,
-             ArrayRef<CUdeviceptr> addresses, uint32_t flags);
-  /// The addresses for each call of a graph.
-  Expected<std::vector<std::vector<CUdeviceptr>>>
-  copyWeights(const Operands &operands, ArrayRef<CUdeviceptr> addresses);
-  Expected<CUgraphExec> capture(function_ref<Error()> enqueue);
-  /// Microseconds that the card spends on what `enqueue` adds to the stream.
-  Expected<double> measure(function_ref<Error()> enqueue);
+  Error fill(const Allocation &allocation) {
+    return allocation.bytes ? queue->fill(allocation.address, allocation.bytes)
+                            : Error::success();
+  }
 
-  Driver driver;
-  double timeout;
-  Properties properties;
-  int64_t cacheBytes = 0;
-  bool lost = false;
-  CUstream stream = nullptr;
-  CUevent before = nullptr, after = nullptr;
+  /// Puts the operands on the card; returns their addresses.
+  Expected<std::vector<Address>> prepare(const bquant_function &function,
+                                         const Operands &operands);
+  Error call(const bquant_function &function, const Operands &operands,
+             ArrayRef<Address> addresses, uint32_t flags);
+  /// The addresses for each call of a graph.
+  Expected<std::vector<std::vector<Address>>>
+  copyWeights(const Operands &operands, ArrayRef<Address> addresses);
+
+  std::unique_ptr<Queue> queue;
   /// These are exactly as large as needed, so that a memory checker sees a
   /// stray access.
   std::vector<Allocation> buffers;
@@ -95,80 +83,26 @@ private:
   /// These only grow.
   Allocation copies, filler;
 };
-
 } // namespace
 
-Error CudaCard::start() {
-  CUdevice device = 0;
-  CUcontext context = nullptr;
-  std::array<char, 256> name = {};
-  TRY(DRIVER(cuDeviceGet, &device, 0));
-  TRY(DRIVER(cuDeviceGetName, name.data(), name.size(), device));
-  int major = 0, minor = 0, kilohertz = 0, busBits = 0, cache = 0;
-  for (auto [value, attribute] :
-       {std::pair(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-        {&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
-        {&kilohertz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE},
-        {&busBits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH},
-        {&cache, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE}})
-    TRY(DRIVER(cuDeviceGetAttribute, value, attribute, device));
-  properties.name = name.data();
-  properties.ceiling = kReachableShare * 2e-6 * kilohertz * busBits / 8;
-  cacheBytes = cache;
-  properties.capability = 10 * major + minor;
-  properties.target = getBestTarget(properties.capability);
-  if (properties.target.empty())
-    return createStringError(
-        formatv("no target runs on this sm_{0} card", properties.capability));
-
-  TRY(DRIVER(cuDevicePrimaryCtxRetain, &context, device));
-  TRY(DRIVER(cuCtxSetCurrent, context));
-  TRY(DRIVER(cuEventCreate, &before, CU_EVENT_DEFAULT));
-  TRY(DRIVER(cuEventCreate, &after, CU_EVENT_DEFAULT));
-  return DRIVER(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
-}
-
-CudaCard::~CudaCard() {
+QueuedCard::~QueuedCard() {
   // Freeing would wait for a kernel that hangs.
-  if (lost || !stream)
+  if (isLost())
     return;
   buffers.insert(buffers.end(), {workspace, copies, filler});
   for (Allocation &allocation : buffers)
     consumeError(resize(allocation, 0));
-  driver.cuEventDestroy(before);
-  driver.cuEventDestroy(after);
-  driver.cuStreamDestroy(stream);
 }
 
-Error CudaCard::resize(Allocation &allocation, int64_t bytes) {
+Error QueuedCard::resize(Allocation &allocation, int64_t bytes) {
   if (allocation.bytes == bytes)
     return Error::success();
-  if (CUdeviceptr address = std::exchange(allocation, {}).address)
-    TRY(DRIVER(cuMemFree, address));
+  if (Address address = std::exchange(allocation, {}).address)
+    TRY(queue->release(address));
   if (bytes)
-    TRY(driver.check(driver.cuMemAlloc(&allocation.address, bytes),
-                     formatv("allocating {0} bytes on the card", bytes)));
+    TRY(queue->allocate(bytes).moveInto(allocation.address));
   allocation.bytes = bytes;
   return Error::success();
-}
-
-Error CudaCard::fill(const Allocation &allocation, int64_t bytes) {
-  if (!bytes)
-    return Error::success();
-  return DRIVER(cuMemsetD8Async, allocation.address, kPoison, bytes, stream);
-}
-
-Error CudaCard::wait() {
-  Clock::time_point start = Clock::now();
-  CUresult result = CUDA_SUCCESS;
-  while ((result = driver.cuStreamQuery(stream)) == CUDA_ERROR_NOT_READY &&
-         getSecondsSince(start) < timeout)
-    std::this_thread::yield();
-  lost |= result != CUDA_SUCCESS;
-  if (result == CUDA_ERROR_NOT_READY)
-    return createStringError(
-        formatv("the card has not finished after {0:f1} s", timeout));
-  return driver.check(result, "a kernel failed");
 }
 
 static Error checkStatus(const bquant_function &function,
@@ -177,21 +111,20 @@ static Error checkStatus(const bquant_function &function,
                              : createStringError(Twine(function.last_error()));
 }
 
-Expected<std::vector<CUdeviceptr>>
-CudaCard::prepare(const bquant_function &function, const Operands &operands) {
-  if (lost)
+Expected<std::vector<Address>>
+QueuedCard::prepare(const bquant_function &function, const Operands &operands) {
+  if (isLost())
     return createStringError("an earlier kernel left the card unusable");
-  std::vector<CUdeviceptr> addresses;
+  std::vector<Address> addresses;
   buffers.resize(std::max(buffers.size(), operands.buffers.size()));
   for (auto [operand, allocation] : zip_first(operands.buffers, buffers)) {
     TRY(resize(allocation, operand.bytes));
     addresses.push_back(allocation.address);
     if (operand.buffer.isResult) {
       allocation.source.reset();
-      TRY(fill(allocation, operand.bytes));
+      TRY(fill(allocation));
     } else if (operand.bytes && allocation.source.lock() != operand.data) {
-      TRY(DRIVER(cuMemcpyHtoDAsync, allocation.address, operand.data.get(),
-                 operand.bytes, stream));
+      TRY(queue->upload(allocation.address, operand.data.get(), operand.bytes));
       allocation.source = operand.data;
     }
   }
@@ -199,38 +132,38 @@ CudaCard::prepare(const bquant_function &function, const Operands &operands) {
   TRY(checkStatus(function, function.workspace_size(
                                 &function, 0, operands.sizes.data(), &bytes)));
   TRY(resize(workspace, static_cast<int64_t>(bytes)));
-  TRY(fill(workspace, workspace.bytes));
-  TRY(checkStatus(function, function.load(&function, stream)));
-  TRY(wait());
+  TRY(fill(workspace));
+  TRY(checkStatus(function, queue->load(function)));
+  TRY(queue->wait());
   return addresses;
 }
 
-Error CudaCard::call(const bquant_function &function, const Operands &operands,
-                     ArrayRef<CUdeviceptr> addresses, uint32_t flags) {
-  auto pointers = map_to_vector(addresses, std::bit_cast<void *, CUdeviceptr>);
+Error QueuedCard::call(const bquant_function &function,
+                       const Operands &operands, ArrayRef<Address> addresses,
+                       uint32_t flags) {
+  auto pointers = map_to_vector(addresses, std::bit_cast<void *, Address>);
   return checkStatus(
       function, function.call(&function, pointers.data(), operands.sizes.data(),
                               std::bit_cast<void *>(workspace.address),
-                              workspace.bytes, flags, stream));
+                              workspace.bytes, flags, queue->getStream()));
 }
 
-Expected<Operands> CudaCard::run(const bquant_function &function,
-                                 const Operands &operands, uint32_t flags) {
-  std::vector<CUdeviceptr> addresses;
+Expected<Operands> QueuedCard::run(const bquant_function &function,
+                                   const Operands &operands, uint32_t flags) {
+  std::vector<Address> addresses;
   Operands results;
   TRY(prepare(function, operands).moveInto(addresses));
   TRY(withFreshResults(operands).moveInto(results));
   Error called = call(function, operands, addresses, flags);
-  TRY(joinErrors(std::move(called), wait()));
+  TRY(joinErrors(std::move(called), queue->wait()));
   for (auto [result, address] : zip_equal(results.buffers, addresses))
     if (result.buffer.isResult && result.bytes)
-      TRY(DRIVER(cuMemcpyDtoH, result.data.get(), address, result.bytes));
+      TRY(queue->download(result.data.get(), address, result.bytes));
   return results;
 }
 
-Expected<std::vector<std::vector<CUdeviceptr>>>
-CudaCard::copyWeights(const Operands &operands,
-                      ArrayRef<CUdeviceptr> addresses) {
+Expected<std::vector<std::vector<Address>>>
+QueuedCard::copyWeights(const Operands &operands, ArrayRef<Address> addresses) {
   SmallVector<size_t> streamed = getStreamedBuffers(operands);
   auto getRoom = [&](size_t position) {
     return alignToPowerOf2(buffers[position].bytes, 256);
@@ -239,74 +172,42 @@ CudaCard::copyWeights(const Operands &operands,
   int64_t count = std::clamp(
       kCopiedBytes / std::max<int64_t>(describeWorkload(operands).bytes, 1),
       kMinCopies, kMaxCopies);
-  size_t free = 0, total = 0;
-  TRY(DRIVER(cuMemGetInfo, &free, &total));
+  int64_t free = 0;
+  TRY(queue->countFreeBytes().moveInto(free));
   // A large stack of experts may not fit that often.
-  int64_t available = copies.bytes + static_cast<int64_t>(free / 2);
+  int64_t available = copies.bytes + free / 2;
   count = std::min(count, 1 + available / std::max<int64_t>(room, 1));
   TRY(grow(copies, (count - 1) * room));
 
-  std::vector<std::vector<CUdeviceptr>> calls(count, addresses);
-  CUdeviceptr next = copies.address;
-  for (std::vector<CUdeviceptr> &copy : drop_begin(calls))
+  std::vector<std::vector<Address>> calls(count, addresses);
+  Address next = copies.address;
+  for (std::vector<Address> &copy : drop_begin(calls))
     for (size_t position : streamed) {
       copy[position] = std::exchange(next, next + getRoom(position));
       if (int64_t bytes = buffers[position].bytes)
-        TRY(DRIVER(cuMemcpyDtoDAsync, copy[position], addresses[position],
-                   bytes, stream));
+        TRY(queue->copy(copy[position], addresses[position], bytes));
     }
-  TRY(wait());
+  TRY(queue->wait());
   return calls;
 }
 
-Expected<CUgraphExec> CudaCard::capture(function_ref<Error()> enqueue) {
-  CUgraph graph = nullptr;
-  CUgraphExec executable = nullptr;
-  scope_exit destroy([&] {
-    if (graph)
-      driver.cuGraphDestroy(graph);
-  });
-  TRY(DRIVER(cuStreamBeginCapture, stream,
-             CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
-  Error enqueued = enqueue();
-  TRY(joinErrors(std::move(enqueued),
-                 DRIVER(cuStreamEndCapture, stream, &graph)));
-  TRY(DRIVER(cuGraphInstantiateWithFlags, &executable, graph, 0));
-  return executable;
-}
-
-Expected<double> CudaCard::measure(function_ref<Error()> enqueue) {
-  float milliseconds = 0;
-  TRY(DRIVER(cuEventRecord, before, stream));
-  TRY(enqueue());
-  TRY(DRIVER(cuEventRecord, after, stream));
-  TRY(wait());
-  TRY(DRIVER(getElapsedTime, &milliseconds, before, after));
-  return 1e3 * milliseconds;
-}
-
-Expected<Timing> CudaCard::time(const bquant_function &function,
-                                const Operands &operands,
-                                const TimingOptions &options) {
-  std::vector<CUdeviceptr> addresses;
-  std::vector<std::vector<CUdeviceptr>> calls;
-  CUgraphExec graph = nullptr;
+Expected<Timing> QueuedCard::time(const bquant_function &function,
+                                  const Operands &operands,
+                                  const TimingOptions &options) {
+  std::vector<Address> addresses;
+  std::vector<std::vector<Address>> calls;
+  Queue::Work replay;
   TRY(prepare(function, operands).moveInto(addresses));
   TRY(copyWeights(operands, addresses).moveInto(calls));
   auto enqueueCalls = [&]() -> Error {
-    for (ArrayRef<CUdeviceptr> copy : calls)
+    for (ArrayRef<Address> copy : calls)
       TRY(call(function, operands, copy, options.flags));
     return Error::success();
   };
-  TRY(capture(enqueueCalls).moveInto(graph));
-  scope_exit destroy([&] {
-    if (!lost)
-      driver.cuGraphExecDestroy(graph);
-  });
+  TRY(queue->capture(enqueueCalls).moveInto(replay));
 
   // A replay that is not timed goes first, so that the card is busy while the
   // host enqueues the others.
-  auto replay = [&] { return DRIVER(cuGraphLaunch, graph, stream); };
   int replays = 1;
   auto replayAll = [&]() -> Error {
     for (int i = 0; i < replays; ++i)
@@ -319,7 +220,7 @@ Expected<Timing> CudaCard::time(const bquant_function &function,
                                 getSecondsSince(start) < options.seconds)) {
     double microseconds = 0;
     TRY(replay());
-    TRY(measure(replayAll).moveInto(microseconds));
+    TRY(queue->measure(replayAll).moveInto(microseconds));
     chained.push_back(microseconds / replays /
                       static_cast<double>(calls.size()));
     // The events' own cost is lost in about a millisecond.
@@ -329,24 +230,30 @@ Expected<Timing> CudaCard::time(const bquant_function &function,
   if (!options.wantsLone)
     return Timing{getMedian(chained)};
 
-  TRY(grow(filler, 4 * cacheBytes));
+  TRY(grow(filler, 4 * queue->cacheBytes));
   for (int i = 0; i < kLoneLaunches; ++i) {
-    TRY(fill(filler, filler.bytes));
-    TRY(measure([&] {
-          return call(function, operands, addresses,
-                      options.flags & BQUANT_NO_OVERLAP);
-        }).moveInto(lone.emplace_back()));
+    TRY(fill(filler));
+    TRY(queue
+            ->measure([&] {
+              return call(function, operands, addresses,
+                          options.flags & BQUANT_NO_OVERLAP);
+            })
+            .moveInto(lone.emplace_back()));
   }
   return Timing{getMedian(chained), getMedian(lone)};
 }
 
-Expected<std::unique_ptr<Card>> Card::open(double timeoutSeconds) {
-  Expected<Driver> driver = Driver::open();
-  if (!driver)
-    return driver.takeError();
-  auto card = std::make_unique<CudaCard>(*driver, timeoutSeconds);
-  TRY(card->start());
-  return card;
+bool Card::Properties::runs(StringRef target) const {
+  return findVulkanTarget(target) ? is_contained(targets, target)
+                                  : !isVulkan() && runsOn(target, capability);
+}
+
+Expected<std::unique_ptr<Card>> Card::open(double timeoutSeconds, Api api) {
+  auto queue = api == Api::Cuda ? openCudaQueue(timeoutSeconds)
+                                : openVulkanQueue(timeoutSeconds);
+  if (!queue)
+    return queue.takeError();
+  return std::make_unique<QueuedCard>(std::move(*queue));
 }
 
 } // namespace bquant

@@ -4,7 +4,7 @@
 
 #include "bquant/Runtime/Elements.h"
 #include "bquant/Runtime/LaunchTable.h"
-#include "bquant/Runtime/launcher.h"
+#include "bquant/Runtime/VulkanTargets.h"
 
 namespace bquant {
 
@@ -48,6 +48,11 @@ Executable::Executable(const Program &program, const Function &function)
                           own.table.sharedBytes, own.table.words.data(),
                           own.texts.data()});
   }
+  const VulkanTarget *vulkan = findVulkanTarget(program.target);
+  if (vulkan)
+    own.images.push_back({nullptr, 0, 0, own.table.sharedBytes,
+                          own.table.words.data(), own.texts.data(),
+                          vulkan->needs});
   own.state = {own.images.data(), static_cast<uint32_t>(own.images.size())};
   own.function = {.name = own.source.name.c_str(),
                   .buffer_count = static_cast<uint32_t>(own.buffers.size()),
@@ -55,15 +60,19 @@ Executable::Executable(const Program &program, const Function &function)
                   .buffers = own.buffers.data(),
                   .size_names = own.sizeNames.data(),
                   .tensors = &own.noTensors,
-                  .load = bquant_load,
+                  .load = vulkan ? bquant_vulkan_load : bquant_load,
                   .buffer_sizes = bquant_buffer_sizes,
-                  .workspace_size = bquant_workspace_size,
-                  .call = bquant_call,
+                  .workspace_size = vulkan ? bquant_vulkan_workspace_size
+                                           : bquant_workspace_size,
+                  .call = vulkan ? bquant_vulkan_call : bquant_call,
                   .last_error = bquant_last_error,
                   .internal = &own.state};
 }
 
-Executable::~Executable() { bquant_unload(&tables->state); }
+Executable::~Executable() {
+  bquant_unload(&tables->state);
+  bquant_vulkan_unload(&tables->state);
+}
 
 const bquant_function &Executable::get() const { return tables->function; }
 

@@ -75,6 +75,10 @@ LaunchTable encodeLaunches(const Function &function) {
   table.words.push_back(std::ssize(function.launches));
   for (const Launch &launch : function.launches) {
     addText(table, launch.kernel);
+    for (const std::string *bytes : {&launch.shader, &launch.tables}) {
+      addText(table, *bytes);
+      table.words.push_back(std::ssize(*bytes));
+    }
     table.words.insert(table.words.end(),
                        {launch.threads, launch.sharedBytes,
                         launch.waitsForPredecessor, launch.isCopy});

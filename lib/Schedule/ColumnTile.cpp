@@ -82,7 +82,9 @@ void groupRows(Geometry &geometry, const ColumnRows &rows) {
   int64_t together = std::gcd(geometry.threadRows, rows.mostTogether);
   unsigned laneBits = Log2_64(geometry.getRowLanes()),
            ownBits = Log2_64(together);
-  if (together == 1 || !geometry.traits.decodes)
+  // Cooperative matrices leave their rows in the order of the lanes.
+  if (together == 1 || !geometry.traits.decodes ||
+      (geometry.target.vulkan && geometry.traits.holdsFragments))
     return;
   // The warp's rows must stay its own.
   ArrayRef<unsigned> order =
@@ -205,9 +207,10 @@ PlaneTile getColumnTile(const Geometry &geometry, const ColumnRows &grouping,
   int64_t periods = isPerRow ? 1 : schedule.tileDepth / period;
   tile.rowBytes =
       divideCeilSigned(periods * tile.periodColumns * cells.bits, 8);
-  tile.loadsMatrices =
-      tile.loadedRows > 1 && tile.loadedRows * cells.bits == 16 &&
-      schedule.depthLanes == 4 && tile.periodColumns % tile.wordColumns == 0;
+  tile.loadsMatrices = !geometry.target.vulkan && tile.loadedRows > 1 &&
+                       tile.loadedRows * cells.bits == 16 &&
+                       schedule.depthLanes == 4 &&
+                       tile.periodColumns % tile.wordColumns == 0;
 
   // Lanes that share segments are taken to be 8 elements apart.
   bool sharesPeriods = geometry.traits.sharesPeriods;

@@ -7,7 +7,7 @@
 
 #include "bquant/Schedule/CostModel.h"
 
-#include "Rates.h"
+#include "Load.h"
 #include "bquant/Emit/Gpu.h"
 #include "bquant/Schedule/SliceCost.h"
 #include "bquant/Schedule/Waves.h"
@@ -16,10 +16,6 @@
 using namespace llvm;
 
 namespace bquant {
-
-static int64_t divideUp(int64_t lhs, int64_t rhs) {
-  return divideCeilSigned(lhs, rhs);
-}
 
 TypicalSizes::TypicalSizes(const Product &product, int64_t columns,
                            int64_t share)
@@ -49,92 +45,9 @@ int64_t TypicalSizes::countExpertJobs(int64_t width) const {
                              divideUp(columns, width), columns);
 }
 
-namespace {
-
-/// What falls to the busiest block.
-struct Load {
-  Load(const Geometry &geometry, const TypicalSizes &sizes);
-
-  Regime regime;
-  /// Whether some of its sums go to a kernel that adds them up.
-  bool hasTail = false;
-
-  int64_t passes, rows, tiles, chunks, depth;
-  /// In `depth`, counting those of a warp's lanes as one.
-  int64_t slices;
-  /// What is left of all that once the last wave is divided.
-  double share = 1;
-  /// By how much the average block has less to do, as a share.
-  double spare = 0;
-  /// Of weights, for all blocks of the SM.
-  double bytes;
-};
-
-} // namespace
-
-static Regime getRegime(const Geometry &geometry, int64_t columns) {
-  if (geometry.traits.runsInWarpGroups)
-    return WarpGroups;
-  return columns <= 2 ? FewColumns : MoreColumns;
-}
-
-Load::Load(const Geometry &geometry, const TypicalSizes &sizes)
-    : regime(getRegime(geometry, sizes.getMatrixColumns())) {
-  const Schedule &schedule = geometry.schedule;
-  int64_t jobs = sizes.batches * divideUp(sizes.columns, schedule.tileColumns);
-  if (geometry.groupsByExpert())
-    jobs = sizes.countExpertJobs(schedule.tileColumns);
-  jobs = divideUp(jobs, geometry.tileSlots);
-  int64_t granules = divideUp(sizes.rows, geometry.getGranuleRows());
-  int64_t slots = sizes.getSms(geometry.target) * schedule.blocksPerSm,
-          all = jobs * schedule.splitDepth * granules,
-          own = divideUp(all, slots);
-  spare = 1 - static_cast<double>(all) / static_cast<double>(own * slots);
-  passes = divideUp(own, granules);
-  rows = own * geometry.getGranuleRows();
-  // Each slot's rows start a warp of their own.
-  double heldRows = static_cast<double>(rows * geometry.tileSlots);
-  if (geometry.tileSlots > 1)
-    rows = divideUp(rows, geometry.warpRows) * geometry.warpRows *
-           geometry.tileSlots;
-  tiles = passes * divideUp(divideUp(rows, passes), schedule.tileRows);
-  chunks =
-      divideUp(divideUp(sizes.depth, schedule.tileDepth), schedule.splitDepth);
-  depth = std::min(sizes.depth, chunks * schedule.tileDepth);
-  slices =
-      divideUp(depth, geometry.getLanesDepth()) * geometry.getLanesSlices();
-  if (geometry.runsInWaves()) {
-    Waves waves(geometry, jobs * granules, chunks, slots);
-    if ((hasTail = waves.tailBlocks.getValue() != 0)) {
-      // As if each of its tiles were a little shallower.
-      int64_t steps = waves.wholeTiles.getValue() / slots * chunks +
-                      divideUp(waves.tailTiles.getValue() * chunks,
-                               waves.tailBlocks.getValue());
-      share = static_cast<double>(steps) / static_cast<double>(tiles * chunks);
-      spare = 0;
-    }
-  }
-  const Format &format = geometry.getFormat();
-  bytes = static_cast<double>(schedule.blocksPerSm * geometry.getStreams()) *
-          heldRows *
-          static_cast<double>(divideUp(depth, format.block) *
-                              format.getBlockBytes());
-}
-
 int64_t estimateSteps(const Geometry &geometry, const TypicalSizes &sizes) {
   Load load(geometry, sizes);
   return load.tiles * load.chunks;
-}
-
-static double toDouble(int64_t value) { return static_cast<double>(value); }
-
-/// A smooth maximum, since bounds never overlap perfectly.
-static double blend(double power, std::initializer_list<double> bounds) {
-  // In units of the largest, so that no power overflows.
-  double unit = std::max(std::max(bounds), 1.0), sum = 0;
-  for (double bound : bounds)
-    sum += std::pow(bound / unit, power);
-  return unit * std::pow(sum, 1 / power);
 }
 
 /// The slices of the scheduler that has most. Warps go to them in turn, and
@@ -337,6 +250,8 @@ int64_t estimateChunksOfTail(const Geometry &geometry) {
 double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes) {
   const Schedule &schedule = geometry.schedule;
   Load load(geometry, sizes);
+  if (geometry.runsInLockstep())
+    return estimateLockstep(geometry, sizes, load);
   Regime regime = load.regime;
   double steps = toDouble(load.tiles * load.chunks);
   double work = load.share * estimateWork(geometry, load),

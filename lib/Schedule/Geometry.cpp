@@ -79,6 +79,7 @@ Error planDecoding(Geometry &geometry, GeometryCache &cache,
   PlanRequest request = {geometry.period, std::gcd<int64_t>(span, 32)};
   request.tableCopies = schedule.tableCopies;
   request.roundsTable = roundsCodes;
+  request.permutesBytes = !geometry.target.vulkan;
   if (operand == OperandType::Int8) {
     request.longestSegment =
         std::gcd(request.longestSegment, getActivationSpan(geometry.product));
@@ -122,7 +123,8 @@ static void planActivations(Geometry &geometry) {
   if (schedule.packing != Packing::Streamed) {
     geometry.activationStages = 0;
     geometry.activationBytes =
-        geometry.tileSlots * geometry.getOwnChunks().getConstant().value_or(0) *
+        geometry.keepsActivations() * geometry.tileSlots *
+        geometry.getOwnChunks().getConstant().value_or(0) *
         geometry.getChunkBytes();
   } else if (geometry.streamsPieces()) {
     geometry.activationBytes = geometry.getSliceBytes() / geometry.slicePieces;
@@ -136,7 +138,8 @@ static void planScratch(Geometry &geometry) {
   const Schedule &schedule = geometry.schedule;
   if (geometry.traits.isAsynchronous)
     return;
-  geometry.roundColumns = std::min<int64_t>(schedule.tileColumns, 16);
+  if (geometry.roundColumns == 0)
+    geometry.roundColumns = std::min<int64_t>(schedule.tileColumns, 16);
   geometry.scratchBytes = alignTo(
       geometry.roundColumns * geometry.getScratchPitch() * sizeof(float), 16);
   if (geometry.engineScratchBytes != 0)
@@ -176,8 +179,10 @@ static void mapSharedMemory(Geometry &geometry, GeometryCache &cache) {
   geometry.hasSharedTables = schedule.tableCopies > 1 ||
                              geometry.plan->tableBytes <= kMostSharedTableBytes;
   map.tables = take(geometry.hasSharedTables ? geometry.plan->tableBytes : 0);
-  map.weightBarriers = take(16 * schedule.stages);
-  map.activationBarriers = take(16 * geometry.activationStages);
+  if (!geometry.runsInLockstep()) {
+    map.weightBarriers = take(16 * schedule.stages);
+    map.activationBarriers = take(16 * geometry.activationStages);
+  }
   if (geometry.traits.isAsynchronous) {
     map.tensorAddress = take(4);
     map.sumBarriers = take(16 * TensorMap::kSumStages);
@@ -209,6 +214,13 @@ static int64_t getRegisterLimit(const Geometry &geometry, int64_t blocks) {
 static void allotResources(Geometry &geometry) {
   const Schedule &schedule = geometry.schedule;
   const Target &target = geometry.target;
+  if (geometry.runsInLockstep()) {
+    // No block waits for another, so those that do not fit run later.
+    geometry.threads = schedule.warps * kWarpSize;
+    geometry.residentBlocks = 1;
+    geometry.registers = getRegisterLimit(geometry, 1);
+    return;
+  }
   int64_t helpers = geometry.traits.runsInWarpGroups
                         ? kWarpGroup
                         : schedule.copyWarps + (geometry.activationStages > 0) +
@@ -239,7 +251,7 @@ static Expected<Geometry> build(GeometryCache &cache, const Schedule &schedule,
                                 int64_t tileSlots) {
   const Engine *engine = cache.findEngine(schedule);
   if (!engine)
-    return createStringError("no back end has its engine");
+    return createStringError(cache.target.name + " lacks its engine");
   Geometry geometry = {cache.product, cache.target, schedule, *engine,
                        engine->traits};
   geometry.tileSlots = engine->traits.decodes ? tileSlots : 1;
@@ -273,7 +285,7 @@ Expected<Geometry> Geometry::get(GeometryCache &cache,
                                  const Schedule &schedule) {
   int64_t slots = cache.product.epilogue.mixedSlots;
   if (slots > 1 && schedule.tileColumns == 1 && schedule.splitDepth == 1 &&
-      schedule.packing != Packing::Streamed &&
+      is_contained({Packing::Fused, Packing::Separate}, schedule.packing) &&
       schedule.warps % (slots * schedule.depthWarps) == 0 &&
       schedule.tileRows <= slots * schedule.warps * kWarpSize &&
       cache.rowOrder.empty())

@@ -13,9 +13,15 @@ static tile::TileDialect &getTileDialect(const Product &product) {
   return *product.op.getContext()->getOrLoadDialect<tile::TileDialect>();
 }
 
+bool Engine::isFor(const Target &target) const {
+  return !target.vulkan || !traits.usesTensorCores;
+}
+
 GeometryCache::GeometryCache(const Product &product, const Target &target)
     : product(product), target(target),
-      engines(getTileDialect(product).getEngines()),
+      engines(filter_to_vector(
+          getTileDialect(product).getEngines(),
+          [&](const Engine *engine) { return engine->isFor(target); })),
       plans(getTileDialect(product).getDecodeCache()),
       rowOrder(getRowOrder(product)), periodUnit(getPeriodUnit(product)),
       columnRows(product) {

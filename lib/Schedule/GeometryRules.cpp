@@ -8,7 +8,6 @@ using namespace llvm;
 
 namespace bquant {
 
-static constexpr int64_t kMostThreads = 1024;
 /// Of the 16 barriers, the multiplying warps share two.
 static constexpr int64_t kMostRowGroups = 14;
 static constexpr int64_t kMostStages = 16;
@@ -37,14 +36,31 @@ Error Rules::takeError(std::errc code) const {
                         : createStringError(std::make_error_code(code), broken);
 }
 
+static void checkLockstep(const Geometry &geometry, Rules &rules) {
+  const Schedule &schedule = geometry.schedule;
+  rules.require(geometry.traits.decodes && !geometry.traits.runsInWarpGroups,
+                "this engine cannot run with copy = lockstep");
+  rules.require(schedule.copyWarps == schedule.warps && schedule.stages <= 2 &&
+                    schedule.startLookahead == schedule.stages,
+                "copy = lockstep needs copy_warps = warps, 1 or 2 stages, and "
+                "lookaheads of as many");
+  rules.require(schedule.overlap == Overlap::None && !geometry.runsInWaves(),
+                "copy = lockstep needs overlap = none and distribution = runs");
+}
+
 Error checkLimits(const Geometry &geometry) {
   const Schedule &schedule = geometry.schedule;
   const Target &target = geometry.target;
   Rules rules;
   rules.require(schedule.copy != Copy::Bulk || target.hasBulkCopy,
                 target.name + " has no bulk copies");
+  rules.require(geometry.runsInLockstep() || !target.vulkan,
+                target.name + " needs copy = lockstep");
+  rules.require(geometry.runsInLockstep() ||
+                    schedule.packing != Packing::Direct,
+                "packing = direct needs copy = lockstep");
   geometry.engine.checkTarget(target, rules);
-  rules.require(schedule.packing == Packing::Streamed ||
+  rules.require(!geometry.keepsActivations() ||
                     geometry.product.depth.getConstant(),
                 "a dynamic K needs packing = streamed");
 
@@ -61,16 +77,23 @@ Error checkLimits(const Geometry &geometry) {
   rules.require(schedule.overlap == Overlap::None || target.hasDependentLaunch,
                 target.name +
                     " has no dependent launch, so overlap must be none");
-  rules.requireAtMost("warps", schedule.warps, kMostThreads / kWarpSize);
-  rules.requireAtMost("copy_warps", schedule.copyWarps, 8);
+  rules.requireAtMost("warps", schedule.warps,
+                      target.threadsPerBlock / kWarpSize);
+  rules.requireMultiple("warps", schedule.warps,
+                        target.threadMultiple / kWarpSize);
+  if (geometry.runsInLockstep())
+    checkLockstep(geometry, rules);
+  else
+    rules.requireAtMost("copy_warps", schedule.copyWarps, 8);
   rules.requireAtMost("blocks_per_sm", schedule.blocksPerSm, 8);
   rules.requireAtMost("split_depth", schedule.splitDepth, 256);
   rules.requireAtMost("tile_depth", schedule.tileDepth, 8 * kLongestPeriod);
   rules.requireAtMost("tile_columns", schedule.tileColumns,
                       geometry.traits.mostColumns);
   rules.require(isPowerOf2_64(schedule.depthLanes) &&
-                    schedule.depthLanes <= kWarpSize,
-                "depth_lanes must be a power of two up to 32");
+                    schedule.depthLanes <= target.subgroup,
+                "depth_lanes must be a power of two up to " +
+                    Twine(target.subgroup));
   rules.requireMultiple("warps", schedule.warps, schedule.depthWarps);
   return rules.takeError();
 }
@@ -102,7 +125,7 @@ Error checkDistribution(const Geometry &geometry) {
   if (product.getOwnQuantize())
     rules.requireMultiple("tile_depth", schedule.tileDepth,
                           product.activationFormat->group);
-  if (schedule.depthWarps > 1)
+  if (schedule.depthWarps > 1 && !geometry.runsInLockstep())
     rules.requireAtMost("warps / depth_warps", rowGroups, kMostRowGroups);
   if (geometry.runsInWaves()) {
     rules.require(
@@ -132,7 +155,8 @@ Error checkResources(const Geometry &geometry) {
   const Target &target = geometry.target;
   int64_t blocks = geometry.residentBlocks;
   Rules rules;
-  rules.requireAtMost("the number of threads", geometry.threads, kMostThreads);
+  rules.requireAtMost("the number of threads", geometry.threads,
+                      target.threadsPerBlock);
   rules.require(geometry.shared.bytes <= target.sharedBytesPerBlock,
                 "it needs " + Twine(geometry.shared.bytes) +
                     " bytes of shared memory, but " + target.name + " has " +

@@ -40,7 +40,8 @@ static Val toBytes(Val elements, OperandType operand) {
 }
 
 int64_t PackedLayout::getOperandBytes() const {
-  return toBytes(span, operand).getConstant().value_or(0) * columns * lanes;
+  int64_t bytes = toBytes(span, operand).getConstant().value_or(0);
+  return (bytes + bytes / pieceBytes * pieceGap) * columns * lanes;
 }
 
 int64_t PackedLayout::getUnitBytes() const {
@@ -56,12 +57,18 @@ int64_t PackedLayout::getUnitBytes() const {
 
 Val PackedLayout::getOperandOffset(Val position, Val column, Val lane) const {
   Val byte = toBytes(position, operand);
-  return ((byte / pieceBytes * columns + column) * lanes + lane) * pieceBytes +
+  return ((byte / pieceBytes * columns + column) * lanes + lane) *
+             (pieceBytes + pieceGap) +
          byte % pieceBytes;
 }
 
 Val PackedLayout::getFieldOffset(Val position, Val column, Val field,
                                  Val lane) const {
+  if (joinsFields)
+    return ((position / recordSpan * getRecordWords() + field) * columns +
+            column) *
+               4 +
+           getOperandBytes();
   Val word =
       (position / recordSpan * columns + column) * getRecordWords() + field;
   int64_t piece = getRecordPieceWords();

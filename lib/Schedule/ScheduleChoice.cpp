@@ -31,6 +31,10 @@ static SmallVector<int64_t> getLimits(GeometryCache &cache,
     for (int64_t slots : {2, 8, 32})
       limits.push_back(slots * std::max<int64_t>(experts, 8));
     limits.push_back(0);
+  } else if (cache.target.vulkan) {
+    limits = {1, 2, 4, 8, 0};
+    if (hasTensorCores)
+      limits = {1, 2, 4, 8, 16, 32, 128, 0};
   } else if (hasTensorCores) {
     limits = {1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 0};
   }

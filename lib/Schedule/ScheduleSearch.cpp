@@ -41,6 +41,7 @@ private:
   void tryWarps();
   void tryTiles();
   void tryStages();
+  void tryLockstep();
   void consider(const Geometry &geometry);
   std::optional<Geometry> getGeometry();
 
@@ -147,6 +148,23 @@ void Search::tryStages() {
     consider(*geometry);
 }
 
+void Search::tryLockstep() {
+  vary(&Schedule::copyWarps, {current.warps}, [&] {
+    vary(&Schedule::stages, {2, 1}, [&] {
+      current.lookahead = given.lookahead ? given.lookahead : current.stages;
+      current.startLookahead =
+          given.startLookahead ? given.startLookahead : current.stages;
+      current.blocksPerSm = std::max<int64_t>(given.blocksPerSm, 1);
+      // The rest of the geometry is the same for any number of blocks.
+      if (std::optional<Geometry> geometry = getGeometry())
+        vary(&Schedule::blocksPerSm, {1, 2, 3, 4, 8}, [&] {
+          geometry->schedule = current;
+          consider(*geometry);
+        });
+    });
+  });
+}
+
 void Search::tryTiles() {
   int64_t across = getLanesDepth(engine->traits, current, getPeriod());
   int64_t whole = divideCeilSigned(sizes.depth, across);
@@ -173,9 +191,11 @@ void Search::tryTiles() {
       bool hasIdleWarps =
           current.tileDepth / (current.depthLanes * current.slice) <
           current.depthWarps;
+      bool isLockstep = current.copy == Copy::Lockstep;
+      int64_t most = isLockstep ? cache.target.sharedBytesPerBlock : 64 << 10,
+              least = isLockstep ? 2 << 10 : 8 << 10;
       if (!goal.isThorough &&
-          (bytes > (64 << 10) || (bytes < (8 << 10) && !isWholeRow) ||
-           hasIdleWarps))
+          (bytes > most || (bytes < least && !isWholeRow) || hasIdleWarps))
         return;
       int64_t chunks = divideCeilSigned(sizes.depth, current.tileDepth);
       int64_t tiles = divideCeilSigned(sizes.rows, current.tileRows) *
@@ -187,7 +207,7 @@ void Search::tryTiles() {
       if (space.tileRows && product.rows.getConstant())
         append_range(splits, seq_inclusive<int64_t>(
                                  2, std::clamp<int64_t>(chunks, 2, 16)));
-      for (int64_t waves : {1, 2})
+      for (int64_t waves : {1, isLockstep ? 4 : 2})
         if (int64_t split =
                 std::min({waves * sizes.getSms(cache.target) / tiles, chunks,
                           int64_t{32}});
@@ -196,8 +216,15 @@ void Search::tryTiles() {
       SmallVector<Packing> packings = {Packing::Streamed};
       if (product.depth.getConstant() && space.keepsActivations)
         packings = {Packing::Fused, Packing::Separate, Packing::Streamed};
+      if (isLockstep)
+        packings.push_back(Packing::Direct);
       vary(&Schedule::splitDepth, splits, [&] {
         vary(&Schedule::packing, packings, [&] {
+          if (isLockstep)
+            return vary(&Schedule::overlap, {Overlap::None}, [&] {
+              vary(&Schedule::distribution, {WorkDistribution::Runs},
+                   [&] { tryLockstep(); });
+            });
           // Two blocks of 12 warps leave a packing kernel no registers.
           SmallVector<Overlap> overlaps = {Overlap::None};
           if (cache.target.hasDependentLaunch && current.tileColumns <= 2 &&
@@ -222,6 +249,8 @@ void Search::tryTiles() {
 
 void Search::tryWarps() {
   SmallVector<int64_t> counts = space.warps;
+  if (current.copy == Copy::Lockstep)
+    counts = {16, 8, 4};
   if (goal.isThorough)
     counts.append({2, 1});
   // A block mixes slots only if they have as many warps each.
@@ -279,6 +308,9 @@ void Search::tryDecoding() {
   if ((space.triesTableCopies && any_of(format.tables, isLarge)) ||
       cache.getArithmetic(*engine).value_or(Arithmetic()).roundsCodes)
     copies.append({32, 16});
+  // Without `prmt`, small codes are looked up too.
+  if (cache.target.vulkan && space.triesTableCopies)
+    copies = {1, 16};
   vary(&Schedule::segmentLanes, lanes,
        [&] { vary(&Schedule::tableCopies, copies, [&] { trySlices(); }); });
 }
@@ -298,17 +330,21 @@ void Search::tryEngines(ArrayRef<const Engine *> engines) {
   SmallVector<int64_t> blocks = {1};
   if (sizes.columns == 1 || sizes.getMatrixColumns() > 2)
     blocks.push_back(2);
-  vary(&Schedule::copy, {cache.target.hasBulkCopy ? Copy::Bulk : Copy::Async},
-       [&] {
-         vary(&Schedule::copyWarps, {3}, [&] {
-           vary(&Schedule::blocksPerSm, blocks, [&] {
-             for (const Engine *candidate : engines) {
-               engine = candidate;
-               tryEngine();
-             }
-           });
-         });
-       });
+  auto tryEach = [&] {
+    for (const Engine *candidate : engines) {
+      engine = candidate;
+      tryEngine();
+    }
+  };
+  Copy usual = cache.target.vulkan        ? Copy::Lockstep
+               : cache.target.hasBulkCopy ? Copy::Bulk
+                                          : Copy::Async;
+  vary(&Schedule::copy, {usual}, [&] {
+    if (current.copy == Copy::Lockstep)
+      return tryEach();
+    vary(&Schedule::copyWarps, {3},
+         [&] { vary(&Schedule::blocksPerSm, blocks, tryEach); });
+  });
 }
 
 SmallVector<const Engine *> Search::findEngines(Aptitude aptitude) {
@@ -336,7 +372,7 @@ Expected<Choice> Search::run() {
   if (!shortage.empty())
     return createStringError(shortage);
   if (obstacles.empty())
-    return createStringError("no back end has an engine for it");
+    return createStringError(cache.target.name + " has no engine for it");
   // A field that the search chose is not what the user has to change.
   auto getWeight = [&](const auto &obstacle) {
     StringRef subject = StringRef(obstacle.first).split(' ').first;

@@ -62,7 +62,7 @@ static std::string describeColumns(const Launch &launch) {
 }
 
 static void describeKernel(const Launch &launch, const Function &function,
-                           const KernelResources &resources, raw_ostream &os) {
+                           const KernelResources *resources, raw_ostream &os) {
   auto line = [&](StringRef name, const Twine &value) {
     os << formatv("  {0,-14} {1}\n", name, value.str());
   };
@@ -78,9 +78,11 @@ static void describeKernel(const Launch &launch, const Function &function,
   if (!launch.schedule.empty())
     line("schedule", launch.schedule);
   line("threads", Twine(launch.threads));
-  line("registers", Twine(resources.registers));
+  if (resources)
+    line("registers", Twine(resources->registers));
   line("shared memory", Twine(launch.sharedBytes) + " bytes");
-  line("spills", Twine(resources.spilledBytes) + " bytes");
+  if (resources)
+    line("spills", Twine(resources->spilledBytes) + " bytes");
   for (const LaunchArgument &argument : launch.arguments) {
     if (argument.kind != LaunchArgument::Kind::Buffer)
       continue;
@@ -91,8 +93,10 @@ static void describeKernel(const Launch &launch, const Function &function,
 }
 
 Expected<std::string> describeKernels(const Program &program) {
+  // For Vulkan, only the driver knows the registers.
+  const Target &target = cantFail(lookupTarget(program.target));
   Expected<Cubin> cubin =
-      assemble(program.ptx, cantFail(lookupTarget(program.target)));
+      target.vulkan ? Cubin() : assemble(program.ptx, target);
   if (!cubin)
     return cubin.takeError();
   std::string text;
@@ -100,7 +104,9 @@ Expected<std::string> describeKernels(const Program &program) {
   for (const Function &function : program.functions) {
     for (const Launch &launch : function.launches) {
       os << launch.kernel << " on " << program.target << '\n';
-      describeKernel(launch, function, cubin->resources[launch.kernel], os);
+      describeKernel(launch, function,
+                     target.vulkan ? nullptr : &cubin->resources[launch.kernel],
+                     os);
     }
   }
   return text;

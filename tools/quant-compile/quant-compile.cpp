@@ -9,7 +9,7 @@
 #include "bquant/Pipeline/ToolContext.h"
 #include "bquant/Support/Output.h"
 #include "bquant/Support/Tool.h"
-#include "bquant/Target/NVPTX/Target.h"
+#include "bquant/Target/Target.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Support/Timing.h"
@@ -28,7 +28,7 @@ static mlir::LogicalResult instrument(mlir::PassManager &passes) {
 }
 
 namespace {
-enum class Emit : uint8_t { Ptx, Cubin, Object, Shared, Cache };
+enum class Emit : uint8_t { Ptx, Cubin, Spirv, Object, Shared, Cache };
 
 struct Flags {
   cl::OptionCategory category{"quant-compile options"};
@@ -43,6 +43,7 @@ struct Flags {
       cl::values(
           clEnumValN(Emit::Ptx, "ptx", "PTX for one target"),
           clEnumValN(Emit::Cubin, "cubin", "A cubin for one target"),
+          clEnumValN(Emit::Spirv, "spirv", "SPIR-V for one target of Vulkan"),
           clEnumValN(Emit::Object, "obj", "An object file and its C header"),
           clEnumValN(Emit::Shared, "shared",
                      "A shared library and its C header"),
@@ -112,6 +113,8 @@ static Emit getEmitByName(StringRef path) {
     return Emit::Shared;
   if (name.ends_with(".o"))
     return Emit::Object;
+  if (name.ends_with(".spv"))
+    return Emit::Spirv;
   return name.ends_with(".cubin") ? Emit::Cubin : Emit::Ptx;
 }
 
@@ -139,8 +142,9 @@ static Error checkFlags(const Flags &flags) {
     return createStringError(
         "--header and --prefix need --emit=obj or --emit=shared");
   if (writesCode && !flags.wantsArtifact() && flags.targets.size() > 1)
-    return createStringError("PTX and cubins are for one --target, not " +
-                             Twine(flags.targets.size()));
+    return createStringError(
+        (flags.emit == Emit::Spirv ? "SPIR-V is" : "PTX and cubins are") +
+        Twine(" for one --target, not ") + Twine(flags.targets.size()));
   if (writesCode && flags.emit != Emit::Ptx &&
       !flags.output.getNumOccurrences())
     return createStringError("machine code needs -o");
@@ -190,10 +194,18 @@ static void noteFamilies(const Flags &flags) {
 
 static Error write(const Flags &flags, mlir::ModuleOp module,
                    ArrayRef<Program> programs) {
-  if (!flags.wantsArtifact())
-    return writeOutput(flags.output, flags.emit == Emit::Ptx
-                                         ? programs.front().ptx
-                                         : programs.front().cubin);
+  if (!flags.wantsArtifact()) {
+    const Program &program = programs.front();
+    bool isVulkan = findVulkanTarget(program.target);
+    if (isVulkan != (flags.emit == Emit::Spirv))
+      return createStringError(
+          isVulkan
+              ? program.target + " gives no PTX and no cubin; use --emit=spirv"
+              : "--emit=spirv needs a target of Vulkan, not " + program.target);
+    return writeOutput(flags.output, isVulkan                  ? program.spirv
+                                     : flags.emit == Emit::Ptx ? program.ptx
+                                                               : program.cubin);
+  }
   noteFamilies(flags);
   return writeArtifact(module, flags.getOptions(),
                        {flags.getTargets(), flags.emit == Emit::Shared,

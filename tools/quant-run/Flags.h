@@ -11,7 +11,7 @@ namespace bquant::run {
 
 namespace cl = llvm::cl;
 
-enum class Device : uint8_t { Cuda, Sim, Host };
+enum class Device : uint8_t { Cuda, Vulkan, Sim, Host };
 
 struct Flags {
   cl::OptionCategory what{"What to run"}, data{"Operands"}, checks{"Checking"},
@@ -24,9 +24,11 @@ struct Flags {
       cl::desc("The functions to run (default: all)")};
   cl::opt<Device> device{
       "device", cl::cat(what),
-      cl::desc("Where to run (default: cuda if a card can run the code; else "
+      cl::desc("Where to run (default: vulkan for its targets; cuda if a card "
+               "can run the code; else "
                "sim if a flag concerns GPU code; else host)"),
       cl::values(clEnumValN(Device::Cuda, "cuda", "The first CUDA card"),
+                 clEnumValN(Device::Vulkan, "vulkan", "The best Vulkan device"),
                  clEnumValN(Device::Sim, "sim", "The GPU code, simulated"),
                  clEnumValN(Device::Host, "host", "Code for this CPU"))};
   cl::opt<std::string> target{

@@ -9,7 +9,6 @@
 #include "bquant/Runner/Npy.h"
 #include "bquant/Runner/Steps.h"
 #include "bquant/Runtime/Executable.h"
-#include "bquant/Runtime/LaunchTable.h"
 #include "bquant/Support/ScratchFolder.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -129,6 +128,9 @@ Error Session::withRunner(
         nullptr);
 
   if (setup.device == Device::Sim) {
+    if (!build.gpu.spirv.empty())
+      return createStringError(
+          "the simulator runs no code for Vulkan; use --device=vulkan");
     std::string problem;
     std::unique_ptr<sim::Module> module =
         sim::Module::load(build.gpu.ptx, problem);
@@ -286,7 +288,7 @@ Expected<Operands> Session::runProbe(mlir::ModuleOp probe,
     if (const Library *library = setup.library) {
       options.target =
           *find_if(library->targets, [&](const std::string &target) {
-            return runsOn(target, setup.card->getProperties().capability);
+            return setup.card->getProperties().runs(target);
           });
       options.batchInvariant = library->batchInvariant;
       if (!library->tuning.empty()) {
@@ -328,10 +330,11 @@ Error Session::time(const bquant_function &function, const Operands &operands,
   Workload work = describeWorkload(operands);
   double rate =
       work.bytes ? static_cast<double>(work.bytes) / timing->chained / 1e3 : 0;
-  report() << formatv("{0}: {1:f2} us, {2:f0} GB/s, {3:p1} of the ceiling; "
-                      "{4:f2} us alone on a cold cache\n",
-                      label, timing->chained, rate,
-                      rate / setup.card->getProperties().ceiling, timing->lone);
+  report() << formatv("{0}: {1:f2} us, {2:f0} GB/s", label, timing->chained,
+                      rate);
+  if (double ceiling = setup.card->getProperties().ceiling; ceiling > 0)
+    report() << formatv(", {0:p1} of the ceiling", rate / ceiling);
+  report() << formatv("; {0:f2} us alone on a cold cache\n", timing->lone);
   if (flags.csv.empty())
     return Error::success();
   return csv.append(formatv("{0},{1},{2},{3},{4},{5:f2},{6:f0},{7:f2},{8}\n",

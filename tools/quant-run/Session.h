@@ -23,7 +23,7 @@ public:
   struct Setup {
     mlir::ModuleOp module;
     Device device = Device::Host;
-    /// For `Device::Cuda`; without a library, the builds have the GPU's code.
+    /// For CUDA and Vulkan; without a library, the builds have the GPU's code.
     Card *card = nullptr;
     const Library *library = nullptr;
     const Checkpoint *checkpoint = nullptr;

@@ -6,13 +6,13 @@
 #include "bquant/Dialect/BQuant/IR/Dialect.h"
 #include "bquant/Pipeline/ToolContext.h"
 #include "bquant/Runner/Library.h"
-#include "bquant/Runtime/LaunchTable.h"
 #include "bquant/Support/Output.h"
 #include "bquant/Support/Tool.h"
-#include "bquant/Target/NVPTX/Target.h"
+#include "bquant/Target/Target.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/WithColor.h"
 
@@ -32,8 +32,11 @@ static Error checkFlags(const Flags &flags, bool isLibrary) {
     return createStringError("--csv needs --bench");
   if (flags.stats && flags.device != Device::Sim)
     return createStringError("--count-instructions needs --device=sim");
-  if (flags.bench && flags.device != Device::Cuda)
-    return createStringError("--bench needs --device=cuda");
+  bool isOnCard =
+      flags.device == Device::Cuda || flags.device == Device::Vulkan;
+  if (flags.bench && !isOnCard)
+    return createStringError("--bench needs --device=cuda or --device=vulkan");
+
   if (const cl::Option *flag = flags.findGpuFlag();
       flag && flags.device == Device::Host)
     return createStringError("--" + flag->ArgStr +
@@ -43,8 +46,9 @@ static Error checkFlags(const Flags &flags, bool isLibrary) {
         "--all-tensors needs --weights, and takes no --output");
   if (!isLibrary)
     return Error::success();
-  if (flags.device != Device::Cuda)
-    return createStringError("a compiled library needs --device=cuda");
+  if (!isOnCard)
+    return createStringError(
+        "a compiled library needs --device=cuda or --device=vulkan");
   for (const cl::Option *flag : std::initializer_list<const cl::Option *>{
            &flags.target, std::addressof(flags.shapes), &flags.schedule,
            &flags.tuning, &flags.batchInvariant})
@@ -136,25 +140,38 @@ listBuilds(const Flags &flags, const Session::Setup &setup,
 }
 
 /// Opens the card, if that is the device. By default it is, where there is one
-/// that runs the target.
+/// that runs `target`, which may be empty.
 static Expected<Device> chooseDevice(const Flags &flags, bool isLibrary,
+                                     StringRef target,
                                      std::unique_ptr<Card> &card) {
-  if (flags.device != Device::Cuda)
-    return flags.device.getValue();
-  Error problem = Card::open(flags.timeout).moveInto(card);
-  if (!problem && !flags.target.empty() &&
-      !runsOn(flags.target.getValue(), card->getProperties().capability))
+  Device device = flags.device;
+  if (!flags.device.getNumOccurrences() && findVulkanTarget(target))
+    device = Device::Vulkan;
+  if (device != Device::Cuda && device != Device::Vulkan)
+    return device;
+  bool isVulkan = device == Device::Vulkan;
+  if (!target.empty() && isVulkan != (findVulkanTarget(target) != nullptr))
+    return createStringError("code for " + target + " needs --device=" +
+                             (isVulkan ? "cuda" : "vulkan"));
+  Error problem = Card::open(flags.timeout, isVulkan ? Api::Vulkan : Api::Cuda)
+                      .moveInto(card);
+  if (!problem && !isLibrary && !target.empty() &&
+      !card->getProperties().runs(target)) {
+    const Card::Properties &own = card->getProperties();
     problem = createStringError(
-        "code for " + flags.target + " does not run on this sm_" +
-        Twine(card->getProperties().capability) + " card");
+        "code for " + target + " does not run on " +
+        (isVulkan ? own.name + ", which takes " + join(own.targets, " or ")
+                  : "this sm_" + itostr(own.capability) + " card"));
+  }
   if (!problem) {
     WithColor::note(errs(), "quant-run")
-        << "running on cuda: " << card->getProperties().name << " ("
-        << card->getProperties().target << ")\n";
-    return Device::Cuda;
+        << "running on " << (isVulkan ? "vulkan" : "cuda") << ": "
+        << card->getProperties().name << " (" << card->getProperties().target
+        << ")\n";
+    return device;
   }
   card.reset();
-  if (flags.device.getNumOccurrences() || flags.bench || isLibrary)
+  if (flags.device.getNumOccurrences() || flags.bench || isLibrary || isVulkan)
     return problem;
   bool simulates = flags.findGpuFlag() != nullptr;
   WithColor::note(errs(), "quant-run")
@@ -200,8 +217,15 @@ static Error runFile(const Flags &flags) {
       return error;
 
   std::unique_ptr<Card> card;
-  if (Error error = chooseDevice(flags, isLibrary, card).moveInto(setup.device))
+  StringRef target =
+      isLibrary ? library.targets.back() : flags.target.getValue();
+  if (Error error =
+          chooseDevice(flags, isLibrary, target, card).moveInto(setup.device))
     return error;
+  scope_exit unload([&] {
+    if (card && isLibrary)
+      card->unload(*library.kernels);
+  });
   setup.card = card.get();
   auto options = listBuilds(flags, setup, library.shape);
   if (!options)

@@ -51,6 +51,8 @@ struct PlanRequest {
   unsigned tableCopies = 1;
   /// Whether codes from a small table of floats may be rounded to bf16.
   bool roundsTable = false;
+  /// Whether one instruction picks any four of eight bytes, as `prmt` does.
+  bool permutesBytes = true;
 
   auto operator<=>(const PlanRequest &) const = default;
 };

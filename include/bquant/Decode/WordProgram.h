@@ -90,8 +90,13 @@ struct TableView {
   /// entry their values as bf16.
   unsigned pairBits = 0;
 
-  int64_t getRows(const Table &source) const {
-    return pairBits ? int64_t{1} << 2 * pairBits : source.rows;
+  /// If not empty, the view has these entries, and none of a table.
+  std::vector<uint32_t> entries;
+
+  int64_t getRows(const Format &format) const {
+    if (!entries.empty())
+      return std::ssize(entries);
+    return pairBits ? int64_t{1} << 2 * pairBits : format.tables[table].rows;
   }
   auto operator<=>(const TableView &) const = default;
 };

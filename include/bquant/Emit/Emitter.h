@@ -134,6 +134,8 @@ public:
 
   mlir::OpBuilder &builder;
   mlir::Location loc;
+  /// Whether `fma` is sure to round only once.
+  bool fusesMultiplyAdd = true;
 };
 
 } // namespace bquant

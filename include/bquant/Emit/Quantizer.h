@@ -35,6 +35,8 @@ public:
   Encoded quantize(Val value) const;
 
 private:
+  Val divide(Val dividend) const;
+
   Emitter &e;
   const Term &code;
   Encoded scale;

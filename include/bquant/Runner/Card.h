@@ -36,13 +36,17 @@ struct Timing {
   double lone = 0;
 };
 
-/// The first CUDA device. It keeps the arguments of the last call in its
-/// memory, so that more calls on the same `Operands` copy nothing. Use it from
-/// the thread that opened it. See `Executable` for a `Program`'s function.
+enum class Api : uint8_t { Cuda, Vulkan };
+
+/// The first CUDA device, or the best of Vulkan. It keeps the arguments of the
+/// last call in its memory, so that more calls on the same `Operands` copy
+/// nothing. Use it from the thread that opened it. See `Executable` for a
+/// `Program`'s function.
 class Card {
 public:
   /// Any wait for the card fails after `timeoutSeconds`.
-  static llvm::Expected<std::unique_ptr<Card>> open(double timeoutSeconds = 60);
+  static llvm::Expected<std::unique_ptr<Card>> open(double timeoutSeconds = 60,
+                                                    Api api = Api::Cuda);
   virtual ~Card() = default;
 
   struct Properties {
@@ -51,8 +55,13 @@ public:
     int capability = 0;
     /// The target that makes the most of it, such as "sm_90a".
     std::string target;
-    /// The read rate that a kernel can reach, in GB/s.
+    /// The read rate that a kernel can reach, in GB/s; zero if it is unknown.
     double ceiling = 0;
+    /// For Vulkan: all targets that run on it.
+    std::vector<std::string> targets;
+
+    bool isVulkan() const { return !targets.empty(); }
+    bool runs(llvm::StringRef target) const;
   };
   virtual const Properties &getProperties() const = 0;
 
@@ -68,6 +77,9 @@ public:
 
   /// Whether a kernel faulted or hung, after which nothing more can run.
   virtual bool isLost() const = 0;
+
+  /// A library that has run on the card needs this before the card goes.
+  virtual void unload(const bquant_library &library) = 0;
 };
 
 } // namespace bquant

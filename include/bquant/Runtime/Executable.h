@@ -13,7 +13,7 @@ namespace bquant {
 class Executable {
 public:
   /// Copies what it needs. It uses the cubin if there is one and the driver
-  /// takes it, else the PTX.
+  /// takes it, else the PTX. One for Vulkan must go before the device does.
   Executable(const Program &program, const Function &function);
   ~Executable();
 

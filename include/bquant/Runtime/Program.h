@@ -80,6 +80,13 @@ struct Launch {
   int64_t lastColumn = 0;
   /// The file and line that it comes from, if those are known.
   std::string source;
+
+  /// For Vulkan: a SPIR-V module with this kernel alone. Some drivers and
+  /// layers count all of a module's shared memory against each entry point.
+  std::string shader;
+  /// Its constants, which the launcher puts into a buffer. Drivers compile a
+  /// large constant array slowly, and some copy it for each thread.
+  std::string tables;
 };
 
 struct Function {
@@ -103,6 +110,8 @@ struct Program {
   std::string cubin;
   /// Whether a schedule came from a tuning file.
   bool isTuned = false;
+  /// For Vulkan, in place of the PTX: all kernels in one module.
+  std::string spirv;
 };
 
 } // namespace bquant

@@ -35,6 +35,8 @@ enum {
   BQUANT_UNSUPPORTED_DEVICE = 6,
   /* There is no CUDA driver of version 12 or later, or it finds no card. */
   BQUANT_NO_DRIVER = 7,
+  /* There is no Vulkan loader, or a call of it failed. */
+  BQUANT_VULKAN_ERROR = 8,
   /* The driver returned an error: the status is this plus its CUresult. */
   BQUANT_DRIVER_ERROR = 10000
 };
@@ -107,6 +109,8 @@ typedef struct bquant_library {
   /* The IR that was compiled. */
   const char *source;
   const char *(*error_string)(bquant_status status);
+  /* Only in a library for Vulkan: see vulkan.h. */
+  void (*unload)(const struct bquant_library *self, void *stream);
 } bquant_library;
 
 /* A shared library exports a function of this type under this name. */

@@ -91,6 +91,9 @@ public:
       : kind(kind), traits(traits) {}
   virtual ~Engine() = default;
 
+  /// Whether it belongs to the back end of `target`.
+  virtual bool isFor(const Target &target) const;
+
   /// Among the engines of a schedule's kind, the first that says so runs it.
   virtual bool serves(GeometryCache &cache, const Schedule &schedule) const {
     return true;

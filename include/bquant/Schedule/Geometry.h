@@ -96,8 +96,8 @@ struct Geometry {
   int64_t stageBytes = 0;
 
   PackedLayout packed;
-  /// The ring of activations. It has no stages if all that a block needs stay
-  /// in shared memory, and `activationBytes` is then their size, not a stage's.
+  /// The ring of activations. It has no stages unless they are streamed, and
+  /// `activationBytes` is then what the block keeps, not a stage's size.
   int64_t activationStages = 0;
   int64_t activationBytes = 0;
   /// The activations of a slice are acquired in this many pieces.
@@ -131,12 +131,21 @@ struct Geometry {
   const Format &getFormat() const { return *product.weights.front().format; }
   int64_t getStreams() const { return std::ssize(product.weights); }
   int64_t getRowLanes() const;
+  bool runsInLockstep() const { return schedule.copy == Copy::Lockstep; }
+  /// Whether a block has all the activations of a job in its shared memory.
+  bool keepsActivations() const {
+    return schedule.packing == Packing::Fused ||
+           schedule.packing == Packing::Separate;
+  }
   bool runsInWaves() const {
     return schedule.distribution == WorkDistribution::Waves;
   }
+  /// Whether all warps of a block meet at the end of a tile.
+  bool finishesTogether() const { return tileSlots > 1 || runsInLockstep(); }
   /// Whether a block never takes only a part of a tile's rows.
   bool takesWholeTiles() const {
-    return streamsPieces() || !traits.decodes || runsInWaves();
+    return streamsPieces() || !traits.decodes || runsInWaves() ||
+           (runsInLockstep() && traits.holdsFragments);
   }
   /// The neighbouring rows that a thread finishes together.
   int64_t getResultRun() const;
@@ -217,7 +226,7 @@ struct Geometry {
   /// Whether a stage of activations is a piece of a slice, not a stage of
   /// weights deep.
   bool streamsPieces() const {
-    return traits.takesPieces && schedule.depthWarps == 1;
+    return traits.takesPieces && schedule.depthWarps == 1 && !runsInLockstep();
   }
   /// Whether there is likely to be just one tile of columns.
   bool readsWeightsOnce() const {

@@ -8,7 +8,7 @@
 #include "bquant/Schedule/ColumnTile.h"
 #include "bquant/Schedule/Engine.h"
 #include "bquant/Schedule/PlaneTile.h"
-#include "bquant/Target/NVPTX/Target.h"
+#include "bquant/Target/Target.h"
 
 namespace bquant {
 
@@ -29,7 +29,7 @@ public:
 
   const Product &product;
   const Target &target;
-  llvm::ArrayRef<const Engine *> engines;
+  llvm::SmallVector<const Engine *> engines;
   DecodeCache &plans;
   llvm::SmallVector<unsigned> rowOrder;
   /// See `getPeriodUnit`.

@@ -38,6 +38,10 @@ struct PackedLayout {
   bool hasScaleAtoms = false;
   /// The bytes of operands that one lane has before the next lane's.
   int64_t pieceBytes = kPieceBytes;
+  /// For cooperative matrices: the gap after each piece, which keeps columns in
+  /// other banks, and whether one field of all columns lies side by side.
+  int64_t pieceGap = 0;
+  bool joinsFields = false;
 
   bool hasScale() const { return operand == OperandType::Int8; }
   Val getBiasField(Val position) const;

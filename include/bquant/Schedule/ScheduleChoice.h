@@ -9,7 +9,7 @@
 
 #include "bquant/Dialect/BQuant/Analysis/Product.h"
 #include "bquant/Dialect/BQuant/IR/Schedule.h"
-#include "bquant/Target/NVPTX/Target.h"
+#include "bquant/Target/Target.h"
 
 namespace bquant {
 

@@ -1,1 +1,1 @@
-bquant_add_library(BQuantGpuToNVVM BQuantAnalysis BQuantKernelToLLVM)
+bquant_add_library(BQuantGpuToNVVM BQuantAnalysis BQuantKernelToLLVM BQuantNVPTX)

@@ -4,7 +4,6 @@
 
 #include "Patterns.h"
 #include "bquant/Conversion/KernelToLLVM/KernelToLLVM.h"
-#include "bquant/Dialect/BQuant/Analysis/Launcher.h"
 #include "bquant/Dialect/BQuant/Analysis/ModuleTarget.h"
 #include "bquant/Dialect/Gpu/IR/Ops.h"
 #include "bquant/Passes.h"
@@ -155,13 +154,6 @@ LogicalResult lowerToNvvm(ModuleOp module, const Target &target) {
       [&](gpu::GPUModuleOp kernels) { return lowerKernels(kernels, target); });
 }
 
-static bool isOutlined(func::FuncOp function) {
-  return function.isExternal() ||
-         (isLauncher(function) &&
-          llvm::all_of(function.getOps(),
-                       [](Operation &op) { return op.getNumRegions() == 0; }));
-}
-
 namespace {
 struct ConvertToNvvm : impl::ConvertBQuantToNVVMPassBase<ConvertToNvvm> {
   void getDependentDialects(DialectRegistry &registry) const override {
@@ -169,12 +161,8 @@ struct ConvertToNvvm : impl::ConvertBQuantToNVVMPassBase<ConvertToNvvm> {
   }
 
   void runOnOperation() override {
-    for (auto function : getOperation().getOps<func::FuncOp>())
-      if (!isOutlined(function)) {
-        function.emitOpError("must first go through bquant-build-kernels");
-        return signalPassFailure();
-      }
-    FailureOr<const Target *> target = findTarget(getOperation());
+    FailureOr<const Target *> target =
+        findTargetOfKernels(getOperation(), /*isVulkan=*/false);
     if (failed(target) || failed(lowerToNvvm(getOperation(), **target)))
       signalPassFailure();
   }

@@ -5,7 +5,7 @@
 
 #include "bquant/Conversion/KernelToLLVM/KernelToLLVM.h"
 #include "bquant/Dialect/Gpu/IR/Ops.h"
-#include "bquant/Target/NVPTX/Target.h"
+#include "bquant/Target/Target.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/IR/PatternMatch.h"
 

@@ -69,6 +69,7 @@ MapLowering::MapLowering(MapOp map, const Placement &placement)
       getOutputs(map), [&](Value it) { return placement.getWritten(it); });
   plan = RowPlan::forMap(
       written, shapes, [&](Value value) { return placement.isStored(value); });
+  plan.narrowShuffles(getRecordedTarget(map).subgroup);
   for (const SharedOp &shared : plan.shared)
     rowThreads = std::max(rowThreads, shared.getRowThreads());
 
@@ -176,6 +177,8 @@ static void lowerTeam(ArrayRef<Operation *> team, const Placement &placement,
     threads = std::max(
         threads,
         maps.emplace_back(cast<MapOp>(map), placement).getWantedThreads());
+  threads = llvm::divideCeilSigned(threads, target.threadMultiple) *
+            target.threadMultiple;
   mergeLaunches(llvm::map_to_vector(
       maps, [&](MapLowering &map) { return map.lower(target, threads); }));
 }

@@ -147,7 +147,7 @@ auto ActivationPacker::loadStored(Val batch, Val column, Val k, int64_t count)
   return run;
 }
 
-auto ActivationPacker::load(const Place &place) -> Run {
+auto ActivationPacker::loadOwn(const Place &place) -> Run {
   int64_t divisor = product.depth.getKnownDivisor();
   int64_t count =
       std::gcd(kRun, product.storedActivations ? product.activationFormat->block
@@ -185,13 +185,32 @@ auto ActivationPacker::load(const Place &place) -> Run {
   return run;
 }
 
+int64_t ActivationPacker::countGroupLanes() const {
+  return std::min(product.activationFormat->group / kRun,
+                  jobs.geometry.target.subgroup);
+}
+
+auto ActivationPacker::load(const Place &place) -> Run {
+  Run run = loadOwn(place);
+  if (!product.getOwnQuantize())
+    return run;
+  int64_t reach = countGroupLanes() * kRun;
+  for (int64_t mask = reach; mask < product.activationFormat->group;
+       mask += reach)
+    run.distant.append(
+        loadOwn({place.exists, place.line, place.column, place.element ^ mask})
+            .numbers);
+  return run;
+}
+
 /// The divisions for a scale are slow, and no other work overlaps them. So the
 /// lanes of a group each do those of another run.
 void ActivationPacker::quantize(MutableArrayRef<Run> runs) {
   const Format &format = *product.activationFormat;
-  int64_t lanes = format.group / kRun;
+  int64_t lanes = countGroupLanes();
   Vals largest = map_to_vector(runs, [&](const Run &run) {
-    return emitLargestMagnitude(e, run.numbers);
+    return emitLargestMagnitude(
+        e, to_vector_of<Val>(concat<const Val>(run.numbers, run.distant)));
   });
   for (int64_t mask = 1; mask < lanes; mask *= 2)
     for (Val &own : largest)
@@ -392,8 +411,8 @@ void ActivationPacker::store(const Place &place, const Run &run) {
 /// Step by step for all runs, since branches keep a thread's runs apart.
 void ActivationPacker::convert(MutableArrayRef<Run> runs) {
   if (product.getOwnQuantize())
-    for (size_t first = 0, most = product.activationFormat->group / kRun;
-         first < runs.size(); first += most)
+    for (size_t first = 0, most = countGroupLanes(); first < runs.size();
+         first += most)
       quantize(runs.slice(first).take_front(most));
   if (layout.operand != OperandType::E2M1)
     for (Run &run : runs)

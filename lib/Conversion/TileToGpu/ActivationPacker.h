@@ -61,6 +61,8 @@ private:
     /// What is stored in the end: the operands, and the sums of their segment.
     Vals operands;
     Val codeSum, sum;
+    /// The numbers of its group that no shuffle reaches, one lane's share.
+    Vals distant;
   };
   struct Place {
     Val exists, line, column;
@@ -71,6 +73,9 @@ private:
   /// The batch and the column of the product.
   std::pair<Val, Val> locateLine(Val line);
   Run load(const Place &place);
+  Run loadOwn(const Place &place);
+  /// The threads with runs of one group that can shuffle.
+  int64_t countGroupLanes() const;
   Run loadStored(Val batch, Val column, Val k, int64_t count);
   /// From what `load` gives to what is stored.
   void convert(llvm::MutableArrayRef<Run> runs);

@@ -42,29 +42,37 @@ static void forEachSlot(Jobs &jobs, Val thread, Ptr counters, Val firstGroup,
          });
 }
 
-/// The sum of `value` over the lanes up to this one.
-static Val addUpToLane(Emitter &e, Val value, Val lane) {
-  for (int64_t distance = 1; distance < kWarpSize; distance *= 2)
-    value =
-        value +
-        e.select(lane >= distance,
-                 shuffleFrom(e, value, (lane - distance) & (kWarpSize - 1)), 0);
+/// The sum of `value` over the lanes of a subgroup up to this one.
+static Val addUpToLane(Emitter &e, Val value, Val lane, int64_t lanes) {
+  for (int64_t distance = 1; distance < lanes; distance *= 2)
+    value = value +
+            e.select(lane >= distance,
+                     shuffleFrom(e, value, (lane - distance) & (lanes - 1)), 0);
   return value;
 }
 
 /// The sums of `value` over the threads before this one, and over all.
 static std::pair<Val, Val> addOverBlock(Emitter &e, Val value, Val thread,
-                                        Ptr totals) {
-  constexpr int64_t kWarps = kGroupingThreads / kWarpSize;
-  Val lane = thread % kWarpSize, warp = thread / kWarpSize;
-  Val inWarp = addUpToLane(e, value, lane);
-  e.when(eq(lane, kWarpSize - 1),
-         [&] { e.store(inWarp, totals + warp * 4, 4); });
+                                        int64_t lanes, Ptr totals) {
+  int64_t count = kGroupingThreads / lanes;
+  Val lane = thread % lanes, own = thread / lanes;
+  Val inSubgroup = addUpToLane(e, value, lane, lanes);
+  e.when(eq(lane, lanes - 1),
+         [&] { e.store(inSubgroup, totals + own * 4, 4); });
   syncBlock(e);
-  Val total = e.load(e.builder.getI32Type(), totals + lane % kWarps * 4, 4);
-  Val upToWarp = addUpToLane(e, total, lane);
-  return {shuffleFrom(e, upToWarp - total, warp) + inWarp - value,
-          shuffleFrom(e, upToWarp, e.i32(kWarps - 1))};
+  if (count > lanes) {
+    Vals sums = e.loop(
+        0, count, 1, Vals(2, e.i32(0)), [&](Val other, ArrayRef<Val> before) {
+          Val total = e.loadWords(totals + other * 4, 1).front();
+          return Vals{before[0] + e.select(other < own, total, 0),
+                      before[1] + total};
+        });
+    return {sums[0] + inSubgroup - value, sums[1]};
+  }
+  Val total = e.load(e.builder.getI32Type(), totals + lane % count * 4, 4);
+  Val upToOwn = addUpToLane(e, total, lane, lanes);
+  return {shuffleFrom(e, upToOwn - total, own) + inSubgroup - value,
+          shuffleFrom(e, upToOwn, e.i32(count - 1))};
 }
 
 void groupSlots(Jobs &jobs, Val thread) {
@@ -84,7 +92,8 @@ void groupSlots(Jobs &jobs, Val thread) {
     Val slots = e.load(e.builder.getI32Type(), own, 4),
         count = (slots + (width - 1)) / width;
     auto [before, all] =
-        addOverBlock(e, count, thread, counters + 4 * kGroupingThreads);
+        addOverBlock(e, count, thread, jobs.geometry.target.subgroup,
+                     counters + 4 * kGroupingThreads);
     Val first = jobsBefore.front() + before;
     e.store(first * width, own, 4);
     syncBlock(e);

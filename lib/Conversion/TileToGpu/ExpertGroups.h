@@ -16,8 +16,11 @@
 namespace bquant {
 
 inline constexpr int64_t kGroupingThreads = 512;
-/// A counter for each thread and each warp.
-inline constexpr int64_t kGroupingBytes = 4 * (kGroupingThreads + 32);
+/// A counter for each thread and each subgroup.
+inline int64_t getGroupingBytes(const Target &target) {
+  return 4 * (kGroupingThreads +
+              std::max<int64_t>(kGroupingThreads / target.subgroup, 32));
+}
 
 /// The body of that kernel, which is one block.
 void groupSlots(Jobs &jobs, Val thread);

@@ -168,7 +168,7 @@ static void lowerAddParts(tile::AddPartsOp op, const Variant &variant) {
 
 static void lowerGroupSlots(tile::GroupSlotsOp op, const Variant &variant) {
   Launch launch = variant.getLaunch("group", 1, kGroupingThreads);
-  launch.sharedBytes = kGroupingBytes;
+  launch.sharedBytes = getGroupingBytes(variant.geometry.target);
   replaceByKernel(op, variant, launch, [](Jobs &jobs, Val, Val thread) {
     groupSlots(jobs, thread);
   });

@@ -120,12 +120,21 @@ void RoleBranches::addLaterRoles(Val own) {
 
 void RoleBranches::run() {
   Val thread = getThreadIndex(e);
+  auto first = cast<tile::RoleOp>(op.getBody()->front());
+  auto isInLockstep = [](Value ring) {
+    return ring.getDefiningOp<tile::RingOp>().getLockstep();
+  };
+  if (llvm::hasSingleElement(*op.getBody()) &&
+      llvm::any_of(op.getRings(), isInLockstep)) {
+    lane = thread % kWarpSize;
+    inlineRole(first, thread / kWarpSize);
+    return op.erase();
+  }
   // The shuffle tells ptxas that branches on the warp do not diverge.
   warp = shuffleFrom(e, thread / kWarpSize, 0);
   lane = thread % kWarpSize;
   initializeRings();
 
-  auto first = cast<tile::RoleOp>(op.getBody()->front());
   int64_t count = *first.getWarps();
   e.choose(
       warp >= count,

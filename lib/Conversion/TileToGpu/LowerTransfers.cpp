@@ -33,6 +33,16 @@ static void stream(Jobs &jobs, tile::StreamOp op) {
   Ptr source =
       jobs.getPackedChunk(jobs.read(op.getJob()).job, e.wrap(op.getChunk())) +
       e.wrap(op.getOffset());
+  if (jobs.geometry.runsInLockstep()) {
+    auto [warp, lane] = getWarpAndLane(e, op);
+    Val own = (warp * kWarpSize + lane) * 16;
+    for (int64_t byte = 0; byte < jobs.geometry.activationBytes;
+         byte += jobs.geometry.threads * 16)
+      e.when(own + byte < e.wrap(op.getBytes()), [&] {
+        copyAsync(e, stage.memory + own + byte, source + own + byte, 16);
+      });
+    return;
+  }
   Ptr barrier = stage.getFullBarrier();
   Val bytes = e.wrap(op.getBytes());
   if (jobs.geometry.target.hasBulkCopy) {
@@ -153,9 +163,9 @@ void SharedLoads::loadActivations(const Assignment &assignment) {
 }
 
 static LogicalResult lower(Jobs &jobs, Operation *operation) {
-  bool isStreamed = jobs.geometry.activationStages > 0;
-  if (isStreamed ? isa<tile::LoadActivationsOp>(operation)
-                 : isa<tile::StreamOp>(operation))
+  if ((isa<tile::LoadActivationsOp>(operation) &&
+       !jobs.geometry.keepsActivations()) ||
+      (isa<tile::StreamOp>(operation) && jobs.geometry.activationStages == 0))
     return refuseForSchedule(operation);
   TypeSwitch<Operation *>(operation)
       .Case([&](tile::FillOp op) { fill(jobs, op); })

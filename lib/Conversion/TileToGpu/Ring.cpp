@@ -53,6 +53,8 @@ Ptr Ring::getMemory(Val position) const {
 }
 
 void Ring::waitUntilEmpty(Val position) const {
+  if (op.getLockstep())
+    return;
   // In the first lap this names the phase before the first, which is complete.
   waitForPhase(e, getEmptyBarrier(position), e.toI32(position < stages));
   // The readers' loads may still be in flight, and a bulk copy, which goes
@@ -63,7 +65,8 @@ void Ring::waitUntilEmpty(Val position) const {
 }
 
 void Ring::waitUntilFull(Val position) const {
-  waitForPhase(e, getFullBarrier(position), e.toI32(position >= stages));
+  if (!op.getLockstep())
+    waitForPhase(e, getFullBarrier(position), e.toI32(position >= stages));
 }
 
 void Ring::release(Val position) const { arrive(e, getEmptyBarrier(position)); }

@@ -156,6 +156,8 @@ Ptr SliceLowering::getUnits() {
   if (op.getActivations())
     return Stage(e, op.getActivations()).memory;
   Hoisted hoisted(e, op, op.getStage());
+  if (schedule.packing == Packing::Direct)
+    return jobs.getPackedChunk(jobs.read(op.getJob()).job, chunk);
   return shared + geometry.shared.activations +
          self.slot * (geometry.activationBytes / geometry.tileSlots) +
          (chunk - jobs.read(op.getJob()).firstChunk) * geometry.getChunkBytes();

@@ -3,6 +3,7 @@
 #include "TileSums.h"
 
 #include "EarlyLoads.h"
+#include "Engines/GpuEngine.h"
 #include "TileLowering.h"
 #include "WaveTiles.h"
 #include "bquant/Emit/Gpu.h"
@@ -79,30 +80,6 @@ static void spillRowSums(Emitter &e, const Geometry &geometry, Val lane,
               scratch +
                   (column * geometry.getScratchPitch() + slot) * kSumBytes,
               kSumBytes);
-    }
-  });
-}
-
-/// Stores the accumulator fragments of one round's columns into `scratch`.
-static void spillFragments(Emitter &e, const Geometry &geometry, Val lane,
-                           ArrayRef<Val> sums, int64_t round, Ptr scratch) {
-  int64_t columns = geometry.schedule.tileColumns,
-          pitch = geometry.getScratchPitch();
-  int64_t across = divideCeilSigned<int64_t>(columns, 8);
-  Val ownColumn = lane % 4 * 2;
-  Ptr own = scratch + (ownColumn * pitch +
-                       gatherIndexBits(lane / 4, geometry.warpOrder)) *
-                          kSumBytes;
-  e.when(columns < 8 ? ownColumn < columns : Val(1), [&] {
-    for (int64_t i : seq(std::ssize(sums))) {
-      int64_t column = i / 4 % across * 8 + i % 2;
-      Val slot = gatherIndexBits(i / 4 / across * 16 + i % 4 / 2 * 8,
-                                 geometry.warpOrder);
-      if (column / geometry.roundColumns == round)
-        e.store(sums[i],
-                own +
-                    (column % geometry.roundColumns * pitch + slot) * kSumBytes,
-                kSumBytes);
     }
   });
 }
@@ -296,7 +273,9 @@ void finishTile(Jobs &jobs, const Multiplier &self,
   const Geometry &geometry = jobs.geometry;
   const Schedule &schedule = geometry.schedule;
   auto syncRowGroup = [&] {
-    if (geometry.tileSlots > 1)
+    bool isSubgroup = schedule.depthWarps == 1 && geometry.tileSlots == 1 &&
+                      geometry.target.subgroup == kWarpSize;
+    if (geometry.finishesTogether() && !isSubgroup)
       syncThreads(e, 1, schedule.warps * kWarpSize);
     else if (schedule.depthWarps == 1)
       syncWarp(e);
@@ -312,7 +291,8 @@ void finishTile(Jobs &jobs, const Multiplier &self,
     if (geometry.traits.holdsFragments)
       for (int64_t known : seq(rounds))
         e.when(eq(round, known), [&] {
-          spillFragments(e, geometry, self.lane, sums, known, own);
+          static_cast<const SliceEngine &>(geometry.engine)
+              .spillFragments(e, geometry, self.lane, sums, known, own);
         });
     else
       spillRowSums(e, geometry, self.lane, sums, own);
@@ -331,7 +311,7 @@ void finishTile(Jobs &jobs, const Multiplier &self,
       syncRowGroup();
   };
   // The engine may still be reading the scratch memory.
-  if (geometry.engineScratchBytes != 0)
+  if (geometry.engineScratchBytes != 0 && !geometry.runsInLockstep())
     syncWarp(e);
   if (rounds == 1)
     runRound(0);

@@ -197,8 +197,8 @@ Val WeightCopier::copyAtomsInBulk(const Transfer &transfer, Ptr barrier) {
 
 void WeightCopier::unroll(Val first, int64_t step, int64_t count,
                           function_ref<void(Val, int64_t)> body) {
-  constexpr int64_t kMostAtOnce = 8;
-  int64_t trips = divideCeilSigned(count, kMostAtOnce),
+  // In lockstep, a loop would wait for each trip's loads.
+  int64_t trips = divideCeilSigned(count, geometry.runsInLockstep() ? 16 : 8),
           together = divideCeilSigned(count, trips);
   auto runTrip = [&](Val base) {
     for (int64_t i : seq(together))
@@ -260,6 +260,42 @@ void WeightCopier::copyRows(const Transfer &transfer) {
                         [&] { copyAsync(e, to + base + byte, piece, kPiece); });
                });
       });
+  if (tile.hasRaggedEnd)
+    copyEnds(transfer);
+}
+
+void WeightCopier::copyRowsEvenly(const Transfer &transfer) {
+  const auto &[stream, plane, tile, extent, warp, lane, source, destination] =
+      transfer;
+  const StoredPlane &stored = getPlane(stream, plane);
+  int64_t pieces = tile.getWindowBytes() / kPiece;
+  Val thread = warp * kWarpSize + lane,
+      endRow = min(extent.endRow, extent.firstRow + height),
+      validBytes = getValidBytes(plane, extent.chunk),
+      first = getRowStart(stream, plane, extent.firstRow, extent.chunk),
+      stride = jobs.kernel.getSize(stored.rowStride *
+                                   geometry.product.weights[stream].rowStep);
+  unroll(thread, threads, divideCeilSigned(height * pieces, threads),
+         [&](Val base, int64_t further) {
+           Val slot = (base + further) / pieces,
+               own = (base + further) % pieces * kPiece;
+           auto [row, exists] = jobs.getRow(extent.firstRow + slot, endRow);
+           Val start = geometry.rowOrder.empty() && hasEvenRows()
+                           ? first + stride * slot
+                           : getRowStart(stream, plane, row, extent.chunk);
+           Val skipped =
+                   tile.rowAlignment == kPiece ? 0 : e.toI32(start) % kPiece,
+               byte = own - skipped;
+           Val from = start + byte;
+           exists = exists & (byte < validBytes);
+           if (tile.hasRaggedEnd)
+             exists =
+                 exists & (from + kPiece <= jobs.kernel.getSize(stored.bytes));
+           e.when(exists, [&] {
+             copyAsync(e, destination + (slot * tile.pitch + own),
+                       source + from, kPiece);
+           });
+         });
   if (tile.hasRaggedEnd)
     copyEnds(transfer);
 }
@@ -338,7 +374,10 @@ void WeightCopier::fill(Jobs &jobs, tile::FillOp op, Val warp, Val lane,
     });
   if (!all_of(geometry.planes, std::mem_fn(&PlaneTile::isCopiedInBulk)))
     forEachTransfer([&](WeightCopier &copier, const Transfer &transfer) {
-      if (transfer.tile.method == Method::AsyncRows)
+      if (transfer.tile.method == Method::AsyncRows &&
+          geometry.runsInLockstep())
+        copier.copyRowsEvenly(transfer);
+      else if (transfer.tile.method == Method::AsyncRows)
         copier.copyRows(transfer);
       else if (transfer.tile.method == Method::Pieces)
         copier.gatherPieces(transfer);
@@ -348,6 +387,8 @@ void WeightCopier::fill(Jobs &jobs, tile::FillOp op, Val warp, Val lane,
         copier.copyColumns(transfer);
       return 0;
     });
+  if (geometry.runsInLockstep())
+    return;
   if (geometry.usesAsyncCopies())
     arriveAfterCopies(e, barrier);
   if (geometry.usesStores())

@@ -63,7 +63,9 @@ private:
   Val copyRowsInBulk(const Transfer &transfer, Ptr barrier);
   Val copyAtomsInBulk(const Transfer &transfer, Ptr barrier);
   void copyRows(const Transfer &transfer);
-  /// What `copyRows` leaves: the end of a buffer, if that is no whole piece.
+  /// The same for all threads of a block, each with as few pieces as can be.
+  void copyRowsEvenly(const Transfer &transfer);
+  /// What those two leave: the end of a buffer, if that is no whole piece.
   void copyEnds(const Transfer &transfer);
   void gatherPieces(const Transfer &transfer);
   void gatherCells(const Transfer &transfer);

@@ -1,4 +1,4 @@
-bquant_add_library(BQuantNVPTX BQuantKernelToLLVM BQuantSupport)
+bquant_add_library(BQuantNVPTX BQuantKernelToLLVM BQuantSupport BQuantTargetTable)
 if(SKBUILD)
   # From bquant/bin, where NVIDIA's wheels lie. libdevice is found beside ptxas.
   set(BQUANT_PTXAS ../../nvidia/cu13/bin/ptxas)

@@ -4,7 +4,7 @@
 #define BQUANT_LIB_TARGET_NVPTX_TOOLKIT_H
 
 #include "bquant/Conversion/KernelToLLVM/KernelToLLVM.h"
-#include "bquant/Target/NVPTX/Target.h"
+#include "bquant/Target/Target.h"
 
 namespace bquant {
 

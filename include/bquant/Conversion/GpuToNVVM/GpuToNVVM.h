@@ -3,7 +3,7 @@
 #ifndef BQUANT_CONVERSION_GPUTONVVM_GPUTONVVM_H
 #define BQUANT_CONVERSION_GPUTONVVM_GPUTONVVM_H
 
-#include "bquant/Target/NVPTX/Target.h"
+#include "bquant/Target/Target.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace bquant {

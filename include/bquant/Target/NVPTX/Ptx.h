@@ -3,7 +3,7 @@
 #ifndef BQUANT_TARGET_NVPTX_PTX_H
 #define BQUANT_TARGET_NVPTX_PTX_H
 
-#include "bquant/Target/NVPTX/Target.h"
+#include "bquant/Target/Target.h"
 #include "mlir/IR/Operation.h"
 #include "llvm/ADT/StringMap.h"
 

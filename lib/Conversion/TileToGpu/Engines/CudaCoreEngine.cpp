@@ -35,8 +35,9 @@ public:
   Aptitude rate(const SearchGoal &goal) const override {
     const TypicalSizes &sizes = goal.sizes;
     if (isInteger)
-      return sizes.columns <= 4 || sizes.experts ? Aptitude::Fit
-                                                 : Aptitude::Poor;
+      return sizes.columns <= 4 || sizes.experts || goal.target.vulkan
+                 ? Aptitude::Fit
+                 : Aptitude::Poor;
     return sizes.columns == 1 && !goal.product.activationFormat
                ? Aptitude::Fit
                : Aptitude::LastResort;
@@ -50,6 +51,14 @@ public:
     int64_t block = goal.product.weights.front().format->block;
     if (goal.sizes.depth < 4 * std::max<int64_t>(block, 64) || goal.isThorough)
       space.depthLanes.append({2, 1});
+    if (goal.target.vulkan) {
+      // They may have to serve any number of columns.
+      space.tileColumns = proposeColumns(goal, 1, 16, 4);
+      if (goal.sizes.getMatrixColumns() > 2 && space.depthLanes.back() != 1)
+        space.depthLanes.append({2, 1});
+      erase_if(space.depthLanes,
+               [&](int64_t lanes) { return lanes > goal.target.subgroup; });
+    }
     return space;
   }
 

@@ -20,6 +20,7 @@ void registerGpuEngines(mlir::DialectRegistry &registry) {
         createDiagonalEngine(EngineKind::MmaHalf),
         createFoldedEngine(),
         createExchangeEngine(EngineKind::MmaHalf),
+        createCooperativeEngine(),
         createWarpgroupEngine(),
         createCudaCoreEngine(EngineKind::Fma),
         createBlockScaledEngine(),
@@ -27,6 +28,31 @@ void registerGpuEngines(mlir::DialectRegistry &registry) {
     for (const std::unique_ptr<Engine> &engine : engines)
       if (!is_contained(dialect->getEngines(), engine.get()))
         dialect->addEngine(*engine);
+  });
+}
+
+void SliceEngine::spillFragments(Emitter &e, const Geometry &geometry, Val lane,
+                                 ArrayRef<Val> sums, int64_t round,
+                                 Ptr scratch) const {
+  constexpr int64_t kSumBytes = 4;
+  int64_t columns = geometry.schedule.tileColumns,
+          pitch = geometry.getScratchPitch();
+  int64_t across = divideCeilSigned<int64_t>(columns, 8);
+  Val ownColumn = lane % 4 * 2;
+  Ptr own = scratch + (ownColumn * pitch +
+                       gatherIndexBits(lane / 4, geometry.warpOrder)) *
+                          kSumBytes;
+  e.when(columns < 8 ? ownColumn < columns : Val(1), [&] {
+    for (int64_t i : seq(std::ssize(sums))) {
+      int64_t column = i / 4 % across * 8 + i % 2;
+      Val slot = gatherIndexBits(i / 4 / across * 16 + i % 4 / 2 * 8,
+                                 geometry.warpOrder);
+      if (column / geometry.roundColumns == round)
+        e.store(sums[i],
+                own +
+                    (column % geometry.roundColumns * pitch + slot) * kSumBytes,
+                kSumBytes);
+    }
   });
 }
 

@@ -43,6 +43,11 @@ public:
   /// fragments, for each 16 rows and then each 8 columns; or else they are one
   /// for each of the thread's rows and each column, row by row.
   virtual void multiply(Slice &slice, Vals &sums) const = 0;
+
+  /// Stores the accumulator fragments of one round's columns into `scratch`.
+  virtual void spillFragments(Emitter &e, const Geometry &geometry, Val lane,
+                              llvm::ArrayRef<Val> sums, int64_t round,
+                              Ptr scratch) const;
 };
 
 /// An engine with the trait `isAsynchronous`.
@@ -59,6 +64,7 @@ std::unique_ptr<Engine> createCudaCoreEngine(EngineKind kind);
 std::unique_ptr<Engine> createDiagonalEngine(EngineKind kind);
 std::unique_ptr<Engine> createFoldedEngine();
 std::unique_ptr<Engine> createExchangeEngine(EngineKind kind);
+std::unique_ptr<Engine> createCooperativeEngine();
 std::unique_ptr<Engine> createWarpgroupEngine();
 std::unique_ptr<Engine> createBlockScaledEngine();
 std::unique_ptr<Engine> createTensorMemoryEngine();

@@ -12,7 +12,8 @@ namespace bquant {
 /// converts and scales a dot product.
 static bool usesCarrier(const Geometry &geometry) {
   if (geometry.arithmetic.operand != OperandType::Int8 ||
-      !geometry.traits.usesTensorCores || !geometry.getFormat().scale)
+      !geometry.traits.usesTensorCores || !geometry.target.fusesMultiplyAdd() ||
+      !geometry.getFormat().scale)
     return false;
   return geometry.scalePrecision.bits <= 22 &&
          geometry.scalePrecision.largest <= 0x1p100;
@@ -33,15 +34,20 @@ Val SegmentScaler::getStart(Emitter &e, const Geometry &geometry) {
 
 Val SegmentScaler::add(Val sum, Val dot, UnitReader &unit, int64_t position,
                        int64_t column) const {
+  return add(sum, dot, unit.getScale(position, column),
+             [&] { return unit.getSum(position, column); });
+}
+
+Val SegmentScaler::add(Val sum, Val dot, Val factor,
+                       llvm::function_ref<Val()> getColumnSum) const {
   Emitter &e = *sum.getEmitter();
-  Val factor = unit.getScale(position, column);
   if (correction.get())
     dot = e.fma(e.asF32(dot), scale, correction);
   else if (scale.get())
     factor = factor.get() ? factor * scale : scale;
   dot = e.toF32(dot);
   sum = factor.get() ? e.fma(dot, factor, sum) : dot + sum;
-  return offset.get() ? e.fma(offset, unit.getSum(position, column), sum) : sum;
+  return offset.get() ? e.fma(offset, getColumnSum(), sum) : sum;
 }
 
 SmallVector<SegmentScaler> getScalers(Slice &slice, int64_t position) {

@@ -19,6 +19,9 @@ public:
   /// `sum` plus the segment's product with a column of `unit`.
   Val add(Val sum, Val dot, UnitReader &unit, int64_t position,
           int64_t column) const;
+  /// The same, given the column's scale, if any, and the sum of its values.
+  Val add(Val sum, Val dot, Val factor,
+          llvm::function_ref<Val()> getColumnSum) const;
 
 private:
   Val scale, offset;

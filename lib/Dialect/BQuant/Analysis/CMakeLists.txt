@@ -1,1 +1,1 @@
-bquant_add_library(BQuantAnalysis BQuantIR BQuantNVPTX BQuantRuntime)
+bquant_add_library(BQuantAnalysis BQuantIR BQuantRuntime BQuantTargetTable)

@@ -2,6 +2,7 @@
 
 #include "bquant/Dialect/BQuant/Analysis/Product.h"
 
+#include "bquant/Dialect/BQuant/Analysis/ModuleTarget.h"
 #include "bquant/Format/Indexing.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -94,6 +95,7 @@ Product::Product(ProductOp op, const Placement &placement)
   if (Value dense = getDenseInput())
     prologue = RowPlan::forPrologue(
         dense, shapes, [&](Value value) { return placement.isStored(value); });
+  prologue.narrowShuffles(getRecordedTarget(op).subgroup);
   if (op.getIds())
     experts = weightShape.front();
 

@@ -69,6 +69,12 @@ int64_t SharedOp::getBytes(Type type) const {
          16;
 }
 
+void RowPlan::narrowShuffles(int64_t subgroup) {
+  for (SharedOp &own : shared)
+    for (; own.lanes > subgroup; own.lanes /= 2)
+      own.parts *= 2;
+}
+
 bool RowPlan::shares(Operation *op) const {
   return llvm::any_of(shared, [&](const SharedOp &it) { return it.op == op; });
 }

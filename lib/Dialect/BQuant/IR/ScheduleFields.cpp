@@ -24,8 +24,9 @@ static ScheduleField describe(StringLiteral name,
 // In the order of their enums.
 static constexpr StringLiteral kEngines[] = {
     "fma", "dp4a", "mma_int8", "mma_half", "wgmma", "block_scaled"};
-static constexpr StringLiteral kCopies[] = {"async", "bulk"};
-static constexpr StringLiteral kPackings[] = {"fused", "separate", "streamed"};
+static constexpr StringLiteral kCopies[] = {"async", "bulk", "lockstep"};
+static constexpr StringLiteral kPackings[] = {"fused", "separate", "streamed",
+                                              "direct"};
 static constexpr StringLiteral kOverlaps[] = {"none", "early"};
 
 static constexpr StringLiteral kDistributions[] = {"runs", "waves"};

@@ -34,7 +34,8 @@ LogicalResult VariantOp::verify() {
 LogicalResult RingOp::verify() {
   constexpr int64_t kBarrierBytes = 8, kPieceBytes = 16;
   int64_t stages = getStages();
-  int64_t barriersEnd = getBarriers() + 2 * kBarrierBytes * stages,
+  int64_t barriersEnd =
+              getLockstep() ? 0 : getBarriers() + 2 * kBarrierBytes * stages,
           stagesEnd = getOffset() + stages * getStageBytes();
   if (getBarriers() % kBarrierBytes != 0 || getOffset() % kPieceBytes != 0)
     return emitOpError("needs barriers aligned to 8 bytes, and stages to 16");

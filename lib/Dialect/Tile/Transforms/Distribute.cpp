@@ -15,22 +15,22 @@ static Rings createRings(Emitter &e, const Geometry &geometry) {
   const SharedMap &map = geometry.shared;
   int64_t multipliers = geometry.schedule.warps * kWarpSize;
   int64_t readers = geometry.traits.isAsynchronous ? 1 : multipliers;
-  bool hasBulkCopy = geometry.target.hasBulkCopy;
+  bool hasBulkCopy = geometry.target.hasBulkCopy && !geometry.runsInLockstep();
 
   Rings rings;
   rings.weights = e.create<tile::RingOp>(
       geometry.schedule.stages, geometry.stageBytes, map.weights,
       map.weightBarriers, geometry.getFillArrivals(), readers,
-      geometry.usesBulkCopies());
+      geometry.usesBulkCopies(), geometry.runsInLockstep());
   if (geometry.activationStages > 0)
     rings.activations = e.create<tile::RingOp>(
         geometry.activationStages, geometry.activationBytes, map.activations,
         map.activationBarriers, hasBulkCopy ? 1 : kWarpSize, readers,
-        hasBulkCopy);
+        hasBulkCopy, geometry.runsInLockstep());
   if (geometry.traits.isAsynchronous)
     rings.sums = e.create<tile::RingOp>(
         TensorMap::kSumStages, /*stage_bytes=*/0, /*offset=*/0, map.sumBarriers,
-        /*fillers=*/1, multipliers, /*bulk=*/false);
+        /*fillers=*/1, multipliers, /*bulk=*/false, /*lockstep=*/false);
   return rings;
 }
 
@@ -55,6 +55,9 @@ static void createRoles(TileBuilder &kernel, const Rings &rings) {
     e.builder.createBlock(&role.getRegion(), {}, {word, word}, {e.loc, e.loc});
     (RoleWriter(kernel, rings, role).*write)();
   };
+  if (geometry.runsInLockstep())
+    return addRole("copy and multiply", geometry.schedule.warps,
+                   &RoleWriter::copyAndMultiply);
   if (rings.sums)
     addRole("drain", geometry.schedule.warps, &RoleWriter::drain);
   else

@@ -177,9 +177,11 @@ Vals RoleWriter::multiplyChunk(const Extent &extent, Val row, Val chunk,
                 [&] { return multiplySlice(ownSlice, state); },
                 [&] { return Vals(state); });
 
-  release(rings.weights, position);
-  if (units)
-    release(rings.activations, position);
+  if (!geometry.runsInLockstep()) {
+    release(rings.weights, position);
+    if (units)
+      release(rings.activations, position);
+  }
   next.insert(next.begin(), advance(rings.weights, position));
   return next;
 }
@@ -192,12 +194,13 @@ Vals RoleWriter::multiplyTile(const Extent &extent, Val row, State state) {
   carried.push_back(e.wrap(e.create<tile::ZeroOp>(
       e.builder.getType<tile::SumsType>(geometry.getSumCount()))));
   carried = forEachChunk(extent, carried, [&](Val chunk, State state) {
-    return multiplyChunk(extent, row, chunk, hasRows, state);
+    return geometry.runsInLockstep()
+               ? stepInLockstep(extent, row, chunk, hasRows, state)
+               : multiplyChunk(extent, row, chunk, hasRows, state);
   });
 
   Value sums = carried.pop_back_val().get();
-  // All warps of a block meet to mix slots.
-  Val finishes = geometry.tileSlots > 1 ? e.boolean(true) : hasRows;
+  Val finishes = geometry.finishesTogether() ? e.boolean(true) : hasRows;
   e.when(finishes, [&] {
     e.create<tile::FinishOp>(sums, extent.job, row.get(), copy.get());
   });
@@ -206,11 +209,15 @@ Vals RoleWriter::multiplyTile(const Extent &extent, Val row, State state) {
   return carried;
 }
 
-void RoleWriter::multiply() {
+void RoleWriter::findOwnPart() {
   ownRow = warp / schedule.depthWarps * geometry.warpRows;
   if (geometry.tileSlots > 1)
     ownRow = ownRow % geometry.getTileHeight();
   ownSlice = warp % schedule.depthWarps;
+}
+
+void RoleWriter::multiply() {
+  findOwnPart();
   if (geometry.copiesTables() || geometry.zeroBytes != 0)
     e.create<tile::LoadConstantsOp>();
   kernel.waitForPredecessor();

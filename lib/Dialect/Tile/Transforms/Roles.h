@@ -28,6 +28,8 @@ public:
   // For an asynchronous engine, these two take the place of `multiply`.
   void issue();
   void drain();
+  /// The only role of a block in lockstep.
+  void copyAndMultiply();
 
 private:
   /// A block's part of a job.
@@ -59,6 +61,14 @@ private:
   bool takesPieces() const {
     return rings.activations && geometry.streamsPieces();
   }
+  void findOwnPart();
+  /// Starts the copies of a chunk, by all warps.
+  void fillStages(const Extent &extent, Val position, Val row, Val chunk);
+  /// Ends those, and waits for the block.
+  void meet();
+  Vals stepInLockstep(const Extent &extent, Val row, Val chunk, Val hasRows,
+                      State state);
+
   Vals multiplyTile(const Extent &extent, Val row, State state);
   Vals multiplyChunk(const Extent &extent, Val row, Val chunk, Val hasRows,
                      State state);

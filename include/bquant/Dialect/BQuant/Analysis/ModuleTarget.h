@@ -3,7 +3,7 @@
 #ifndef BQUANT_DIALECT_BQUANT_ANALYSIS_MODULETARGET_H
 #define BQUANT_DIALECT_BQUANT_ANALYSIS_MODULETARGET_H
 
-#include "bquant/Target/NVPTX/Target.h"
+#include "bquant/Target/Target.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace bquant {
@@ -13,9 +13,16 @@ namespace bquant {
 mlir::FailureOr<const Target *> findTarget(mlir::Operation *op,
                                            llvm::StringRef name = "");
 
+/// That of the module around `op`, for code that leaves errors to `findTarget`.
+const Target &getRecordedTarget(mlir::Operation *op);
+
 /// Finds the target, and makes it the module's.
 mlir::FailureOr<const Target *> recordTarget(mlir::ModuleOp module,
                                              llvm::StringRef name = "");
+
+/// For the last stage, which needs outlined kernels, and is for Vulkan or CUDA.
+mlir::FailureOr<const Target *> findTargetOfKernels(mlir::ModuleOp module,
+                                                    bool isVulkan);
 
 /// Whether the module is past the point where its target can change.
 bool hasKernels(mlir::ModuleOp module);

@@ -46,6 +46,9 @@ struct RowPlan {
   static RowPlan forPrologue(mlir::Value input, const Shapes &shapes,
                              IsStored isStored);
 
+  /// Leaves to the reader what `subgroup` lanes cannot join, in the same order.
+  void narrowShuffles(int64_t subgroup);
+
   bool shares(mlir::Operation *op) const;
   /// The shared memory for one row.
   int64_t getBytes() const;

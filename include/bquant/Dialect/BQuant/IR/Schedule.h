@@ -16,7 +16,7 @@ enum class EngineKind : uint8_t {
   Fma,
   /// int8 dot products on the CUDA cores.
   Dp4a,
-  /// `mma.sync` on int8 fragments.
+  /// `mma.sync` on int8 fragments, or cooperative matrices of them.
   MmaInt8,
   /// `mma.sync` on f16 or bf16 fragments.
   MmaHalf,
@@ -33,6 +33,8 @@ enum class Copy : uint8_t {
   Async,
   /// Bulk copies into that ring.
   Bulk,
+  /// The warps that multiply also copy, between barriers of the whole block.
+  Lockstep,
 };
 
 /// Where activations are put into the engine's order.
@@ -45,6 +47,8 @@ enum class Packing : uint8_t {
   Separate,
   /// Likewise, but they pass through a ring, once for each tile of rows.
   Streamed,
+  /// Likewise, but each warp reads them from there, through the cache.
+  Direct,
 };
 
 /// When the next kernel may join this one on an SM, to fetch its weights.
@@ -88,7 +92,7 @@ struct Schedule {
   int64_t depthLanes = 0;
   /// Of those lanes, the ones that divide the same segments among them.
   int64_t segmentLanes = 0;
-  /// The further warps that copy weights.
+  /// The further warps that copy weights; in lockstep, the same ones.
   int64_t copyWarps = 0;
   /// The elements of a row that one thread decodes at a time.
   int64_t slice = 0;

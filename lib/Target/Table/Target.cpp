@@ -1,7 +1,8 @@
 //===- Target.cpp - What a GPU can do -------------------------------------===//
 
-#include "bquant/Target/NVPTX/Target.h"
+#include "bquant/Target/Target.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
@@ -56,13 +57,28 @@ ArrayRef<Target> getTargets() {
   return targets;
 }
 
+/// Cards differ too much for a typical one, so all take the H100's size.
+static Target describeVulkan(const VulkanTarget &vulkan) {
+  return {.name = vulkan.name,
+          .sharedBytesPerBlock = vulkan.sharedBytes,
+          .sharedBytesPerSm = vulkan.needs.vendor ? 228 << 10 : 64 << 10,
+          .threadsPerSm = 2048,
+          .typicalSmCount = 132,
+          .vulkan = &vulkan,
+          .subgroup = vulkan.hasMatrices() ? vulkan.needs.subgroup : 8,
+          .threadsPerBlock = 512,
+          .threadMultiple = 64};
+}
+
 std::string getChip(const Target &target) {
   return ("sm_" + target.name.split('_').second).str();
 }
 
 Expected<const Target &> lookupTarget(StringRef name) {
+  static const SmallVector<Target, 0> vulkan =
+      map_to_vector<0>(reverse(kVulkanTargets), describeVulkan);
   SmallVector<StringRef> names;
-  for (const Target &target : getTargets()) {
+  for (const Target &target : concat<const Target>(getTargets(), vulkan)) {
     if (target.name == name)
       return target;
     names.push_back(target.name);

@@ -1,0 +1,72 @@
+/*===- vulkan_device.h - A Vulkan device, and its buffers ---------*- C -*-===*/
+
+#ifndef BQUANT_RUNTIME_VULKAN_DEVICE_H
+#define BQUANT_RUNTIME_VULKAN_DEVICE_H
+
+/* NOLINTBEGIN: this is C, and follows C's conventions. */
+
+#ifndef BQUANT_RUNTIME_LAUNCHER_H
+#include "bquant/Runtime/launcher.h"
+#endif
+#ifndef BQUANT_RUNTIME_VULKAN_H
+#include "bquant/Runtime/vulkan.h"
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct bquant_vulkan_device {
+  VkPhysicalDeviceProperties properties;
+  /* Or what takes their place; a guess if the driver does not tell. */
+  int sm_count;
+  VkBool32 has_f64, has_matrices, varies_subgroups;
+} bquant_vulkan_device;
+
+/* Opens the loader, and gives its vkGetInstanceProcAddr. */
+BQUANT_PRIVATE bquant_status
+bquant_open_vulkan(PFN_vkGetInstanceProcAddr *find);
+
+/* Fails, and names the first thing it lacks, unless the device runs `vulkan`.
+ */
+BQUANT_PRIVATE bquant_status bquant_describe_vulkan(
+    VkInstance instance, VkPhysicalDevice handle, bquant_vulkan_device *device);
+
+/* For a device that has cooperative matrices, if `needs` has any. */
+BQUANT_PRIVATE int bquant_vulkan_meets(VkInstance instance,
+                                       VkPhysicalDevice handle,
+                                       const bquant_vulkan_needs *needs);
+
+BQUANT_PRIVATE bquant_status
+bquant_choose_vulkan_features(VkInstance instance, VkPhysicalDevice handle,
+                              bquant_vulkan_features *features);
+
+typedef struct bquant_vulkan_buffer {
+  VkBuffer handle;
+  VkDeviceMemory memory;
+  VkDeviceAddress address;
+  /* Null unless the host can see it. */
+  void *bytes;
+} bquant_vulkan_buffer;
+
+/* Its memory has the `needed` properties, and the `wanted` ones if any has. */
+BQUANT_PRIVATE VkResult bquant_create_vulkan_buffer(
+    const bquant_vulkan_stream *stream, VkDeviceSize bytes,
+    VkMemoryPropertyFlags needed, VkMemoryPropertyFlags wanted,
+    bquant_vulkan_buffer *buffer);
+/* Takes one of zeros too, and leaves such. */
+BQUANT_PRIVATE void
+bquant_destroy_vulkan_buffer(const bquant_vulkan_stream *stream,
+                             bquant_vulkan_buffer *buffer);
+
+/* Destroys the pipelines on one device. */
+BQUANT_PRIVATE void bquant_vulkan_unload_library(const bquant_library *library,
+                                                 void *stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* NOLINTEND */
+
+#endif /* BQUANT_RUNTIME_VULKAN_DEVICE_H */

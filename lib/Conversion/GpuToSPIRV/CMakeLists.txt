@@ -1,0 +1,1 @@
+bquant_add_library(BQuantGpuToSPIRV BQuantEmit BQuantTileIR)

@@ -1,0 +1,294 @@
+//===- CooperativeEngine.cpp - int8 cooperative matrices, for Vulkan ------===//
+//
+// Each lane decodes a row of its own into its warp's scratch memory, from which
+// a subgroup loads matrices. Vulkan does not say which elements of a matrix a
+// lane holds. So scales are loaded as matrices too, whose stride of zero
+// repeats a row or a column, and each lane meets those of its own elements.
+//
+//===----------------------------------------------------------------------===//
+
+#include "GpuEngine.h"
+#include "SegmentScaler.h"
+#include "bquant/Emit/Matrices.h"
+
+using namespace llvm;
+
+namespace bquant {
+
+/// The elements of each row that pass through the scratch memory together.
+static constexpr int64_t kStepDepth = 32;
+
+namespace {
+/// A warp's scratch memory: the codes of its rows, then their scales.
+struct Exchange {
+  explicit Exchange(const Geometry &geometry)
+      : shape(geometry.target.vulkan->needs),
+        rows(geometry.getOwnRows() * kWarpSize),
+        segment(geometry.plan->segment), segments(kStepDepth / segment),
+        segmentBytes(std::max<int64_t>(segment, shape.depth)),
+        pitch(segments * segmentBytes + 16),
+        fields(!geometry.plan->scales.empty() +
+               !geometry.plan->offsets.empty()) {}
+
+  /// Of all rows, the scales or the offsets of a segment.
+  int64_t getFieldOffset(int64_t index) const {
+    return rows * (pitch + 4 * index);
+  }
+  int64_t getBytes() const { return getFieldOffset(segments * fields); }
+
+  const bquant_vulkan_needs &shape;
+  int64_t rows, segment, segments;
+  /// A segment that is shorter than a matrix is padded with zeros, so that it
+  /// meets only its own activations.
+  int64_t segmentBytes;
+  int64_t pitch, fields;
+};
+
+/// A thread's sums are its elements of each tile, down the rows and then
+/// across.
+class CooperativeProduct {
+public:
+  CooperativeProduct(Emitter &e, const Geometry &geometry, Val lane)
+      : e(e), geometry(geometry), exchange(geometry), shape(exchange.shape),
+        lane(lane),
+        matrices(e, shape.rows, shape.columns, shape.depth, shape.subgroup),
+        firstRow(shape.subgroup == kWarpSize
+                     ? Val(0)
+                     : lane & -geometry.target.subgroup) {
+    for (int64_t own = 0; own < exchange.rows; own += kWarpSize)
+      for (int64_t row = 0; row < shape.subgroup; row += shape.rows)
+        tileRows.push_back(own + row);
+  }
+
+  void multiply(Slice &slice, Vals &sums);
+  void spill(ArrayRef<Val> sums, int64_t round, Ptr scratch);
+
+private:
+  /// One segment of a tile of rows.
+  struct Weights {
+    SmallVector<mlir::Value, 2> codes;
+    /// For each of the lane's elements.
+    SmallVector<SegmentScaler> scalers;
+  };
+
+  void storeStep(Slice &slice, int64_t position);
+  Weights loadWeights(Ptr scratch, int64_t row, int64_t segment);
+  void multiplySegment(ArrayRef<Weights> weights, Ptr unit, int64_t position,
+                       Vals &sums);
+  int64_t locateSums(int64_t tile, int64_t column) const {
+    return (column / shape.columns * std::ssize(tileRows) + tile) *
+           matrices.getLength();
+  }
+
+  Emitter &e;
+  const Geometry &geometry;
+  Exchange exchange;
+  const bquant_vulkan_needs &shape;
+  Val lane;
+  Matrices matrices;
+  /// The subgroup's tiles start at `firstRow` plus each of these.
+  Val firstRow;
+  SmallVector<int64_t> tileRows;
+};
+} // namespace
+
+void CooperativeProduct::storeStep(Slice &slice, int64_t position) {
+  for (int64_t own : seq(std::ssize(slice.rows))) {
+    SliceDecoder &decoder = slice.rows[own];
+    Vals words(exchange.segments * exchange.segmentBytes / 4, e.i32(0)), fields;
+    for (int64_t first = 0; first < kStepDepth; first += exchange.segment) {
+      int64_t start = first / exchange.segment * exchange.segmentBytes +
+                      first % exchange.segmentBytes;
+      for (int64_t byte = 0; byte < exchange.segment; byte += 4)
+        words[(start + byte) / 4] =
+            decoder.getOperands(position + first + byte);
+      for (Val field : {decoder.getScale(position + first),
+                        decoder.getOffset(position + first)})
+        if (field.get())
+          fields.push_back(field);
+    }
+    Ptr row = slice.scratch + lane * exchange.pitch +
+              own * kWarpSize * exchange.pitch;
+    for (int64_t word = 0; word < std::ssize(words); word += 4)
+      e.storeWords(ArrayRef(words).slice(word, 4), row + 4 * word);
+    for (int64_t index : seq(std::ssize(fields)))
+      e.store(fields[index],
+              slice.scratch + lane * 4 +
+                  (exchange.getFieldOffset(index) + own * kWarpSize * 4),
+              4);
+  }
+}
+
+auto CooperativeProduct::loadWeights(Ptr scratch, int64_t row, int64_t segment)
+    -> Weights {
+  Weights weights;
+  Ptr codes = scratch + firstRow * exchange.pitch +
+              (row * exchange.pitch + segment * exchange.segmentBytes);
+  for (int64_t byte = 0; byte < exchange.segmentBytes; byte += shape.depth)
+    weights.codes.push_back(matrices.loadRows(codes + byte, exchange.pitch));
+  int64_t index = segment * exchange.fields;
+  auto loadField = [&](ArrayRef<Word> planned) {
+    if (planned.empty())
+      return Vals(matrices.getLength());
+    return matrices.spreadOverRows(
+        scratch + firstRow * 4 + (exchange.getFieldOffset(index++) + row * 4));
+  };
+  Vals scales = loadField(geometry.plan->scales),
+       offsets = loadField(geometry.plan->offsets);
+  for (auto [scale, offset] : zip_equal(scales, offsets))
+    weights.scalers.emplace_back(e, geometry, scale, offset);
+  return weights;
+}
+
+void CooperativeProduct::multiplySegment(ArrayRef<Weights> weights, Ptr unit,
+                                         int64_t position, Vals &sums) {
+  const PackedLayout &layout = geometry.packed;
+  for (int64_t column = 0; column < layout.columns; column += shape.columns) {
+    SmallVector<mlir::Value, 2> activations;
+    for (int64_t done = 0; done < exchange.segmentBytes; done += shape.depth)
+      activations.push_back(matrices.loadColumns(
+          unit + layout.getOperandOffset(
+                     position - position % shape.depth + done, column, 0),
+          layout.pieceBytes + layout.pieceGap));
+    auto loadField = [&](Val field) {
+      return matrices.spreadOverColumns(
+          unit + layout.getFieldOffset(position, column, field, 0));
+    };
+    Vals scales = loadField(0), totals;
+    if (layout.hasSums)
+      totals = loadField(layout.getSumField(position));
+    for (int64_t tile : seq(std::ssize(weights))) {
+      Vals dots = matrices.multiply(weights[tile].codes, activations,
+                                    SegmentScaler::getStart(e, geometry));
+      for (int64_t i : seq(matrices.getLength())) {
+        Val &sum = sums[locateSums(tile, column) + i];
+        sum = weights[tile].scalers[i].add(sum, dots[i], scales[i],
+                                           [&] { return totals[i]; });
+      }
+    }
+  }
+}
+
+void CooperativeProduct::multiply(Slice &slice, Vals &sums) {
+  Ptr unit = slice.acquire(0);
+  for (int64_t position = 0; position < geometry.schedule.slice;
+       position += kStepDepth) {
+    syncWarp(e);
+    storeStep(slice, position);
+    syncWarp(e);
+    for (int64_t segment : seq(exchange.segments)) {
+      SmallVector<Weights, 4> weights;
+      for (int64_t row : tileRows)
+        weights.push_back(loadWeights(slice.scratch, row, segment));
+      multiplySegment(weights, unit, position + segment * exchange.segment,
+                      sums);
+    }
+  }
+  slice.release(0);
+}
+
+void CooperativeProduct::spill(ArrayRef<Val> sums, int64_t round, Ptr scratch) {
+  int64_t pitch = 4 * geometry.getScratchPitch();
+  for (int64_t tile : seq(std::ssize(tileRows)))
+    matrices.storeColumns(sums.slice(locateSums(tile, round * shape.columns),
+                                     matrices.getLength()),
+                          scratch + firstRow * 4 + tileRows[tile] * 4, pitch);
+}
+
+namespace {
+class CooperativeEngine : public SliceEngine {
+public:
+  CooperativeEngine()
+      : SliceEngine(EngineKind::MmaInt8, {.usesTensorCores = true,
+                                          .holdsFragments = true,
+                                          .mostColumns = 128,
+                                          .rowRegisters = 32}) {}
+
+  bool isFor(const Target &target) const override {
+    return target.vulkan && target.vulkan->hasMatrices();
+  }
+
+  Expected<Arithmetic> getArithmetic(const Product &product) const override {
+    return getIntegerArithmetic(product);
+  }
+
+  void checkTile(const Geometry &geometry, Rules &rules) const override {
+    const Schedule &schedule = geometry.schedule;
+    rules.require(schedule.depthLanes == 1,
+                  "cooperative matrices need depth_lanes = 1");
+    rules.requireMultiple("tile_columns", schedule.tileColumns,
+                          geometry.target.vulkan->needs.columns);
+    rules.requireMultiple("slice", schedule.slice, kStepDepth);
+  }
+
+  Error planOperands(Geometry &geometry, GeometryCache &cache) const override {
+    if (Error error = planDecoding(geometry, cache))
+      return error;
+    PackedLayout &packed = geometry.packed;
+    packed.joinsFields = true;
+    packed.pieceBytes = kStepDepth;
+    if (geometry.schedule.packing != Packing::Direct &&
+        packed.span % (2 * kStepDepth) == 0) {
+      packed.pieceBytes = 2 * kStepDepth;
+      packed.pieceGap = 16;
+    }
+    geometry.roundColumns = geometry.target.vulkan->needs.columns;
+    geometry.engineScratchBytes = Exchange(geometry).getBytes();
+    return Error::success();
+  }
+
+  int64_t estimateRegisters(const Geometry &geometry) const override {
+    return 36 + geometry.getSumCount() + 24 * geometry.getOwnRows();
+  }
+
+  SliceCost estimateSlice(const Geometry &geometry) const override {
+    DecodedSliceCost cost(geometry);
+    Exchange exchange(geometry);
+    // Of 16 rows, 8 columns and 32 bytes.
+    double words =
+               cost.segments * static_cast<double>(exchange.segmentBytes) / 4,
+           products = words / 8 * cost.columns / 4,
+           fields = cost.segments * static_cast<double>(exchange.fields);
+    cost.rowInstructions += words + 5 * fields + products;
+    cost.rowWavefronts += 2 * words + 5 * fields;
+    cost.tensorCycles = cost.rows * products * kMmaCycles;
+    cost.loads = cost.columns / 8 *
+                 (words / 8 + cost.segments * (1 + geometry.packed.hasSums));
+    cost.loadWavefronts = geometry.packed.pieceGap ? 1.5 : 2.5;
+    return cost.getTotal();
+  }
+
+  Aptitude rate(const SearchGoal &goal) const override {
+    return goal.sizes.getMatrixColumns() < 4 ? Aptitude::Poor : Aptitude::Fit;
+  }
+
+  SearchSpace propose(const SearchGoal &goal) const override {
+    int64_t narrowest = goal.target.vulkan->needs.columns;
+    SearchSpace space{.tileColumns = proposeColumns(goal, narrowest, 128, 16),
+                      .depthLanes = {1},
+                      .triesShortSlices = true,
+                      .triesTableCopies = false};
+    // Shared memory is small.
+    if (space.tileColumns.front() == 128)
+      space.tileColumns.push_back(32);
+    return space;
+  }
+
+  void multiply(Slice &slice, Vals &sums) const override {
+    CooperativeProduct(slice.e, slice.geometry, slice.lane)
+        .multiply(slice, sums);
+  }
+
+  void spillFragments(Emitter &e, const Geometry &geometry, Val lane,
+                      ArrayRef<Val> sums, int64_t round,
+                      Ptr scratch) const override {
+    CooperativeProduct(e, geometry, lane).spill(sums, round, scratch);
+  }
+};
+} // namespace
+
+std::unique_ptr<Engine> createCooperativeEngine() {
+  return std::make_unique<CooperativeEngine>();
+}
+
+} // namespace bquant

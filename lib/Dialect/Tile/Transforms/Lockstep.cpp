@@ -1,0 +1,83 @@
+//===- Lockstep.cpp - The role that both copies and multiplies ------------===//
+//
+// With two stages, a step starts the copies of the next and then multiplies, so
+// the block meets once in each. With one, it meets before and after.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Roles.h"
+#include "bquant/Emit/Gpu.h"
+
+using namespace mlir;
+
+namespace bquant {
+
+void RoleWriter::fillStages(const Extent &extent, Val position, Val row,
+                            Val chunk) {
+  e.create<tile::FillOp>(acquireEmpty(rings.weights, position), extent.job,
+                         row.get(), chunk.get());
+  if (!rings.activations)
+    return;
+  Value stage = acquireEmpty(rings.activations, position);
+  SmallVector<Value> range =
+      e.unwrapAll({0, kernel.countSlices(chunk) * geometry.getSliceBytes()});
+  e.create<tile::StreamOp>(stage, extent.job, chunk.get(), range[0], range[1]);
+}
+
+void RoleWriter::meet() {
+  waitForCopies(e);
+  syncBlock(e);
+}
+
+Vals RoleWriter::stepInLockstep(const Extent &extent, Val row, Val chunk,
+                                Val hasRows, State state) {
+  if (schedule.stages == 1) {
+    fillStages(extent, state.front(), row, chunk);
+    meet();
+    Vals next = multiplyChunk(extent, row, chunk, hasRows, state);
+    syncBlock(e);
+    return next;
+  }
+  Val goesOn = chunk + 1 < extent.endChunk,
+      nextRow = e.select(goesOn, row, row + geometry.getTileHeight()),
+      nextChunk = e.select(goesOn, chunk + 1, extent.firstChunk);
+  e.when(nextRow < extent.endRow, [&] {
+    fillStages(extent, advance(rings.weights, state.front()), nextRow,
+               nextChunk);
+  });
+  Vals next = multiplyChunk(extent, row, chunk, hasRows, state);
+  meet();
+  return next;
+}
+
+void RoleWriter::copyAndMultiply() {
+  findOwnPart();
+  kernel.waitForPredecessor();
+  kernel.releaseSuccessor();
+  // The state of the tiles, and then whether constants are still to be loaded.
+  Vals first(1 + (geometry.scratchCopies > 1), e.i32(0));
+  first.push_back(
+      e.boolean(geometry.copiesTables() || geometry.zeroBytes != 0));
+  forEachJob(first, /*finishes=*/true, [&](const Extent &extent, State state) {
+    // The first weights are on their way during the rest.
+    if (schedule.stages > 1) {
+      Val hasRows = extent.firstRow < extent.endRow;
+      e.when(hasRows & (extent.firstChunk < extent.endChunk), [&] {
+        fillStages(extent, state.front(), extent.firstRow, extent.firstChunk);
+      });
+    }
+    if (first.back().getConstant() == 1)
+      e.when(state.back(), [&] { e.create<tile::LoadConstantsOp>(); });
+    if (geometry.keepsActivations())
+      e.create<tile::LoadActivationsOp>(extent.job);
+    if (schedule.stages > 1)
+      meet();
+    Vals next = forEachTile(extent, state.drop_back(), [&](Val row, State own) {
+      return multiplyTile(extent, row, own);
+    });
+    next.push_back(e.boolean(false));
+    return next;
+  });
+}
+
+} // namespace bquant

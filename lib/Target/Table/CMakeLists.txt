@@ -1,0 +1,1 @@
+bquant_add_library(BQuantTargetTable bquant_mlir)
