@@ -29,6 +29,8 @@ FORMATS = {
     "q6_K": 14,
     "q8_0": 8,
 }
+# Those that it runs on Vulkan, too.
+VULKAN_FORMATS = FORMATS | {"tq1_0": 34, "tq2_0": 35}
 DENSE_FORMATS = {"f16": 1, "bf16": 30}
 
 _ZERO_POINTS = """plane scales = 2 bytes, plane zeros = 4 bits, scale(g) = f16(scales, byte 0),
@@ -114,6 +116,7 @@ SUITES = {
     "batches": _grid(["int4:bf16", "nvfp4:bf16"], SHAPES, [1, 8, 16, 32, 64, 128, 512, 2048]),
     "checkpoints": _grid([f"{name}:bf16" for name in STORED_TYPES], SHAPES, [1, 8, 64, 512]),
     "prefill": _grid([f"{name}:bf16" for name in FORMATS], [SWEPT_SHAPE], [512]),
+    "vulkan": _grid([*VULKAN_FORMATS], SHAPES, [1, 8, 512]),
 }
 
 

@@ -17,6 +17,7 @@ from time_copy import time_copy
 from time_ggml import find_library, time_ggml
 
 CONTENDERS = ["bquant", "ggml", "torch", "humming", "copy"]
+GGML_DEVICES = {"cuda": "CUDA0", "vulkan": "Vulkan0"}
 TOOLS = Path(__file__).resolve().parent.parent / "build" / "bin"
 ALL_CASES = [case for cases in SUITES.values() for case in cases]
 
@@ -43,16 +44,14 @@ def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("-o", dest="folder", type=Path, required=True, help="the folder for the results")
-    add(
-        "--ggml", type=Path, metavar="PREFIX", help="a shared build of ggml or llama.cpp, with CUDA"
-    )
+    add("--ggml", type=Path, metavar="PREFIX", help="a shared build of ggml or llama.cpp")
+    add("--device", choices=["cuda", "vulkan"], default="cuda", help="for bquant and for ggml")
     add(
         "--contenders",
         type=list_of(CONTENDERS),
-        default=[name for name in CONTENDERS if name != "humming"],
         help=f"some of {','.join(CONTENDERS)}; with none, the folder's results are summed up again",
     )
-    add("--suites", type=list_of(SUITES), default=[*SUITES], help=f"some of {','.join(SUITES)}")
+    add("--suites", type=list_of(SUITES), help=f"some of {','.join(SUITES)}")
     for name, example in describe(ALL_CASES[0]).items():
         choices = list_of(describe(case)[name] for case in ALL_CASES)
         add(f"--{name}", type=choices, help=f"only these, such as {example}")
@@ -61,6 +60,11 @@ def parse_flags() -> argparse.Namespace:
     add("--no-dependent-launch", action="store_true", help="let none of our kernels overlap")
     add("--ceiling", type=float, default=3170, help="the card's GB/s (default: an H100's 3170)")
     flags = parser.parse_args()
+    is_vulkan = flags.device == "vulkan"
+    if flags.suites is None:
+        flags.suites = [suite for suite in SUITES if (suite == "vulkan") == is_vulkan]
+    if flags.contenders is None:
+        flags.contenders = ["bquant", "ggml"] + ([] if is_vulkan else ["torch", "copy"])
     if "ggml" in flags.contenders and not flags.ggml:
         parser.error("give --ggml, or leave ggml out of --contenders")
     if flags.tune and not flags.tuning:
@@ -86,9 +90,9 @@ def measure(contender: str, cases: list[Case], flags: argparse.Namespace) -> Ite
     if contender == "bquant":
         options = [f"--tuning={flags.tuning}"] if flags.tuning else []
         options += ["--no-dependent-launch"] if flags.no_dependent_launch else []
-        return time_bquant(cases, flags.folder, options)
+        return time_bquant(cases, flags.folder, [f"--device={flags.device}", *options])
     if contender == "ggml":
-        return time_ggml(cases, find_library(flags.ggml))
+        return time_ggml(cases, find_library(flags.ggml), GGML_DEVICES[flags.device])
     if contender == "copy":
         return time_copy([*filter(None, find_ours(flags.folder, cases).values())])
     # Only these contenders need PyTorch.

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cases import DENSE_FORMATS, FORMATS, Case, count_copies
+from cases import DENSE_FORMATS, FORMATS, VULKAN_FORMATS, Case, count_copies
 from results import Result
 
 # ggml has no planar NVFP4, so its own form stands in for the contest's.
-TYPES = FORMATS | DENSE_FORMATS | {"contest": FORMATS["gguf_nvfp4"]}
+TYPES = VULKAN_FORMATS | DENSE_FORMATS | {"contest": FORMATS["gguf_nvfp4"]}
 F32 = 0
 WEIGHTS_USAGE = 1
 SAMPLE_ROWS, SAMPLE_DEPTH = 16, 4096
@@ -31,12 +31,14 @@ class InitParams(ctypes.Structure):
 SIGNATURES: dict[str, list[Any]] = {
     "backend_alloc_ctx_tensors": [c_void_p, c_void_p, c_void_p],
     "backend_buffer_free": [None, c_void_p],
+    "backend_buffer_get_base": [c_void_p, c_void_p],
     "backend_buffer_set_usage": [None, c_void_p, c_int],
     "backend_free": [None, c_void_p],
     "backend_graph_compute_async": [c_int, c_void_p, c_void_p],
     "backend_init_by_name": [c_void_p, c_char_p, c_char_p],
     "backend_load_all_from_path": [None, c_char_p],
     "backend_synchronize": [None, c_void_p],
+    "backend_tensor_alloc": [c_int, c_void_p, c_void_p, c_void_p],
     "backend_tensor_copy": [None, c_void_p, c_void_p],
     "backend_tensor_set": [None, c_void_p, c_void_p, c_size_t, c_size_t],
     "build_forward_expand": [None, c_void_p, c_void_p],
@@ -69,7 +71,7 @@ def find_library(prefix: Path) -> Path:
 def bind(library: Path) -> Any:
     """The library, with the functions of SIGNATURES under their names there."""
     # An installed libggml.so has no search path for its siblings.
-    for sibling in ("base", "cpu", "cuda"):
+    for sibling in ("base", "cpu", "cuda", "vulkan"):
         if (path := library.with_name(f"libggml-{sibling}.so")).exists():
             ctypes.CDLL(str(path))
     ggml = ctypes.CDLL(str(library))
@@ -118,6 +120,12 @@ class Tensors:
         if not self.buffer:
             raise MemoryError("ggml cannot allocate the operands")
 
+    def lend(self, tensor: int) -> int:
+        """Puts another context's tensor in the place of this one's first."""
+        start = self.ggml.ggml_backend_buffer_get_base(self.buffer)
+        self.ggml.ggml_backend_tensor_alloc(self.buffer, tensor, start)
+        return tensor
+
 
 def time_products(ggml: Any, backend: int, weights: list[int], case: Case) -> float:
     """Microseconds for one product, in a graph that multiplies by each of `weights`."""
@@ -130,12 +138,22 @@ def time_products(ggml: Any, backend: int, weights: list[int], case: Case) -> fl
         ggml.ggml_backend_synchronize(backend)
         return 1e6 * (time.perf_counter() - start) / count / len(weights)
 
-    with Tensors(ggml, backend) as tensors:
-        x = tensors.add(F32, case.n, case.k)
-        graph = ggml.ggml_new_graph(tensors.context)
+    with (
+        Tensors(ggml, backend) as inputs,
+        Tensors(ggml, backend) as outputs,
+        Tensors(ggml, backend) as nodes,
+    ):
+        x = inputs.add(F32, case.n, case.k)
+        outputs.add(F32, case.n, case.m)
+        inputs.allocate()
+        outputs.allocate()
+        # As our calls do, each product takes its input afresh and overwrites one result. On
+        # Vulkan, ggml would otherwise convert x once, and run all products at the same time.
+        graph = ggml.ggml_new_graph(nodes.context)
         for w in weights:
-            ggml.ggml_build_forward_expand(graph, ggml.ggml_mul_mat(tensors.context, w, x))
-        tensors.allocate()
+            own = inputs.lend(nodes.add(F32, case.n, case.k))
+            product = outputs.lend(ggml.ggml_mul_mat(nodes.context, w, own))
+            ggml.ggml_build_forward_expand(graph, product)
         values = draw(case.n * case.k)
         ggml.ggml_backend_tensor_set(x, values.ctypes.data, 0, values.nbytes)
         # ggml captures its CUDA graph during these.
@@ -160,7 +178,7 @@ def time_matrix(ggml: Any, backend: int, sample: bytes, cases: list[Case]) -> It
             yield Result(case.format, m, k, case.n, size, us)
 
 
-def time_ggml(cases: list[Case], library: Path, device: str = "CUDA0") -> Iterator[Result]:
+def time_ggml(cases: list[Case], library: Path, device: str) -> Iterator[Result]:
     matrices = defaultdict(list)
     for case in cases:
         if case.format in TYPES:

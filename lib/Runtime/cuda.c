@@ -7,7 +7,6 @@
 #endif
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 /*===--- The CUDA driver --------------------------------------------------===*/

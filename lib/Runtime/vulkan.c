@@ -6,7 +6,6 @@
 #include "bquant/Runtime/vulkan_device.h"
 #endif
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -44,8 +43,6 @@ enum {
   /* The end of the workspace, for the parameters that are not pushed. */
   SPILLED_BYTES = 8 * (BQUANT_MOST_PARAMETERS + BQUANT_PUSHED_PARAMETERS)
 };
-
-static pthread_mutex_t pipelines_lock = PTHREAD_MUTEX_INITIALIZER;
 
 #define CREATE(own, name, ...)                                                 \
   from_vulkan(own->name(own->stream.device, __VA_ARGS__), #name)
@@ -235,22 +232,23 @@ static bquant_status check_stream(const bquant_vulkan_stream *stream) {
 }
 
 bquant_status bquant_vulkan_load(const bquant_function *self, void *stream) {
+  bquant_state *state = self->internal;
   bquant_pipelines *own;
   bquant_reader table;
   BQUANT_TRY(check_stream(stream));
-  pthread_mutex_lock(&pipelines_lock);
+  pthread_mutex_lock(&state->lock);
   bquant_status status = get_pipelines(self, stream, &own);
   if (status == BQUANT_OK) {
     bquant_open_launches(self, own->image, &table);
     status = create_pipelines(own, table, NULL);
   }
-  pthread_mutex_unlock(&pipelines_lock);
+  pthread_mutex_unlock(&state->lock);
   return status;
 }
 
 /* A null `device` stands for all. */
 static void unload_from(bquant_state *state, VkDevice device) {
-  pthread_mutex_lock(&pipelines_lock);
+  pthread_mutex_lock(&state->lock);
   for (bquant_pipelines **link = &state->pipelines, *own; (own = *link);) {
     if (device && own->stream.device != device) {
       link = &own->next;
@@ -259,7 +257,7 @@ static void unload_from(bquant_state *state, VkDevice device) {
     *link = own->next;
     destroy_pipelines(own);
   }
-  pthread_mutex_unlock(&pipelines_lock);
+  pthread_mutex_unlock(&state->lock);
 }
 
 void bquant_vulkan_unload(bquant_state *state) { unload_from(state, NULL); }
@@ -384,6 +382,7 @@ bquant_status bquant_vulkan_call(const bquant_function *self,
                                  void *const *buffers, const int64_t *sizes,
                                  void *workspace, size_t workspace_bytes,
                                  uint32_t flags, void *stream) {
+  bquant_state *state = self->internal;
   bquant_pipelines *own;
   bquant_reader table;
   bquant_launch launch;
@@ -392,11 +391,11 @@ bquant_status bquant_vulkan_call(const bquant_function *self,
   BQUANT_TRY(check_stream(stream));
   VkCommandBuffer commands = ((bquant_vulkan_stream *)stream)->command_buffer;
   BQUANT_TRY(bquant_check_pointer("the command buffer", commands, 1, 1));
-  pthread_mutex_lock(&pipelines_lock);
+  pthread_mutex_lock(&state->lock);
   bquant_status status =
       prepare_call(self, buffers, sizes, workspace, workspace_bytes, stream,
                    &own, &table, &spilled);
-  pthread_mutex_unlock(&pipelines_lock);
+  pthread_mutex_unlock(&state->lock);
   BQUANT_TRY(status);
   for (int64_t i = 0; i < own->count; ++i) {
     bquant_read_launch(&table, buffers, workspace, &launch);

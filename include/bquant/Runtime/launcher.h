@@ -15,6 +15,8 @@
 #include "bquant/Runtime/abi.h"
 #endif
 
+#include <pthread.h>
+
 #ifndef BQUANT_PRIVATE
 #define BQUANT_PRIVATE
 #endif
@@ -96,6 +98,8 @@ typedef struct bquant_state {
   /* One for each device used so far. */
   struct bquant_loaded *loaded;
   struct bquant_pipelines *pipelines;
+  /* For the pipelines; it starts as zeros. */
+  pthread_mutex_t lock;
 } bquant_state;
 
 /*===--- launcher.c -------------------------------------------------------===*/

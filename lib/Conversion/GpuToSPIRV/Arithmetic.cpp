@@ -1,10 +1,11 @@
-//===- Floats.cpp - Floats as IEEE 754 has them, on any Vulkan device -----===//
+//===- Arithmetic.cpp - The same numbers on any Vulkan device -------------===//
 
 #include "Shader.h"
 #include "Steps.h"
 #include "bquant/Emit/Numbers.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include <cmath>
 
@@ -177,7 +178,7 @@ static Val takeRemainder(Emitter &e, Val dividend, Val divisor) {
 }
 
 //===----------------------------------------------------------------------===//
-// Extremes
+// Extremes and comparisons
 //===----------------------------------------------------------------------===//
 
 /// Whether the sign is clear, so that the bits compare as the numbers do, with
@@ -208,6 +209,26 @@ static Val takeNumber(Emitter &e, Val a, Val b, bool isMax) {
   return e.select(wins | ne(b, b), a, b);
 }
 
+/// Compares a widened integer with a constant as it was. That is faster, and
+/// Mesa 22 gets the wide comparison wrong.
+static std::optional<Val> compareNarrowly(Emitter &e, arith::CmpIOp op) {
+  SmallVector<Value, 2> operands(op->getOperands());
+  bool isFirst = !getConstantIntValue(operands[0]);
+  Operation *cast = operands[!isFirst].getDefiningOp();
+  std::optional<int64_t> constant = getConstantIntValue(operands[isFirst]);
+  if (!constant || !isa_and_present<arith::ExtSIOp, arith::IndexCastOp>(cast))
+    return std::nullopt;
+  Value source = cast->getOperand(0);
+  if (!source.getType().isInteger() ||
+      cast->getResult(0).getType().isInteger(32) ||
+      !llvm::isIntN(source.getType().getIntOrFloatBitWidth(), *constant))
+    return std::nullopt;
+  operands[!isFirst] = source;
+  operands[isFirst] = e.constant(source.getType(), *constant).get();
+  return e.wrap(
+      e.create<arith::CmpIOp>(op.getPredicate(), operands[0], operands[1]));
+}
+
 void expandArithmetic(Operation *kernel) {
   using Expanded = std::optional<Val>;
   rewriteEach(kernel, [](Emitter &e, Operation *operation) -> Expanded {
@@ -227,6 +248,7 @@ void expandArithmetic(Operation *kernel) {
         .Case<arith::MaxNumFOp, arith::MinNumFOp>([&](auto op) {
           return takeNumber(e, in[0], in[1], isa<arith::MaxNumFOp>(op));
         })
+        .Case([&](arith::CmpIOp op) { return compareNarrowly(e, op); })
         .Default(Expanded());
   });
 }
