@@ -216,7 +216,8 @@ void Search::tryTiles() {
       SmallVector<Packing> packings = {Packing::Streamed};
       if (product.depth.getConstant() && space.keepsActivations)
         packings = {Packing::Fused, Packing::Separate, Packing::Streamed};
-      if (isLockstep)
+      // Drivers load a matrix from global memory a byte at a time.
+      if (isLockstep && !engine->traits.usesTensorCores)
         packings.push_back(Packing::Direct);
       vary(&Schedule::splitDepth, splits, [&] {
         vary(&Schedule::packing, packings, [&] {

@@ -9,7 +9,7 @@ using namespace mlir;
 namespace bquant {
 
 /// Beyond these, the registers are worth more than the overlap.
-static constexpr int64_t kMostWordsInFlight = 64;
+static constexpr int64_t kMostWordsInFlight = 96;
 
 static Vals loadSource(Emitter &e, nvgpu::DeviceAsyncCopyOp copy) {
   return e.loadWords({copy.getSrc(), e.wrap(copy.getSrcIndices().front())},

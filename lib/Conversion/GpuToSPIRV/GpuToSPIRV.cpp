@@ -128,6 +128,12 @@ static LogicalResult convertScalars(Operation *function, const Target &target) {
       return WalkResult(refuseForVulkan(op));
     if (auto loop = dyn_cast<spirv::LoopOp>(op))
       storeResultsInHeader(loop);
+    // NVIDIA's driver 580 crashes when it unrolls some loops of matrices.
+    if (isa<spirv::KHRCooperativeMatrixLoadOp,
+            spirv::KHRCooperativeMatrixStoreOp>(op))
+      for (Operation *outer = op; outer; outer = outer->getParentOp())
+        if (auto loop = dyn_cast<spirv::LoopOp>(outer))
+          loop.setLoopControl(spirv::LoopControl::DontUnroll);
     // Or a driver may reorder them, which undoes rounding by addition.
     if (isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp>(op) ||
         (isa<spirv::GLFmaOp>(op) && target.fusesMultiplyAdd()))

@@ -70,7 +70,9 @@ static Lowered shuffle(Emitter &e, Shader &shader, gpu::ShuffleOp op) {
         spirv::Scope::Subgroup, op.getValue(), other.get()));
   if (op.getMode() != gpu::ShuffleMode::IDX)
     return std::nullopt;
-  Val first = shader.getSubgroupLane(e) & -lanes;
+  Val first = shader.target.vulkan->hasMatrices()
+                  ? e.i32(0)
+                  : shader.getSubgroupLane(e) & -lanes;
   return e.wrap(e.create<spirv::GroupNonUniformShuffleOp>(
       spirv::Scope::Subgroup, op.getValue(),
       (first | (other & (lanes - 1))).get()));

@@ -124,15 +124,14 @@ void RoleBranches::run() {
   auto isInLockstep = [](Value ring) {
     return ring.getDefiningOp<tile::RingOp>().getLockstep();
   };
-  if (llvm::hasSingleElement(*op.getBody()) &&
-      llvm::any_of(op.getRings(), isInLockstep)) {
-    lane = thread % kWarpSize;
-    inlineRole(first, thread / kWarpSize);
-    return op.erase();
-  }
-  // The shuffle tells ptxas that branches on the warp do not diverge.
+  // The shuffle tells the assembler that branches on the warp do not diverge.
   warp = shuffleFrom(e, thread / kWarpSize, 0);
   lane = thread % kWarpSize;
+  if (llvm::hasSingleElement(*op.getBody()) &&
+      llvm::any_of(op.getRings(), isInLockstep)) {
+    inlineRole(first, warp);
+    return op.erase();
+  }
   initializeRings();
 
   int64_t count = *first.getWarps();
