@@ -20,16 +20,20 @@ add_subdirectory(fuzz)
 add_subdirectory(mock-cuda)
 add_subdirectory(plant-fault)
 
-# The C++ example is a project of its own. This puts it before the lint too.
+# The C++ examples are projects of their own. This puts them before the lint too.
 include(BQuantKernels)
 configure_file(Compatibility/Inputs/0.1/kernels.mlir model.mlir COPYONLY)
 bquant_add_kernels(example-kernels SOURCES ${CMAKE_CURRENT_BINARY_DIR}/model.mlir
                    OPTIONS --function=rotate)
-add_library(example OBJECT EXCLUDE_FROM_ALL ../examples/engine/run-layer.cpp)
-set_target_properties(example-kernels PROPERTIES EXCLUDE_FROM_ALL ON SYSTEM ON)
+configure_file(Compatibility/Inputs/0.1/kernels.mlir shaders.mlir COPYONLY)
+bquant_add_kernels(example-shaders SOURCES ${CMAKE_CURRENT_BINARY_DIR}/shaders.mlir TARGETS vulkan
+                   OPTIONS --function=rotate)
+add_library(example OBJECT EXCLUDE_FROM_ALL ../examples/engine/run-layer.cpp
+                                            ../examples/vulkan/record-layer.cpp)
+set_target_properties(example-kernels example-shaders PROPERTIES EXCLUDE_FROM_ALL ON SYSTEM ON)
 target_compile_options(example PRIVATE -fexceptions)
 target_include_directories(example SYSTEM PRIVATE ${BQUANT_CUDA_INCLUDE_DIR})
-target_link_libraries(example PRIVATE example-kernels)
+target_link_libraries(example PRIVATE example-kernels example-shaders)
 
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 configure_file(unit/lit.site.cfg.py.in unit/lit.site.cfg.py @ONLY)

@@ -42,6 +42,12 @@ config.environment["OPENBLAS_NUM_THREADS"] = config.environment["OMP_NUM_THREADS
 for name, value in os.environ.items():
     if name == "HOME" or name.startswith(("BQUANT_", "CUDA_", "HF_", "PIP_", "SSL_")):
         config.environment[name] = value
+# Vulkan runs on the CPU unless the caller names a driver, and always under validation.
+lavapipe = os.pathsep.join(map(str, Path("/usr/share/vulkan/icd.d").glob("lvp_icd.*json")))
+config.environment["VK_DRIVER_FILES"] = os.environ.get("VK_DRIVER_FILES", lavapipe)
+config.environment["VK_INSTANCE_LAYERS"] = "VK_LAYER_KHRONOS_validation"
+if config.environment["VK_DRIVER_FILES"]:
+    config.available_features.add("vulkan")
 # With a card, transformers would download kernels.
 config.environment["USE_HUB_KERNELS"] = "0"
 config.environment["BQUANT_CACHE_DIR"] = str(build / "test" / "cache")

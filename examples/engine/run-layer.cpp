@@ -8,16 +8,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "Gguf.h"
+#include "MapFile.h"
 #include "model.h"
 
 #include <cuda.h>
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <array>
-#include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <vector>
@@ -33,17 +29,6 @@ static void check(CUresult result) {
 static void check(bquant_status status) {
   if (status != BQUANT_OK)
     throw std::runtime_error(model_last_error());
-}
-
-/// The mapping lasts as long as the program.
-static std::span<const char> mapFile(const std::string &path) {
-  size_t bytes = std::filesystem::file_size(path);
-  int file = open(path.c_str(), O_RDONLY);
-  void *data = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, file, 0);
-  close(file);
-  if (data == MAP_FAILED)
-    throw std::runtime_error("cannot map '" + path + "'");
-  return {static_cast<const char *>(data), bytes};
 }
 
 static void *allocate(size_t bytes) {

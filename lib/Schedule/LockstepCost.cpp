@@ -14,33 +14,40 @@ using namespace llvm;
 namespace bquant {
 
 // In cycles, fitted as those of Rates.h are, but through Vulkan. Each is for
-// dot products, and then for tensor cores.
-using ByEngine = std::array<double, 2>;
-static constexpr ByEngine kIssue = {1, 0.7};
-static constexpr ByEngine kDecodeIssue = {0.5, 0.5};
-static constexpr ByEngine kStall = {2, 2};
-static constexpr ByEngine kWavefront = {1, 1};
-static constexpr ByEngine kCopyIssueCycles = {20, 20};
-static constexpr ByEngine kStepIssue = {40, 40};
-static constexpr ByEngine kSumIssue = {12, 12};
-static constexpr ByEngine kLatency = {1000, 800};
-static constexpr ByEngine kBarrier = {100, 100};
-static constexpr ByEngine kTileEnd = {300, 300};
+// dot products on narrow and on wide tiles, and then for tensor cores on both.
+using ByKind = std::array<double, 4>;
+static constexpr ByKind kIssue = {0.095, 0.62, 1.04, 0.74};
+static constexpr ByKind kDecodeIssue = {1.59, 0.74, 1.87, 1.41};
+static constexpr ByKind kStall = {2.01, 1.18, 1.89, 1.24};
+static constexpr ByKind kWavefront = {0.67, 0.66, 0.97, 1.31};
+static constexpr ByKind kCopyIssueCycles = {57.7, 10.2, 1.76, 3.92};
+static constexpr ByKind kStepIssue = {317, 19.2, 3.39, 356};
+static constexpr ByKind kSumIssue = {61.3, 9.69, 4.53, 80.6};
+static constexpr ByKind kLatency = {483, 30, 1200, 1000};
+static constexpr ByKind kPiecesInFlight = {9.28, 14.2, 11.4, 19.5};
+static constexpr ByKind kLatePiece = {633, 1530, 551, 672};
+static constexpr ByKind kBarrier = {31.1, 68.1, 20.1, 184};
+static constexpr ByKind kTileEnd = {157, 87.4, 176, 146};
 /// What a slice waits for activations that are not in shared memory.
-static constexpr ByEngine kDirectWait = {300, 600};
-static constexpr ByEngine kDirectWavefront = {1.5, 1.5};
-static constexpr ByEngine kRowOverhead = {30, 30};
-static constexpr ByEngine kCacheRate = {30, 30};
-static constexpr ByEngine kPower = {3, 3};
-static constexpr ByEngine kPackingKernel = {3500, 3500};
-static constexpr ByEngine kAddingKernel = {3500, 3500};
-static constexpr ByEngine kPartCycles = {0.5, 0.5};
-static constexpr ByEngine kPackRun = {200, 200};
-static constexpr ByEngine kTableWord = {1, 1};
-static constexpr ByEngine kBlockStart = {300, 300};
-static constexpr ByEngine kMoreRegisters = {16, 16};
-static constexpr ByEngine kSpilling = {2, 2};
-static constexpr ByEngine kDispatch = {4000, 4000};
+static constexpr ByKind kDirectWait = {1770, 264, 597, 600};
+static constexpr ByKind kDirectWavefront = {0.65, 1.67, 1.51, 1.5};
+static constexpr ByKind kRowOverhead = {4.87, 180, 5.4, 161};
+static constexpr ByKind kCacheRate = {14.6, 99.5, 24.1, 48.7};
+static constexpr ByKind kPower = {4.33, 1.46, 3.65, 6.69};
+static constexpr ByKind kPackingKernel = {3370, 1140, 6950, 2490};
+static constexpr ByKind kAddingKernel = {10200, 4170, 6570, 1090};
+static constexpr ByKind kPartCycles = {0.59, 0.87, 0.07, 0.56};
+static constexpr ByKind kPackRun = {502, 406, 616, 291};
+static constexpr ByKind kTableWord = {0.06, 11.5, 0.76, 1.29};
+static constexpr ByKind kBlockStart = {8470, 1310, 228, 3720};
+static constexpr ByKind kMoreRegisters = {3, 27, 32, 16};
+static constexpr ByKind kSpilling = {2, 2, 2, 3.18};
+static constexpr ByKind kDispatch = {2360, 11500, 4920, 9140};
+
+static size_t getKind(const Geometry &geometry) {
+  int64_t columns = geometry.schedule.tileColumns;
+  return geometry.traits.usesTensorCores ? 2 + (columns > 16) : columns > 2;
+}
 
 /// The 16-byte pieces that a block copies in each step.
 static double countPieces(const Geometry &geometry) {
@@ -55,7 +62,7 @@ static double estimateRegisters(const Geometry &geometry) {
           ? std::ceil(countPieces(geometry) / toDouble(geometry.threads))
           : 0;
   return toDouble(geometry.engine.estimateRegisters(geometry)) + 5 * held +
-         kMoreRegisters[geometry.traits.usesTensorCores];
+         kMoreRegisters[getKind(geometry)];
 }
 
 /// The blocks that an SM runs at once.
@@ -76,7 +83,7 @@ static int64_t countResident(const Geometry &geometry) {
 /// The instructions of a block before its first step, over all warps.
 static double estimatePreparation(const Geometry &geometry, const Load &load) {
   const Schedule &schedule = geometry.schedule;
-  bool kind = geometry.traits.usesTensorCores;
+  size_t kind = getKind(geometry);
   double tables =
              kTableWord[kind] * toDouble(geometry.plan->tableData.size()) / 4,
          chunks = toDouble(load.passes * load.chunks * geometry.tileSlots);
@@ -95,7 +102,7 @@ static double estimatePreparation(const Geometry &geometry, const Load &load) {
 static double estimateTraffic(const Geometry &geometry,
                               const TypicalSizes &sizes, const Load &load) {
   const Schedule &schedule = geometry.schedule;
-  bool kind = geometry.traits.usesTensorCores;
+  size_t kind = getKind(geometry);
   const PlaneTile &largest =
       *std::ranges::max_element(geometry.planes, {}, &PlaneTile::rowBytes);
   int64_t run = largest.method == PlaneTile::Method::Columns
@@ -115,8 +122,8 @@ static double estimateTraffic(const Geometry &geometry,
 double estimateLockstep(const Geometry &geometry, const TypicalSizes &sizes,
                         const Load &load) {
   const Schedule &schedule = geometry.schedule;
-  bool kind = geometry.traits.usesTensorCores,
-       isDirect = schedule.packing == Packing::Direct;
+  size_t kind = getKind(geometry);
+  bool isDirect = schedule.packing == Packing::Direct;
   SliceCost slice = geometry.engine.estimateSlice(geometry);
   double blocks = toDouble(schedule.blocksPerSm),
          warps = toDouble(schedule.warps), tiles = toDouble(load.tiles),
@@ -150,11 +157,17 @@ double estimateLockstep(const Geometry &geometry, const TypicalSizes &sizes,
       (slices * slice.wavefronts * (isDirect ? kDirectWavefront[kind] : 1) +
        steps * countPieces(geometry) / 4);
 
+  // What registers cannot hold is waited for piece by piece.
+  double latePieces =
+      std::max(countPieces(geometry) / toDouble(geometry.threads) -
+                   kPiecesInFlight[kind],
+               0.0);
   double multiplying = ownSlices * (kStall[kind] * sliceIssue +
                                     isDirect * kDirectWait[kind]),
          step = kStall[kind] * stepIssue + kBarrier[kind] +
                 (schedule.stages > 1 ? std::max(multiplying, kLatency[kind])
-                                     : multiplying + kLatency[kind]);
+                                     : multiplying + kLatency[kind]) +
+                kLatePiece[kind] * latePieces;
   double start = kBlockStart[kind] + kStall[kind] * preparation / warps +
                  (schedule.stages > 1) * kLatency[kind] * toDouble(load.passes),
          chain =

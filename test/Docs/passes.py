@@ -24,9 +24,13 @@ def check(name, before, options=""):
     return after
 
 
-pipeline = run("quant-opt", sys.argv[2], "--bquant-pipeline=shape=N=8", "--dump-pass-pipeline")
 text = Path(sys.argv[2]).read_text()
-for name in re.findall(r"[\w-]*bquant-[\w-]+", pipeline.stderr):
+dump = run("quant-opt", sys.argv[2], "--bquant-pipeline=target=sm_90", "--dump-pass-pipeline")
+for name in re.findall(r"[\w-]*bquant-[\w-]+", dump.stderr):
+    if name == "bquant-choose-schedules":
+        stages = ["--bquant-select-schedule=target=vulkan", "--bquant-build-kernels"]
+        kernels = subprocess.check_output(["quant-opt", *stages], input=text, text=True)
+        check("convert-bquant-to-spirv", kernels)
     text = check(name, text, "=shape=N=8" * (name == "bquant-specialize-shapes"))
     if name == "bquant-form-dispatches":
         check("bquant-inline-dispatches", text)

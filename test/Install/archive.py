@@ -60,6 +60,19 @@ def test_engine_example():
     expect_refusal("engine/run-layer", model, "c.weight", "x.f32", "y.f32", saying="'c.weight'")
 
 
+def test_vulkan_example():
+    rng = np.random.default_rng(1)
+    (blocks,), weights = random_tensor(rng, "iq2_xs", (70, 512))
+    model = Path("tables.gguf").absolute()
+    write_gguf(model, {"a.weight": ("iq2_xs", blocks)}, lambda writer: None)
+    build_project(examples / "vulkan", "layer", MODEL=model)
+    for tokens in (1, 40):
+        x = random_floats(rng, (tokens, 512))
+        x.tofile("x.f32")
+        run("layer/record-layer", model, "a.weight", "x.f32", "y.f32")
+        assert_close(np.fromfile("y.f32", np.float32).reshape(tokens, 70), x @ weights.T, "q8")
+
+
 def test_compiler_libraries():
     build_project(
         here / "Inputs/client", "client", OPT_SOURCE=here / "../../tools/quant-opt/quant-opt.cpp"

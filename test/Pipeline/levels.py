@@ -12,7 +12,7 @@ import oracle
 from harness import on, run, run_kernel, run_tests
 
 SOURCE = Path(sys.argv[1])
-DUMP = run("quant-opt", SOURCE, "--bquant-pipeline", "--dump-pass-pipeline").stderr
+DUMP = run("quant-opt", SOURCE, "--bquant-pipeline=target=sm_90", "--dump-pass-pipeline").stderr
 *PASSES, LAST = re.findall(r"[\w-]*bquant-[\w-]+", DUMP)
 
 

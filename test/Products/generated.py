@@ -1,8 +1,11 @@
 # RUN: %python %s 0 60
 # RUN: %python %s -40 0
+# RUN: %if vulkan %{ %python %s -8 16 vulkan %}
 # RUN: %if long %{ %python %s -2040 5060 %}
-"""Random formats, shapes, strides, activations and schedules against NumPy: FIRST_SEED END_SEED.
+# RUN: %if long && vulkan %{ %python %s -200 400 vulkan %}
+"""Random formats, shapes, strides, activations and schedules against NumPy.
 
+The arguments are FIRST_SEED END_SEED [TARGET].
 Negative seeds make up the planes of a format, and the others mostly its terms.
 """
 
@@ -23,8 +26,8 @@ from random_planes import RandomPlanes
 TARGETS = ["sm_80", "sm_89", "sm_90", "sm_90a", "sm_90a", "sm_100a", "sm_120a"]
 FIELDS = {
     "engine": ["fma", "dp4a", "mma_int8", "mma_half", "wgmma", "block_scaled"],
-    "copy": ["async", "bulk"],
-    "packing": ["fused", "separate", "streamed"],
+    "copy": ["async", "bulk", "lockstep"],
+    "packing": ["fused", "separate", "streamed", "direct"],
     "overlap": ["none", "early"],
     "tile_columns": [1, 2, 4, 8, 16, 24, 64],
     "warps": [1, 2, 3, 4, 8],
@@ -47,7 +50,7 @@ class Case:
         self.seed, self.drawn_fields, self.kept_fields = seed, 0, 0
         self.pick = pick = random.Random(seed)
         self.rng = np.random.default_rng(abs(seed))
-        self.target = pick.choice(TARGETS)
+        self.target = pick.choice(sys.argv[3:] or TARGETS)
         self.name = pick.choice([*oracle.FORMATS, *["nvfp4", "mxfp4"] * 4, *[None] * 20])
         self.format = oracle.FORMATS[self.name] if self.name else RandomFormat(pick)
         multiple = self.format.block

@@ -31,8 +31,8 @@ def get_card_target():
 def on(target):
     """The flags that run code for `target`: in the simulator, or on the card if it can and
     BQUANT_TEST_DEVICE says so."""
-    if target == "host":
-        return ["--device=host"]
+    if target in ("host", "vulkan"):
+        return [f"--device={target}"]
     sibling = {"sm_100a": "sm_103a", "sm_120a": "sm_121a"}.get(target)
     if is_on_card() and target == "sm_80":
         return ["--device=cuda", "--target=compute_80"]
@@ -45,6 +45,8 @@ def _finish(command, status):
     words = [str(word) for word in command]
     result = subprocess.run(words, capture_output=True, text=True, errors="replace", check=False)
     assert result.returncode == status, f"{words} exited {result.returncode}:\n{result.stderr}"
+    # Vulkan's validation layer only prints.
+    assert "VUID-" not in result.stdout, f"{words} broke a rule of Vulkan:\n{result.stdout}"
     return result
 
 

@@ -1,0 +1,49 @@
+# REQUIRES: vulkan
+# RUN: rm -rf %t && mkdir %t && cd %t && %python %s
+"""Built-in formats and a user's own get dot products and cooperative matrices in their SPIR-V."""
+
+from pathlib import Path
+
+import numpy as np
+
+import ir
+from harness import run, run_tests
+
+OWN = """#bquant.format<block = 64, plane codes = 24 bytes, plane scales = 2 bytes,
+  scale(g) = f16(scales, byte 0), code(i) = u3(codes, bit 3 * i) - 4>"""
+FORMATS = ["q4_K", "iq2_xs", OWN]
+# From the SPIR-V specification. Debian's disassembler is older than the matrices.
+DOT_PRODUCTS, MATRIX_LOAD, MATRIX_PRODUCT = {4450, 4451, 4452}, 4457, 4459
+LOOP_MERGE, DONT_UNROLL = 246, 2
+
+
+def compile_product(form, columns, target):
+    """The operands of each instruction, by opcode."""
+    w, x = f"!bquant.tensor<4096x4096, {form}>", (columns, 4096)
+    Path("k.mlir").write_text(ir.matmul(w, ir.dense(x), ir.dense(x), through=ir.quantized(x, "q8")))
+    run("quant-compile", "k.mlir", f"--target={target}", "--emit=spirv", "-o", "k.spv")
+    words, place, found = np.fromfile("k.spv", np.uint32).tolist(), 5, {}
+    while place < len(words):
+        length, opcode = divmod(words[place], 1 << 16)
+        found.setdefault(opcode, []).append(words[place + 1 : place + length])
+        place += length
+    return found
+
+
+def test_dot_products():
+    for form in FORMATS:
+        for columns in (1, 64):
+            found = compile_product(form, columns, "vulkan")
+            assert DOT_PRODUCTS & found.keys() and MATRIX_PRODUCT not in found, (form, columns)
+            run("spirv-val", "--target-env", "vulkan1.3", "k.spv")
+
+
+def test_matrices():
+    for form in FORMATS:
+        for shape in ("16x8x32", "16x16x16", "8x16x32", "8x8x32", "8x8x8"):
+            found = compile_product(form, 256, f"vulkan_{shape}")
+            assert {MATRIX_LOAD, MATRIX_PRODUCT} <= found.keys(), (form, shape)
+            assert any(loop[2] == DONT_UNROLL for loop in found[LOOP_MERGE]), (form, shape)
+
+
+run_tests(globals())
