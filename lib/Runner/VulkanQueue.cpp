@@ -4,6 +4,7 @@
 #include "bquant/Runtime/VulkanTargets.h"
 #include "bquant/Runtime/vulkan_device.h"
 #include "llvm/Support/FormatVariadic.h"
+#include <chrono>
 #include <cstring>
 
 using namespace llvm;
@@ -85,6 +86,7 @@ private:
   Place locate(Address address) const;
   /// Orders all that came before, ahead of any transfer and of the host.
   void addBarrier();
+  Error warmUp(const Work &work);
   void transfer(Place to, Place from, int64_t bytes);
 
 #define DECLARE(name) PFN_##name name = nullptr;
@@ -103,6 +105,7 @@ private:
   VkQueryPool timestamps = VK_NULL_HANDLE;
   std::map<Address, Buffer> buffers;
   Buffer staging = {};
+  std::chrono::steady_clock::time_point lastMeasured;
 };
 } // namespace
 
@@ -291,9 +294,23 @@ Error VulkanQueue::wait() {
   return Error::success();
 }
 
+/// Unlike a CUDA context, a Vulkan device lets an idle card lower its clocks.
+Error VulkanQueue::warmUp(const Work &work) {
+  using namespace std::chrono_literals;
+  auto now = std::chrono::steady_clock::now;
+  if (now() - lastMeasured < 300ms)
+    return Error::success();
+  for (auto end = now() + 400ms; now() < end;) {
+    TRY(work());
+    TRY(wait());
+  }
+  return Error::success();
+}
+
 Expected<double> VulkanQueue::measure(const Work &work) {
   if (!hasTimestamps)
     return createStringError(properties.name + " has no timestamps");
+  TRY(warmUp(work));
   std::array<uint64_t, 2> ticks = {};
   vkCmdResetQueryPool(stream.command_buffer, timestamps, 0, ticks.size());
   vkCmdWriteTimestamp(stream.command_buffer,
@@ -302,6 +319,7 @@ Expected<double> VulkanQueue::measure(const Work &work) {
   vkCmdWriteTimestamp(stream.command_buffer,
                       VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps, 1);
   TRY(wait());
+  lastMeasured = std::chrono::steady_clock::now();
   TRY(CALL(vkGetQueryPoolResults, stream.device, timestamps, 0, ticks.size(),
            sizeof ticks, ticks.data(), sizeof ticks[0],
            VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT));

@@ -16,33 +16,33 @@ namespace bquant {
 // In cycles, fitted as those of Rates.h are, but through Vulkan. Each is for
 // dot products on narrow and on wide tiles, and then for tensor cores on both.
 using ByKind = std::array<double, 4>;
-static constexpr ByKind kIssue = {0.095, 0.62, 1.04, 0.74};
-static constexpr ByKind kDecodeIssue = {1.59, 0.74, 1.87, 1.41};
-static constexpr ByKind kStall = {2.01, 1.18, 1.89, 1.24};
-static constexpr ByKind kWavefront = {0.67, 0.66, 0.97, 1.31};
-static constexpr ByKind kCopyIssueCycles = {57.7, 10.2, 1.76, 3.92};
-static constexpr ByKind kStepIssue = {317, 19.2, 3.39, 356};
-static constexpr ByKind kSumIssue = {61.3, 9.69, 4.53, 80.6};
-static constexpr ByKind kLatency = {483, 30, 1200, 1000};
-static constexpr ByKind kPiecesInFlight = {9.28, 14.2, 11.4, 19.5};
-static constexpr ByKind kLatePiece = {633, 1530, 551, 672};
-static constexpr ByKind kBarrier = {31.1, 68.1, 20.1, 184};
-static constexpr ByKind kTileEnd = {157, 87.4, 176, 146};
+static constexpr ByKind kIssue = {0.063, 0.71, 0.99, 0.84};
+static constexpr ByKind kDecodeIssue = {1.92, 1.08, 1.07, 1.83};
+static constexpr ByKind kStall = {0.24, 1.12, 3.02, 1.12};
+static constexpr ByKind kWavefront = {0.69, 0.42, 0.92, 1.16};
+static constexpr ByKind kCopyIssueCycles = {46.4, 18.3, 0.76, 1.6};
+static constexpr ByKind kStepIssue = {283, 13.8, 1.85, 327};
+static constexpr ByKind kSumIssue = {13.4, 1.88, 2.1, 92.7};
+static constexpr ByKind kLatency = {1730, 21.3, 1060, 1030};
+static constexpr ByKind kPiecesInFlight = {7.5, 14.3, 8.95, 19.5};
+static constexpr ByKind kLatePiece = {956, 707, 318, 669};
+static constexpr ByKind kBarrier = {27, 64.8, 12.9, 141};
+static constexpr ByKind kTileEnd = {494, 65.8, 92.8, 112};
 /// What a slice waits for activations that are not in shared memory.
-static constexpr ByKind kDirectWait = {1770, 264, 597, 600};
-static constexpr ByKind kDirectWavefront = {0.65, 1.67, 1.51, 1.5};
-static constexpr ByKind kRowOverhead = {4.87, 180, 5.4, 161};
-static constexpr ByKind kCacheRate = {14.6, 99.5, 24.1, 48.7};
-static constexpr ByKind kPower = {4.33, 1.46, 3.65, 6.69};
-static constexpr ByKind kPackingKernel = {3370, 1140, 6950, 2490};
-static constexpr ByKind kAddingKernel = {10200, 4170, 6570, 1090};
-static constexpr ByKind kPartCycles = {0.59, 0.87, 0.07, 0.56};
-static constexpr ByKind kPackRun = {502, 406, 616, 291};
-static constexpr ByKind kTableWord = {0.06, 11.5, 0.76, 1.29};
-static constexpr ByKind kBlockStart = {8470, 1310, 228, 3720};
-static constexpr ByKind kMoreRegisters = {3, 27, 32, 16};
-static constexpr ByKind kSpilling = {2, 2, 2, 3.18};
-static constexpr ByKind kDispatch = {2360, 11500, 4920, 9140};
+static constexpr ByKind kDirectWait = {3980, 1590, 597, 601};
+static constexpr ByKind kDirectWavefront = {0.72, 1.17, 1.51, 1.5};
+static constexpr ByKind kRowOverhead = {7.78, 199, 5.4, 150};
+static constexpr ByKind kCacheRate = {19.5, 116, 52.4, 61.6};
+static constexpr ByKind kPower = {3.16, 1.48, 2.76, 5.87};
+static constexpr ByKind kPackingKernel = {1750, 823, 6340, 2530};
+static constexpr ByKind kAddingKernel = {7550, 4090, 8740, 946};
+static constexpr ByKind kPartCycles = {0.64, 0.96, 0.042, 0.46};
+static constexpr ByKind kPackRun = {523, 388, 449, 339};
+static constexpr ByKind kTableWord = {0.05, 10.4, 0.67, 3.18};
+static constexpr ByKind kBlockStart = {7040, 733, 201, 7050};
+static constexpr ByKind kMoreRegisters = {3, 59, 24.9, 15.8};
+static constexpr ByKind kSpilling = {2, 2.53, 1.98, 3.14};
+static constexpr ByKind kDispatch = {5080, 11300, 4490, 8960};
 
 static size_t getKind(const Geometry &geometry) {
   int64_t columns = geometry.schedule.tileColumns;

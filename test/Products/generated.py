@@ -43,6 +43,10 @@ FIELDS = {
     "split_depth": [1, 2, 3, 7],
     "distribution": ["runs", "waves"],
 }
+if sys.argv[3:] == ["vulkan"]:
+    FIELDS |= {"engine": ["fma", "dp4a"], "stages": [1, 2], "depth_lanes": [1, 2, 4, 8]}
+    for name in ("copy", "overlap", "segment_lanes", "copy_warps", "lookahead", "distribution"):
+        del FIELDS[name]
 
 
 class Case:

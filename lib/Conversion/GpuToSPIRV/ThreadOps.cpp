@@ -37,6 +37,9 @@ static Val permuteBytes(Emitter &e, Val low, Val high, Val selector) {
 }
 
 static Val funnelShift(Emitter &e, Val low, Val high, Val shift) {
+  // NVIDIA's driver 580 gets a bit of the 64-bit form wrong for a rotation.
+  if (low.get() == high.get() && !shift.getConstant())
+    return low >> (shift & 31) | low << ((32 - shift) & 31);
   Type wide = e.builder.getI64Type();
   Val both = e.zeroExtend(high, wide) << 32;
   return e.toI32((both | e.zeroExtend(low, wide)) >> (shift & 31));

@@ -24,6 +24,10 @@ SegmentScaler::SegmentScaler(Emitter &e, const Geometry &geometry, Val scale,
     : scale(scale), offset(offset) {
   if (usesCarrier(geometry))
     correction = scale * e.f32(-kIntegerCarrier);
+  // NVIDIA's Vulkan flushes a subnormal in a multiply-add, but not in a
+  // product.
+  scalesApart = geometry.target.vulkan &&
+                geometry.arithmetic.operand != OperandType::Int8;
 }
 
 Val SegmentScaler::getStart(Emitter &e, const Geometry &geometry) {
@@ -43,6 +47,8 @@ Val SegmentScaler::add(Val sum, Val dot, Val factor,
   Emitter &e = *sum.getEmitter();
   if (correction.get())
     dot = e.fma(e.asF32(dot), scale, correction);
+  else if (scale.get() && scalesApart)
+    dot = dot * scale;
   else if (scale.get())
     factor = factor.get() ? factor * scale : scale;
   dot = e.toF32(dot);

@@ -27,6 +27,7 @@ private:
   Val scale, offset;
   /// If dot products start from a float's bits: that float times `-scale`.
   Val correction;
+  bool scalesApart = false;
 };
 
 struct Slice;
