@@ -7,9 +7,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Gguf.h"
-#include "MapFile.h"
 #include "model.h"
+
+#include "Layer.h"
 
 #include <cuda.h>
 
@@ -60,26 +60,8 @@ static CUstream openCard() {
 static std::vector<char> runLayer(const std::string &model,
                                   const std::string &tensor,
                                   const std::string &input) {
-  const bquant_function *layer =
-      bquant_find_tensor(model_library(), tensor.c_str());
-  if (!layer || layer->buffer_count != 3 || layer->size_count != 1)
-    throw std::runtime_error("no plain linear layer was compiled for '" +
-                             tensor + "'");
-
-  // The buffers are the weights, x and y. The one size is the number of tokens.
-  std::span<const char> weights = GgufReader(mapFile(model)).find(tensor),
-                        x = mapFile(input);
-  std::array<size_t, 3> bytes = {};
-  int64_t tokens = 1;
-  check(layer->buffer_sizes(layer, &tokens, bytes.data()));
-  if (weights.size() < bytes[0] || x.size() % bytes[1] != 0)
-    throw std::runtime_error(
-        "the weights are cut short, or x does not hold whole tokens");
-  tokens = static_cast<int64_t>(x.size() / bytes[1]);
-  size_t workspaceBytes = 0;
-  check(layer->buffer_sizes(layer, &tokens, bytes.data()));
-  check(layer->workspace_size(layer, /*device=*/0, &tokens, &workspaceBytes));
-
+  auto [layer, weights, x, bytes, tokens, workspaceBytes] =
+      findLayer(model_library(), check, model, tensor, input);
   CUstream stream = openCard();
   std::array buffers = {upload(weights.first(bytes[0]), stream),
                         upload(x, stream), allocate(bytes[2])};

@@ -8,9 +8,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../engine/Gguf.h"
-#include "../engine/MapFile.h"
 #include "shaders.h"
+
+#include "../engine/Layer.h"
 
 #include <algorithm>
 #include <array>
@@ -189,26 +189,8 @@ void Device::submitAndWait() {
 static std::vector<char> runLayer(const std::string &model,
                                   const std::string &tensor,
                                   const std::string &input) {
-  const bquant_function *layer =
-      bquant_find_tensor(shaders_library(), tensor.c_str());
-  if (!layer || layer->buffer_count != 3 || layer->size_count != 1)
-    throw std::runtime_error("no plain linear layer was compiled for '" +
-                             tensor + "'");
-
-  // The buffers are the weights, x and y. The one size is the number of tokens.
-  std::span<const char> weights = GgufReader(mapFile(model)).find(tensor),
-                        x = mapFile(input);
-  std::array<size_t, 3> bytes = {};
-  int64_t tokens = 1;
-  check(layer->buffer_sizes(layer, &tokens, bytes.data()));
-  if (weights.size() < bytes[0] || x.size() % bytes[1] != 0)
-    throw std::runtime_error(
-        "the weights are cut short, or x does not hold whole tokens");
-  tokens = static_cast<int64_t>(x.size() / bytes[1]);
-  size_t workspaceBytes = 0;
-  check(layer->buffer_sizes(layer, &tokens, bytes.data()));
-  check(layer->workspace_size(layer, /*device=*/0, &tokens, &workspaceBytes));
-
+  auto [layer, weights, x, bytes, tokens, workspaceBytes] =
+      findLayer(shaders_library(), check, model, tensor, input);
   Device device;
   Buffer left = device.allocate(bytes[0]), right = device.allocate(bytes[1]),
          y = device.allocate(bytes[2]);
