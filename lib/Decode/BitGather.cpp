@@ -26,27 +26,36 @@ static bool isOneByte(int64_t distance, uint32_t mask) {
   return place < 8 && mask == 0xFFU << place && (distance + place) % 8 == 0;
 }
 
+/// A word that has, under `mask`, the bits `distance` further on in `source`.
+static Word getWindow(WordProgram &program, BitSource source, int64_t distance,
+                      uint32_t mask) {
+  int64_t first = (distance + std::countr_zero(mask)) / 32;
+  int64_t last = (distance + std::bit_width(mask) - 1) / 32;
+  Word low = getWord(program, source, first);
+  auto offset = static_cast<int>(distance - first * 32);
+  if (first == last)
+    return program.shift(low, -offset);
+  return program.add({Kind::Funnel,
+                      static_cast<uint32_t>(offset),
+                      0,
+                      {low, getWord(program, source, last)}});
+}
+
 /// Sets the bits of `others` under `mask` to those `distance` further on in
 /// `source`.
 static Word insertBits(WordProgram &program, Word others, BitSource source,
                        int64_t distance, uint32_t mask) {
-  int64_t lowest = distance + std::countr_zero(mask), first = lowest / 32;
-  int64_t last = (distance + std::bit_width(mask) - 1) / 32;
-  Word low = getWord(program, source, first);
   // One instruction picks, shifts and merges, and off the busy logic pipe.
-  if (isOneByte(distance, mask))
+  if (isOneByte(distance, mask)) {
+    int64_t lowest = distance + std::countr_zero(mask);
     return program.add(
         {Kind::Dot,
          0,
          0,
-         {low, program.constant((mask & -mask) << lowest % 32), others}});
-  auto offset = static_cast<int>(distance - first * 32);
-  Word window = first == last
-                    ? program.shift(low, -offset)
-                    : program.add({Kind::Funnel,
-                                   static_cast<uint32_t>(offset),
-                                   0,
-                                   {low, getWord(program, source, last)}});
+         {getWord(program, source, lowest / 32),
+          program.constant((mask & -mask) << lowest % 32), others}});
+  }
+  Word window = getWindow(program, source, distance, mask);
   return program.binary(Kind::Or, others,
                         program.withConstant(Kind::And, window, mask));
 }
@@ -140,6 +149,26 @@ Word gatherBits(WordProgram &program, ArrayRef<BitMove> moves,
       if (isOneByte(distance, mask) == bytes)
         result = insertBits(program, result, source, distance, mask);
   return result;
+}
+
+Word gatherBitsLoosely(WordProgram &program, ArrayRef<BitMove> moves) {
+  BitSource source = moves.front().source;
+  Distances distances;
+  for (const BitMove &move : moves) {
+    if (move.source != source)
+      return gatherBits(program, moves);
+    distances[move.from - move.to] |= 1U << move.to;
+  }
+  if (distances.size() != 2)
+    return gatherBits(program, moves);
+  auto [near, nearMask] = *distances.begin();
+  auto [far, farMask] = *distances.rbegin();
+  return program.add(
+      {Kind::Choose,
+       0,
+       0,
+       {getWindow(program, source, near, nearMask),
+        getWindow(program, source, far, farMask), program.constant(farMask)}});
 }
 
 } // namespace bquant

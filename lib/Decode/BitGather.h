@@ -28,6 +28,9 @@ struct BitMove {
 Word gatherBits(WordProgram &program, llvm::ArrayRef<BitMove> moves,
                 std::optional<Word> others = {});
 
+/// A word with the moved bits, whose other bits may be anything.
+Word gatherBitsLoosely(WordProgram &program, llvm::ArrayRef<BitMove> moves);
+
 } // namespace bquant
 
 #endif // BQUANT_LIB_DECODE_BITGATHER_H

@@ -23,7 +23,8 @@ const DecodePlan &DecodeCache::getPlan(const Format &format,
     return known->second;
   const DecodePlan *&like = entry.orderedPlans[{
       0, request.longestSegment, request.bytes, request.keepsE2M1,
-      /*tableCopies=*/1, /*roundsTable=*/false, request.permutesBytes}];
+      /*tableCopies=*/1, /*roundsTable=*/false, request.permutesBytes,
+      request.halves}];
   like = &(entry.plans[request] = makePlan(format, request, like));
   return *like;
 }

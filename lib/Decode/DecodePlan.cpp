@@ -3,6 +3,7 @@
 #include "bquant/Decode/DecodePlan.h"
 
 #include "BytePlanner.h"
+#include "OverlayPlanner.h"
 #include "ScalePlanner.h"
 #include "ZeroPoint.h"
 #include "bquant/Format/Encodings.h"
@@ -183,18 +184,11 @@ static double planIntegerCodes(TermPlanner &terms, const PlanRequest &request,
   return best->getUnit();
 }
 
-static bool isLaidOverHalf(Encoding encoding) {
-  return is_contained({Encoding::E5M2, Encoding::E2M3, Encoding::E3M2},
-                      encoding);
-}
-
 /// The kind of word that holds several codes once their stored bits are moved
 /// into it.
 static std::optional<CodeKind> getStoredKind(const Term &code) {
   if (code.kind != Term::Kind::Decode)
     return std::nullopt;
-  if (isLaidOverHalf(code.encoding))
-    return CodeKind::F16Pair;
   switch (code.encoding) {
   case Encoding::E2M1:
     return CodeKind::E2M1Nibbles;
@@ -215,21 +209,13 @@ static void planStoredCodes(TermPlanner &terms, int64_t period,
                             DecodePlan &plan) {
   const Format &format = terms.format;
   auto width = static_cast<int>(format.code.width);
-  int room = width, shift = 0;
-  if (isLaidOverHalf(format.code.encoding)) {
-    HalfOverlay overlay(format.code.encoding);
-    room = 16;
-    shift = overlay.shift;
-    plan.halfFactor = overlay.factor;
-  }
   for (int64_t element = 0; element < period;) {
     SmallVector<BitMove> moves;
-    for (int start = 0; start < 32; start += room, ++element)
+    for (int start = 0; start < 32; start += width, ++element)
       for (int bit = 0; bit < width; ++bit)
         terms.moveBit(format.code.operands[0],
                       {element / format.block, element % format.block}, bit,
-                      start + (bit == width - 1 ? room - 1 : shift + bit),
-                      moves);
+                      start + bit, moves);
     plan.codes.push_back(gatherBits(plan.program, moves));
   }
 }
@@ -384,12 +370,15 @@ DecodePlan makePlan(const Format &whole, const PlanRequest &request,
   int64_t excess = 0;
   std::optional<IntegerCodes> integers = getIntegerCodes(format);
   std::optional<CodeKind> stored = getStoredKind(format.code);
+  std::optional<Encoding> overlaid = findOverlay(format.code, request);
   // Biased bytes are on their way to being floats.
   if ((request.keepsE2M1 && stored == CodeKind::E2M1Nibbles) ||
-      (request.bytes == CodeKind::BiasedBytes && stored == CodeKind::F16Pair))
+      (request.bytes == CodeKind::BiasedBytes && overlaid && !zeroPoint))
     integers.reset();
   if (hasSegments(format) && integers) {
     unit = planIntegerCodes(terms, request, *integers, like, plan, excess);
+  } else if (hasSegments(format) && overlaid) {
+    unit = planOverlay(terms, request, *overlaid, like, plan);
   } else if (hasSegments(format) && stored) {
     plan.kind = *stored;
     planStoredCodes(terms, request.period, plan);

@@ -60,7 +60,7 @@ static std::string describeCodes(const DecodePlan &plan) {
   case CodeKind::F16Pair:
     return plan.halfFactor == 1
                ? "2 f16"
-               : formatv("2 f16, times {0}", plan.halfFactor).str();
+               : formatv("2 f16, times {0:f0}", plan.halfFactor).str();
   case CodeKind::BF16Pair:
     return "2 bf16";
   case CodeKind::Float:

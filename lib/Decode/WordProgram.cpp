@@ -25,6 +25,7 @@ ArrayRef<Word> WordOp::getOperands() const {
   case Kind::ToFloat:
     return ArrayRef(operands).take_front(1);
   case Kind::Permute:
+  case Kind::Choose:
   case Kind::Dot:
   case Kind::FloatMulAdd:
   case Kind::Slide:

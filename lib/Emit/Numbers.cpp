@@ -22,11 +22,11 @@ static Val decodeHalf(Emitter &e, Val bits) {
 /// Right for all that is finite, and for all of e5m2.
 static Val decodeOverHalf(Emitter &e, Encoding encoding, Val bits,
                           unsigned width) {
-  HalfOverlay overlay(encoding);
+  HalfOverlay overlay(encoding, Encoding::F16);
   int64_t sign = int64_t{1} << (width - 1);
   return decodeHalf(e, ((bits & (sign - 1)) << overlay.shift) |
                            ((bits & sign) << (16 - width))) *
-         overlay.factor;
+         e.f32(overlay.factor);
 }
 
 Val emitDecode(Emitter &e, Encoding encoding, Val bits, unsigned width) {

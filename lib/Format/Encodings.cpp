@@ -38,13 +38,13 @@ unsigned getFloatWidth(Encoding encoding) {
   return APFloat::getSizeInBits(getSemantics(encoding));
 }
 
-HalfOverlay::HalfOverlay(Encoding encoding) {
+HalfOverlay::HalfOverlay(Encoding encoding, Encoding over) {
   const llvm::fltSemantics &own = getSemantics(encoding),
-                           &half = APFloat::IEEEhalf();
+                           &half = getSemantics(over);
   shift = static_cast<int>(APFloat::semanticsPrecision(half) -
                            APFloat::semanticsPrecision(own));
-  factor = int64_t{1} << (APFloat::semanticsMinExponent(own) -
-                          APFloat::semanticsMinExponent(half));
+  factor = std::ldexp(1.0, APFloat::semanticsMinExponent(own) -
+                               APFloat::semanticsMinExponent(half));
 }
 
 double decodeBits(Encoding encoding, uint32_t bits, unsigned width) {

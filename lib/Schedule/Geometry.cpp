@@ -89,6 +89,12 @@ Error planDecoding(Geometry &geometry, GeometryCache &cache,
     request.bytes = CodeKind::BiasedBytes;
     request.keepsE2M1 = geometry.target.hasFp4Convert;
     request.longestSegment = std::min(request.longestSegment, longestSegment);
+    if (operand != OperandType::F32 && scaling != Scaling::Rounded &&
+        !geometry.target.vulkan) {
+      request.halves =
+          operand == OperandType::F16 ? Encoding::F16 : Encoding::BF16;
+      request.scalesHalves = geometry.arithmetic.scalesHalves();
+    }
   }
   const DecodePlan &plan = cache.plans.getPlan(geometry.getFormat(), request);
   geometry.plan = &plan;

@@ -26,7 +26,10 @@ static double getConversionCost(const Geometry &geometry) {
   bool isBytes = kind == CodeKind::BiasedBytes;
   if (operand == OperandType::F32 || scaling == Scaling::Rounded)
     return (isBytes ? 2 : 1) + (scaling == Scaling::Rounded ? 1.5 : 0);
-  return (isBytes ? 1 : 0.25) + (scaling == Scaling::Exact ? 0.5 : 0);
+  return (isBytes                          ? 1
+          : geometry.plan->halfFactor != 1 ? 0.5
+                                           : 0.25) +
+         (scaling == Scaling::Exact ? 0.5 : 0);
 }
 
 DecodedSliceCost::DecodedSliceCost(const Geometry &geometry) {

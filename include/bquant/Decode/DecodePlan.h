@@ -53,6 +53,10 @@ struct PlanRequest {
   bool roundsTable = false;
   /// Whether one instruction picks any four of eight bytes, as `prmt` does.
   bool permutesBytes = true;
+  /// F16 or BF16, if codes are wanted as pairs of that type, and whether those
+  /// are then multiplied by their scales in it.
+  std::optional<Encoding> halves;
+  bool scalesHalves = false;
 
   auto operator<=>(const PlanRequest &) const = default;
 };
@@ -64,8 +68,9 @@ struct ViewPlace {
   int64_t offset = 0;
 };
 
-/// The element at `order.getElement(p)` has the value `scale * code + offset`,
-/// with the code at position p and the scale and offset of its segment.
+/// The element at `order.getElement(p)` has the value `scale * code + offset`
+/// times `sumFactor`, with the code at position p and the scale and offset of
+/// its segment.
 struct DecodePlan {
   WordProgram program;
   /// The consecutive elements that share a scale and an offset.
@@ -77,8 +82,10 @@ struct DecodePlan {
   /// For biased bytes: the bias, and the largest byte.
   int64_t bias = 0;
   int64_t largestByte = 0;
-  /// For pairs of f16: what each must be multiplied by to give its code.
-  int64_t halfFactor = 1;
+  /// For pairs of halves: what each must be multiplied by to give its code.
+  double halfFactor = 1;
+  /// What all scales leave out, so that they stay finite.
+  double sumFactor = 1;
   /// f32, by segment. Either may be empty.
   std::vector<Word> scales, offsets;
   /// For biased bytes: i32, by segment, to subtract from its codes, and bounds

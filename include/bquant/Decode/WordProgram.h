@@ -43,6 +43,8 @@ struct WordOp {
     /// The four bytes of `second:first` that the low nibbles of the third pick.
     /// A nibble with its top bit set gives that byte's sign in all bits.
     Permute,
+    /// The second where the third has ones, and the first elsewhere.
+    Choose,
     /// The third operand, plus the products of the others' unsigned bytes.
     Dot,
     /// The low `immediate` bits, read as the encoding `source`.

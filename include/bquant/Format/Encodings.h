@@ -14,15 +14,15 @@ inline constexpr Encoding kFloatEncodings[] = {
 
 unsigned getFloatWidth(Encoding encoding);
 
-/// How a float of fewer bits than an f16 is laid over one, which keeps its
-/// subnormals. The sign goes to the sign.
+/// How a small float is laid over an f16 or a bf16, which keeps its subnormals.
+/// The sign goes to the sign.
 struct HalfOverlay {
-  explicit HalfOverlay(Encoding encoding);
+  HalfOverlay(Encoding encoding, Encoding over);
 
   /// Of the other bits.
   int shift;
   /// What makes up for the difference in bias.
-  int64_t factor;
+  double factor;
 };
 
 /// The largest finite number of an encoding.

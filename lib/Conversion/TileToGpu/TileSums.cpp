@@ -272,6 +272,9 @@ void finishTile(Jobs &jobs, const Multiplier &self,
   Emitter &e = jobs.e;
   const Geometry &geometry = jobs.geometry;
   const Schedule &schedule = geometry.schedule;
+  if (geometry.plan->sumFactor != 1)
+    for (Val &sum : sums)
+      sum = sum * e.f32(geometry.plan->sumFactor);
   auto syncRowGroup = [&] {
     bool isSubgroup = schedule.depthWarps == 1 && geometry.tileSlots == 1 &&
                       geometry.target.subgroup == kWarpSize;

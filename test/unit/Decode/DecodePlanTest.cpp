@@ -77,6 +77,8 @@ static uint32_t evaluate(const WordOp &op, std::array<uint32_t, 3> operands,
     return a * b;
   case Permute:
     return permute(pair, c);
+  case Choose:
+    return (a & ~c) | (b & c);
   case Dot:
     return dot(a, b, c);
   case Decode: {
@@ -118,10 +120,9 @@ static double getCode(const DecodePlan &plan, uint32_t word, int64_t place) {
   case CodeKind::E4M3Bytes:
     return decodeBits(Encoding::E4M3, bits, width);
   case CodeKind::F16Pair:
-    return decodeBits(Encoding::F16, bits, width) *
-           static_cast<double>(plan.halfFactor);
+    return decodeBits(Encoding::F16, bits, width) * plan.halfFactor;
   case CodeKind::BF16Pair:
-    return decodeBits(Encoding::BF16, bits, width);
+    return decodeBits(Encoding::BF16, bits, width) * plan.halfFactor;
   case CodeKind::Float:
     break;
   }
@@ -167,7 +168,7 @@ static int64_t checkPlan(const Format &format, const DecodePlan &plan,
       return all.empty() ? otherwise
                          : asFloat(words[all[position / plan.segment]]);
     };
-    double value = ofSegment(plan.scales, 1) *
+    double value = plan.sumFactor * ofSegment(plan.scales, 1) *
                        getCode(plan, words[plan.codes[position / codes]],
                                position % codes) +
                    ofSegment(plan.offsets, 0);
@@ -212,7 +213,18 @@ TEST_F(DecodePlanTest, GivesTheValuesOfEveryBuiltinFormat) {
     int64_t period = getPeriod(format);
     for (const PlanRequest &request :
          {PlanRequest{period, 32, CodeKind::SignedBytes},
-          PlanRequest{period, 8, CodeKind::BiasedBytes, /*keepsE2M1=*/true}}) {
+          PlanRequest{period, 8, CodeKind::BiasedBytes, /*keepsE2M1=*/true},
+          PlanRequest{.period = period,
+                      .bytes = CodeKind::BiasedBytes,
+                      .halves = Encoding::BF16},
+          PlanRequest{.period = period,
+                      .bytes = CodeKind::BiasedBytes,
+                      .halves = Encoding::BF16,
+                      .scalesHalves = true},
+          PlanRequest{.period = period,
+                      .bytes = CodeKind::BiasedBytes,
+                      .halves = Encoding::F16,
+                      .scalesHalves = true}}) {
       DecodePlan plan = makePlan(format, request);
       EXPECT_LE(plan.segment, request.longestSegment);
       int64_t compared = 0;

@@ -43,11 +43,15 @@ Val SliceDecoder::getBias(int64_t position) {
 Val SliceDecoder::getNarrowFloatCodes(int64_t position) {
   Type halves = getPairType(e.builder.getF16Type());
   Val word = getCodeWord(position);
-  if (plan.kind == CodeKind::BF16Pair)
-    return e.bitcast(word, getPairType(e.builder.getBF16Type()));
-  if (plan.kind == CodeKind::F16Pair)
-    return plan.halfFactor == 1 ? e.bitcast(word, halves)
-                                : e.bitcast(word, halves) * plan.halfFactor;
+  if (plan.getCodesPerWord() == 2) {
+    if (plan.kind == CodeKind::BF16Pair)
+      halves = getPairType(e.builder.getBF16Type());
+    Val pair = e.bitcast(word, halves);
+    if (plan.halfFactor == 1)
+      return pair;
+    Val factor = e.f32(plan.halfFactor);
+    return pair * e.convert(e.makeVector({factor, factor}), halves);
+  }
   if (plan.kind == CodeKind::E2M1Nibbles)
     return e.bitcast(convertE2M1Pair(e, word >> (position % 8 * 4)), halves);
   if (geometry.target.hasFp8Convert)

@@ -195,6 +195,11 @@ Val WordEmitter::emit(const WordOp &op) {
             plan.program.getConstant(op.operands[0]))
       in[0] = keepInRegister(e, *table);
     return permuteBytes(e, in[0], in[1], in[2]);
+  case Kind::Choose:
+    // LLVM would make two masks of a known one, and two instructions.
+    if (std::optional<uint32_t> mask = plan.program.getConstant(op.operands[2]))
+      in[2] = keepInRegister(e, *mask);
+    return ((in[0] ^ in[1]) & in[2]) ^ in[0];
   case Kind::Dot:
     return dotBytes(e, in[0], Signedness::Unsigned, in[1], Signedness::Unsigned,
                     in[2]);
