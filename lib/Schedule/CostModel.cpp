@@ -116,10 +116,11 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
   double ownSlices = steps * toDouble(divideUp(geometry.getChunkSlices(),
                                                schedule.depthWarps));
 
-  double sliceCycles = kInstructionCycles[regime] * slice.instructions +
-                       kDecodeCycles[regime] * rows * facts.instructions +
-                       kTensorIssue[regime] * slice.tensorCycles +
-                       kSliceCycles[regime];
+  double sliceCycles =
+      kInstructionCycles[regime] * slice.instructions *
+          (geometry.traits.usesTensorCores ? 1 : kScalarShare[regime]) +
+      kDecodeCycles[regime] * rows * facts.instructions +
+      kTensorIssue[regime] * slice.tensorCycles + kSliceCycles[regime];
   double bookkeeping =
       steps * kStepInstructions[regime] +
       toDouble(load.tiles) *
@@ -134,12 +135,14 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
   issue *= 1 + kSlowdownPerUncachedInstruction *
                    std::max(code - kCachedInstructions, 0.0);
   issue *=
-      1 + kSlowdownPerMissingRegisters *
+      1 + kSlowdownPerMissingRegisters[regime] *
               std::max(toDouble(geometry.engine.estimateRegisters(geometry)) /
                                toDouble(geometry.registers) -
                            1,
                        0.0);
 
+  issue *= 1 + kCrowdedSlowdown[regime] *
+                   std::pow(rows * toDouble(schedule.slice) / 100, 2);
   if (load.depth % schedule.tileDepth != 0)
     issue *= 1 + kRaggedSlowdown[regime];
   double copying = 0, bulkCopies = 0,
@@ -152,6 +155,8 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
 
   double pauses =
       kJobCycles[regime] * toDouble(load.passes) +
+      kMeetingCycles[regime] *
+          toDouble(load.tiles * (schedule.depthWarps - 1)) +
       kRoundCycles[regime] *
           toDouble(load.tiles *
                    divideUp(schedule.tileColumns,
@@ -217,10 +222,10 @@ static double estimateStart(const Geometry &geometry, const Load &load) {
   double runs = chunks * toDouble(schedule.tileDepth * schedule.tileColumns) /
                 (8 * kWarpSize);
   const Product &product = geometry.product;
-  double each =
-      (product.getOwnQuantize() ? kQuantizeInstructions : kPackInstructions) +
-      8 * toDouble(product.prologue.instructions);
-  return kFusedStart[regime] + kFusedQueueing * queue +
+  double each = (product.getOwnQuantize() ? kQuantizeInstructions
+                                          : kPackInstructions[regime]) +
+                8 * toDouble(product.prologue.instructions);
+  return kFusedStart[regime] + kFusedQueueing[regime] * queue +
          runs * each *
              (1 / kSchedulers +
               kStallCycles[regime] /
@@ -263,15 +268,17 @@ double estimateCycles(const Geometry &geometry, const TypicalSizes &sizes) {
   double startBytes = load.bytes / steps * toDouble(schedule.startLookahead);
   double unused =
       start * std::max(1 - startBytes / (1.5 * kSaturatingBytes[regime]), 0.0);
-  double memory = std::max(kLaunch + fetch + unused, start + later) + tail;
+  double memory =
+      std::max(kLaunch[regime] + fetch + unused, start + later) + tail;
   if (schedule.overlap == Overlap::Early) {
-    memory = later > 0 ? fetch + kEarlyStall + tail
-                       : kEarlyFetchShare * fetch + kEarlyGap;
-    start *= kEarlyStartShare;
+    memory = later > 0 ? fetch + kEarlyStall[regime] + tail
+                       : kEarlyFetchShare[regime] * fetch + kEarlyGap[regime];
+    start *= kEarlyStartShare[regime];
   } else {
     start = std::max(start, kFirstStage[regime] + fetch / steps);
   }
-  start += kTableCycles * toDouble(geometry.plan->tableBytes) / 128;
+  start += kTableCycles * toDouble(geometry.plan->tableBytes) / 128 +
+           kWarpStart[regime] * toDouble(schedule.warps * schedule.blocksPerSm);
   // A stage is refilled only when all warps have left it.
   double exposed = kExposedShare[regime] * std::min(work, later) /
                    std::pow(toDouble(schedule.stages), 2);

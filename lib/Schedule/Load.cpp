@@ -2,6 +2,7 @@
 
 #include "Load.h"
 
+#include "bquant/Emit/Gpu.h"
 #include "bquant/Schedule/Waves.h"
 
 using namespace llvm;
@@ -11,6 +12,12 @@ namespace bquant {
 static Regime getRegime(const Geometry &geometry, int64_t columns) {
   if (geometry.traits.runsInWarpGroups)
     return WarpGroups;
+  const Product &product = geometry.product;
+  bool hasHalves =
+      geometry.engine.kind == EngineKind::MmaHalf ||
+      (!product.activationFormat && !product.activationType.isF32());
+  if (columns <= 8 && hasHalves)
+    return geometry.sectorRows > kWarpSize ? FewHalvesByColumns : FewHalves;
   return columns <= 2 ? FewColumns : MoreColumns;
 }
 

@@ -235,7 +235,7 @@ void Search::tryTiles() {
           SmallVector<WorkDistribution> distributions = {
               WorkDistribution::Runs};
           if (current.packing == Packing::Streamed && current.splitDepth == 1 &&
-              (sizes.columns > 16 || cache.columnRows.sector > kWarpSize) &&
+              sizes.columns > (cache.columnRows.sector > kWarpSize ? 8 : 16) &&
               !product.experts && cache.rowOrder.empty())
             distributions.insert(distributions.begin(),
                                  WorkDistribution::Waves);

@@ -47,6 +47,17 @@ public:
         geometry, 2 * static_cast<double>(geometry.schedule.segmentLanes));
   }
 
+  SearchSpace propose(const SearchGoal &goal) const override {
+    SearchSpace space = NarrowMmaEngine::propose(goal);
+    // Lanes can share segments only in wider tiles, which may be worth their
+    // idle columns.
+    if (!isInteger() && !goal.sizes.experts && goal.sizes.columns <= 4)
+      for (int64_t width : {4, 8})
+        if (!is_contained(space.tileColumns, width))
+          space.tileColumns.push_back(width);
+    return space;
+  }
+
   void multiply(Slice &slice, Vals &sums) const override;
 };
 } // namespace
