@@ -81,9 +81,10 @@ class Case:
     """A product of `m` rows of `k` weights with `n` columns.
 
     A plain `format` multiplies as ggml does: f32 activations, quantized to q8 unless the weights
-    are dense. After a colon comes the type of activations that stay as they are, or "experts" for
-    four of 32 experts by bf16. "contest" and "contest_gemm" are the NVFP4 examples. "int4" has a
-    bf16 scale for every 128 weights; the names of `STORED_TYPES` are those schemes' layouts.
+    are dense. After a colon comes the type of activations that stay as they are, "rounded" for f32
+    that is rounded to bf16, or "experts" for four of 32 experts by bf16. "contest" and
+    "contest_gemm" are the NVFP4 examples. "int4" has a bf16 scale for every 128 weights; the names
+    of `STORED_TYPES` are those schemes' layouts.
     """
 
     format: str
@@ -117,7 +118,13 @@ SUITES = {
     "checkpoints": _grid([f"{name}:bf16" for name in STORED_TYPES], SHAPES, [1, 8, 64, 512]),
     "prefill": _grid([f"{name}:bf16" for name in FORMATS], [SWEPT_SHAPE], [512]),
     "vulkan": _grid([*VULKAN_FORMATS], SHAPES, [1, 8, 512]),
+    "vulkan_prefill": _grid([f"{name}:rounded" for name in VULKAN_FORMATS], SHAPES, [512]),
 }
+
+
+def get_ggml_format(case: Case) -> str:
+    """ggml takes f32, and chooses by itself what to round it to."""
+    return case.format.removesuffix(":rounded")
 
 
 def get_humming_format(case: Case) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import geometric_mean
 
-from cases import Case, get_humming_format
+from cases import Case, get_ggml_format, get_humming_format
 from results import Result, Results
 
 WEAKEST = 3
@@ -13,7 +13,7 @@ WEAKEST = 3
 def find_peers(results: Results, case: Case) -> dict[str, Result | None]:
     sizes = case.m, case.k, case.n
     return {
-        "ggml": results.find("ggml", case.format, *sizes),
+        "ggml": results.find("ggml", get_ggml_format(case), *sizes),
         "Humming": results.find("humming", get_humming_format(case), *sizes),
         "cuBLAS bf16": results.find("torch", "cublas_bf16", *sizes),
         "PyTorch int4": results.find("torch", "torch_int4", *sizes),

@@ -62,7 +62,7 @@ def parse_flags() -> argparse.Namespace:
     flags = parser.parse_args()
     is_vulkan = flags.device == "vulkan"
     if flags.suites is None:
-        flags.suites = [suite for suite in SUITES if (suite == "vulkan") == is_vulkan]
+        flags.suites = [suite for suite in SUITES if suite.startswith("vulkan") == is_vulkan]
     if flags.contenders is None:
         flags.contenders = ["bquant", "ggml"] + ([] if is_vulkan else ["torch", "copy"])
     if "ggml" in flags.contenders and not flags.ggml:

@@ -27,7 +27,7 @@ def write_function(case: Case, max_columns: int) -> str:
     if activations == "experts":
         weights, activations, slots = f"{EXPERTS}x{weights}", "bf16", f"{case.batches}x"
         ids = f"%ids: tensor<?x{slots}i32>"
-    element = activations or "f32"
+    element = "f32" if activations in ("", "rounded") else activations
     w, x, y = (
         f"!bquant.tensor<{weights}, {TYPES.get(name, name)}>",
         f"tensor<?x{k}x{element}>",
@@ -40,6 +40,10 @@ def write_function(case: Case, max_columns: int) -> str:
         quantized = f"!bquant.tensor<?x{k}, q8>"
         text += f"  %q = bquant.quantize %x : {x} to {quantized}\n"
         operand, x = "%q", quantized
+    elif activations == "rounded":
+        rounded = f"tensor<?x{k}xbf16>"
+        text += f"  %h = arith.truncf %x : {x} to {rounded}\n"
+        operand, x = "%h", rounded
     # The bound spares compiling kernels that the run does not launch.
     clauses = (ids and f" ids({ids})") + f" {{bquant.max_columns = {max_columns * case.batches}}}"
     text += f"  %y = bquant.matmul %w, {operand}{clauses} : {w}, {x} -> {y}\n"

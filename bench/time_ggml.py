@@ -7,12 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from ctypes import c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cases import DENSE_FORMATS, FORMATS, VULKAN_FORMATS, Case, count_copies
+from cases import DENSE_FORMATS, FORMATS, VULKAN_FORMATS, Case, count_copies, get_ggml_format
 from results import Result
 
 # ggml has no planar NVFP4, so its own form stands in for the contest's.
@@ -180,7 +181,7 @@ def time_matrix(ggml: Any, backend: int, sample: bytes, cases: list[Case]) -> It
 
 def time_ggml(cases: list[Case], library: Path, device: str) -> Iterator[Result]:
     matrices = defaultdict(list)
-    for case in cases:
+    for case in dict.fromkeys(replace(it, format=get_ggml_format(it)) for it in cases):
         if case.format in TYPES:
             matrices[TYPES[case.format], case.format, case.m, case.k].append(case)
     # Processes, since ggml sets up its codebooks under one lock, for seconds each.

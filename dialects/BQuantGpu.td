@@ -264,6 +264,51 @@ def BQuantGpu_CopyBulkOp : BQuantGpu_Op<"copy_bulk"> {
 }
 
 //===----------------------------------------------------------------------===//
+// Cooperative matrices of halves
+//===----------------------------------------------------------------------===//
+
+// `!gpu.mma_matrix` cannot hold bf16.
+def BQuantGpu_Halves : TensorRankOf<[F16, BF16], [2]>;
+
+def BQuantGpu_Sums : Type<CPred<"::llvm::isa<::mlir::gpu::MMAMatrixType>($_self)">,
+    "a gpu.mma_matrix">;
+
+def BQuantGpu_PackF16Op : BQuantGpu_Op<"pack_f16", [Pure]> {
+  let summary = "Two floats that are exact in f16, as one word of an operand of `multiply_halves`";
+  let arguments = (ins F32:$low, F32:$high);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$low `,` $high attr-dict";
+}
+
+def BQuantGpu_LoadHalvesOp : BQuantGpu_Op<"load_halves", [MemoryEffects<[MemRead]>]> {
+  let summary = "Has a subgroup load the left operand of `multiply_halves`, or the `right` one";
+  let description = [{
+    The elements along K are neighbours, and `stride` counts the bytes between their runs.
+
+    ```mlir
+    %b = bquant_gpu.load_halves right %shared[%at] stride 80 : memref<?xi8, 3> -> tensor<16x8xbf16>
+    ```
+  }];
+  let arguments = (ins BQuantGpu_Bytes:$buffer, Index:$index, I64Attr:$stride, UnitAttr:$right);
+  let results = (outs BQuantGpu_Halves:$result);
+  let assemblyFormat = [{
+    (`right` $right^)? $buffer `[` $index `]` `stride` $stride attr-dict `:` type($buffer)
+    `->` type($result)
+  }];
+}
+
+def BQuantGpu_MultiplyHalvesOp : BQuantGpu_Op<"multiply_halves",
+    [AllTypesMatch<["sums", "result"]>, AllElementTypesMatch<["left", "right"]>]> {
+  let summary = "`gpu.subgroup_mma_compute` for what `load_halves` gives, with sums of f32";
+  let arguments = (ins BQuantGpu_Halves:$left, BQuantGpu_Halves:$right, BQuantGpu_Sums:$sums);
+  let results = (outs BQuantGpu_Sums:$result);
+  let assemblyFormat = [{
+    $left `,` $right `,` $sums attr-dict `:` type($left) `,` type($right) `->` type($sums)
+  }];
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
 // Warpgroups
 //===----------------------------------------------------------------------===//
 

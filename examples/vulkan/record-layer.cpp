@@ -95,6 +95,7 @@ Device::Device() {
   check(shaders_vulkan_features(stream.instance, stream.physical_device,
                                 &features));
   stream.has_matrices = features.matrices.cooperativeMatrix;
+  stream.has_bf16 = features.bf16.shaderBFloat16CooperativeMatrix;
   float priority = 1;
   uint32_t family = findComputeFamily();
   VkDeviceQueueCreateInfo queues = {

@@ -61,11 +61,14 @@ static void printImages(const Entry &entry, size_t number, raw_ostream &os) {
     os << formatv("static const int64_t {0}_table[] = {{{1}};\n", name,
                   iterator_range(table.words));
     if (const VulkanTarget *vulkan = findVulkanTarget(program.target)) {
-      auto [subgroup, rows, columns, depth, vendor] = vulkan->needs;
+      const bquant_vulkan_needs &needs = vulkan->needs;
+      auto print = [](bquant_matrix_shape it) {
+        return formatv("{{{0}, {1}, {2}}", it.rows, it.columns, it.depth).str();
+      };
       ptx += formatv(
           "  {{NULL, 0, 0, {1}, {0}_table, {2}, {{{3}, {4}, {5}, {6}, {7}}},\n",
-          name, table.sharedBytes, listTexts(table.texts), subgroup, rows,
-          columns, depth, vendor);
+          name, table.sharedBytes, listTexts(table.texts), needs.subgroup,
+          print(needs.int8), print(needs.f16), needs.vendor, needs.has_bf16);
       continue;
     }
     auto addImage = [&](StringRef kind, StringRef code, std::string &list) {

@@ -158,12 +158,11 @@ Error VulkanQueue::chooseDevice() {
     return getLastError();
 
   properties.name = device.properties.deviceName;
+  stream.has_matrices = device.has_matrices;
+  stream.has_bf16 = device.has_bf16;
   for (const VulkanTarget &target : kVulkanTargets)
-    if ((device.has_matrices || !target.hasMatrices()) &&
-        target.sharedBytes <=
-            device.properties.limits.maxComputeSharedMemorySize &&
-        bquant_vulkan_meets(stream.instance, stream.physical_device,
-                            &target.needs))
+    if (bquant_vulkan_meets(&stream, &device, &target.needs,
+                            target.sharedBytes))
       properties.targets.emplace_back(target.name);
   properties.target = properties.targets.front();
   // Vulkan does not tell, and no card's cache is much larger.
@@ -207,7 +206,6 @@ Error VulkanQueue::createDevice() {
   if (bquant_choose_vulkan_features(stream.instance, stream.physical_device,
                                     &features) != BQUANT_OK)
     return getLastError();
-  stream.has_matrices = features.matrices.cooperativeMatrix;
   float priority = 1;
   VkDeviceQueueCreateInfo queues = {
       .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,

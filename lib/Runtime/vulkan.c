@@ -60,17 +60,12 @@ static bquant_status choose_image(const bquant_state *state,
                                   const bquant_vulkan_device *device,
                                   const bquant_image **chosen) {
   for (const bquant_image *image = state->images;
-       image < state->images + state->image_count; ++image) {
-    if ((image->needs.subgroup &&
-         !(stream->has_matrices && device->has_matrices)) ||
-        image->shared_bytes >
-            device->properties.limits.maxComputeSharedMemorySize ||
-        !bquant_vulkan_meets(stream->instance, stream->physical_device,
-                             &image->needs))
-      continue;
-    *chosen = image;
-    return BQUANT_OK;
-  }
+       image < state->images + state->image_count; ++image)
+    if (bquant_vulkan_meets(stream, device, &image->needs,
+                            image->shared_bytes)) {
+      *chosen = image;
+      return BQUANT_OK;
+    }
   return bquant_fail(BQUANT_UNSUPPORTED_DEVICE,
                      "none of the compiled code runs on %s: it lacks their "
                      "cooperative matrices",
@@ -286,13 +281,12 @@ static size_t count_spilled_bytes(const bquant_function *function,
 
 /* The bytes that `image` needs, and where those of parameters start. */
 static bquant_status measure_workspace(const bquant_function *function,
-                                       const bquant_image *image,
+                                       const bquant_image *image, int sm_count,
                                        const int64_t *sizes, size_t *spilled,
                                        size_t *bytes) {
   size_t more = count_spilled_bytes(function, image);
   *spilled = 0;
-  /* No schedule for Vulkan has a workspace that depends on the SMs. */
-  BQUANT_TRY(bquant_grow_workspace(function, image, 1, sizes, spilled));
+  BQUANT_TRY(bquant_grow_workspace(function, image, sm_count, sizes, spilled));
   if (more)
     *spilled = (*spilled + 15) / 16 * 16;
   *bytes = *spilled + more;
@@ -305,13 +299,15 @@ bquant_status bquant_vulkan_workspace_size(const bquant_function *self,
   const bquant_state *state = self->internal;
   BQUANT_TRY(bquant_check_pointer("the answer", bytes, 1, 1));
   *bytes = 0;
-  for (uint32_t i = 0; i < state->image_count; ++i) {
-    size_t spilled, needed;
-    BQUANT_TRY(
-        measure_workspace(self, &state->images[i], sizes, &spilled, &needed));
-    if (needed > *bytes)
-      *bytes = needed;
-  }
+  /* The device is not known here, so allow for any. */
+  for (uint32_t i = 0; i < state->image_count; ++i)
+    for (int sms = 1; sms <= BQUANT_MOST_VULKAN_SMS; ++sms) {
+      size_t spilled, needed;
+      BQUANT_TRY(measure_workspace(self, &state->images[i], sms, sizes,
+                                   &spilled, &needed));
+      if (needed > *bytes)
+        *bytes = needed;
+    }
   return BQUANT_OK;
 }
 
@@ -369,8 +365,8 @@ static bquant_status prepare_call(const bquant_function *function,
   int64_t count;
   size_t bytes;
   BQUANT_TRY(get_pipelines(function, stream, own));
-  BQUANT_TRY(
-      measure_workspace(function, (*own)->image, sizes, spilled, &bytes));
+  BQUANT_TRY(measure_workspace(function, (*own)->image, (*own)->facts.sm_count,
+                               sizes, spilled, &bytes));
   BQUANT_TRY(bquant_check_workspace(workspace, workspace_bytes, bytes));
   BQUANT_TRY(bquant_open_call(function, (*own)->image, (*own)->facts.sm_count,
                               buffers, sizes, workspace, workspace_bytes, table,

@@ -9,13 +9,18 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-/* From VK_KHR_cooperative_matrix, which older headers lack. */
+/* From two extensions that older headers lack. */
 #define MATRIX_EXTENSION "VK_KHR_cooperative_matrix"
+#define BF16_EXTENSION "VK_KHR_shader_bfloat16"
 enum {
   MATRIX_FEATURES = 1000506000,
   MATRIX_PROPERTIES = 1000506001,
+  BF16_FEATURES = 1000141000,
+  COMPONENT_F16 = 0,
+  COMPONENT_F32 = 1,
   COMPONENT_SINT8 = 3,
   COMPONENT_SINT32 = 5,
+  COMPONENT_BF16 = 1000141000,
   SCOPE_SUBGROUP = 3
 };
 
@@ -68,7 +73,9 @@ static int has_extension(PFN_vkGetInstanceProcAddr find, VkInstance instance,
   X(vulkan13, shaderIntegerDotProduct)
 
 /* Turns all features off. */
-static void chain_features(bquant_vulkan_features *features, int has_matrices) {
+static void chain_features(bquant_vulkan_features *features, int has_matrices,
+                           int has_bf16) {
+  has_bf16 = has_bf16 && has_matrices;
   *features = (bquant_vulkan_features){
       {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &features->vulkan11},
       {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
@@ -77,9 +84,10 @@ static void chain_features(bquant_vulkan_features *features, int has_matrices) {
        &features->vulkan13},
       {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
        has_matrices ? &features->matrices : NULL},
-      {(VkStructureType)MATRIX_FEATURES},
-      has_matrices != 0,
-      {MATRIX_EXTENSION}};
+      {(VkStructureType)MATRIX_FEATURES, has_bf16 ? &features->bf16 : NULL},
+      {(VkStructureType)BF16_FEATURES},
+      (has_matrices != 0) + has_bf16,
+      {MATRIX_EXTENSION, BF16_EXTENSION}};
 }
 
 static int count_sms(PFN_vkGetInstanceProcAddr find, VkInstance instance,
@@ -99,7 +107,8 @@ static int count_sms(PFN_vkGetInstanceProcAddr find, VkInstance instance,
   else
     return type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ? 64 : 8;
   QUERY(vkGetPhysicalDeviceProperties2, &all);
-  return (int)(nvidia.shaderSMCount + amd.activeComputeUnitCount);
+  uint32_t count = nvidia.shaderSMCount + amd.activeComputeUnitCount;
+  return count < BQUANT_MOST_VULKAN_SMS ? (int)count : BQUANT_MOST_VULKAN_SMS;
 }
 
 bquant_status bquant_describe_vulkan(VkInstance instance,
@@ -115,7 +124,8 @@ bquant_status bquant_describe_vulkan(VkInstance instance,
   REQUIRE(device->properties.apiVersion >= VK_API_VERSION_1_3, "Vulkan 1.3");
 
   bquant_vulkan_features has;
-  chain_features(&has, has_extension(find, instance, handle, MATRIX_EXTENSION));
+  chain_features(&has, has_extension(find, instance, handle, MATRIX_EXTENSION),
+                 has_extension(find, instance, handle, BF16_EXTENSION));
   QUERY(vkGetPhysicalDeviceFeatures2, &has.core);
 #define REQUIRE_FEATURE(group, name) REQUIRE(has.group.name, #name);
   NEEDED_FEATURES(REQUIRE_FEATURE)
@@ -149,15 +159,18 @@ bquant_status bquant_describe_vulkan(VkInstance instance,
   device->varies_subgroups =
       vulkan13.minSubgroupSize != vulkan13.maxSubgroupSize;
   device->has_f64 = has.core.features.shaderFloat64;
-  device->has_matrices = has.matrices.cooperativeMatrix;
+  device->has_matrices =
+      has.matrices.cooperativeMatrix && has.vulkan12.shaderFloat16;
+  device->has_bf16 = device->has_matrices && has.bf16.shaderBFloat16Type &&
+                     has.bf16.shaderBFloat16CooperativeMatrix;
   return BQUANT_OK;
 }
 
 static int has_shape(PFN_vkGetInstanceProcAddr find, VkInstance instance,
-                     VkPhysicalDevice handle,
-                     const bquant_vulkan_needs *needs) {
-  static const uint32_t types[] = {COMPONENT_SINT8, COMPONENT_SINT8,
-                                   COMPONENT_SINT32, COMPONENT_SINT32};
+                     VkPhysicalDevice handle, bquant_matrix_shape wanted,
+                     uint32_t operand) {
+  uint32_t sum = operand == COMPONENT_SINT8 ? COMPONENT_SINT32 : COMPONENT_F32,
+           types[] = {operand, operand, sum, sum};
   PFN_vkGetPhysicalDeviceCooperativeMatrixShapes list =
       (PFN_vkGetPhysicalDeviceCooperativeMatrixShapes)find(
           instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
@@ -169,19 +182,29 @@ static int has_shape(PFN_vkGetInstanceProcAddr find, VkInstance instance,
     all[i].sType = (VkStructureType)MATRIX_PROPERTIES;
   if (all && list(handle, &count, all) == VK_SUCCESS)
     for (matrix_shape *shape = all; shape < all + count; ++shape)
-      found |= shape->rows == needs->rows && shape->columns == needs->columns &&
-               shape->depth == needs->depth && !shape->saturates &&
+      found |= shape->rows == wanted.rows && shape->columns == wanted.columns &&
+               shape->depth == wanted.depth && !shape->saturates &&
                shape->scope == SCOPE_SUBGROUP &&
                memcmp(shape->types, types, sizeof types) == 0;
   free(all);
   return found;
 }
 
-int bquant_vulkan_meets(VkInstance instance, VkPhysicalDevice handle,
-                        const bquant_vulkan_needs *needs) {
+int bquant_vulkan_meets(const bquant_vulkan_stream *stream,
+                        const bquant_vulkan_device *device,
+                        const bquant_vulkan_needs *needs,
+                        int64_t shared_bytes) {
   PFN_vkGetInstanceProcAddr find;
-  if (!needs->subgroup || bquant_open_vulkan(&find) != BQUANT_OK)
-    return !needs->subgroup;
+  VkInstance instance = stream->instance;
+  VkPhysicalDevice handle = stream->physical_device;
+  if (shared_bytes > device->properties.limits.maxComputeSharedMemorySize)
+    return 0;
+  if (!needs->subgroup)
+    return 1;
+  if (!stream->has_matrices || !device->has_matrices ||
+      (needs->has_bf16 && !(stream->has_bf16 && device->has_bf16)) ||
+      bquant_open_vulkan(&find) != BQUANT_OK)
+    return 0;
   VkPhysicalDeviceVulkan13Properties sizes = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
   VkPhysicalDeviceProperties2 all = {
@@ -194,7 +217,10 @@ int bquant_vulkan_meets(VkInstance instance, VkPhysicalDevice handle,
          sizes.minSubgroupSize <= needs->subgroup &&
          needs->subgroup <= sizes.maxSubgroupSize &&
          (sizes.minSubgroupSize == sizes.maxSubgroupSize || can_choose) &&
-         has_shape(find, instance, handle, needs);
+         has_shape(find, instance, handle, needs->int8, COMPONENT_SINT8) &&
+         has_shape(find, instance, handle, needs->f16, COMPONENT_F16) &&
+         (!needs->has_bf16 ||
+          has_shape(find, instance, handle, needs->f16, COMPONENT_BF16));
 }
 
 bquant_status bquant_choose_vulkan_features(VkInstance instance,
@@ -203,11 +229,14 @@ bquant_status bquant_choose_vulkan_features(VkInstance instance,
   bquant_vulkan_device device;
   BQUANT_TRY(bquant_check_pointer("the answer", features, 1, 1));
   BQUANT_TRY(bquant_describe_vulkan(instance, handle, &device));
-  chain_features(features, device.has_matrices);
+  chain_features(features, device.has_matrices, device.has_bf16);
 #define ENABLE_FEATURE(group, name) features->group.name = VK_TRUE;
   NEEDED_FEATURES(ENABLE_FEATURE)
   features->core.features.shaderFloat64 = device.has_f64;
-  features->matrices.cooperativeMatrix = device.has_matrices;
+  features->matrices.cooperativeMatrix = features->vulkan12.shaderFloat16 =
+      device.has_matrices;
+  features->bf16.shaderBFloat16Type =
+      features->bf16.shaderBFloat16CooperativeMatrix = device.has_bf16;
   return BQUANT_OK;
 }
 

@@ -93,7 +93,7 @@ Error planDecoding(Geometry &geometry, GeometryCache &cache,
         !geometry.target.vulkan) {
       request.halves =
           operand == OperandType::F16 ? Encoding::F16 : Encoding::BF16;
-      request.scalesHalves = geometry.arithmetic.scalesHalves();
+      request.scalesHalves = geometry.scalesHalves();
     }
   }
   const DecodePlan &plan = cache.plans.getPlan(geometry.getFormat(), request);
@@ -134,6 +134,8 @@ static void planActivations(Geometry &geometry) {
         geometry.getChunkBytes();
   } else if (geometry.streamsPieces()) {
     geometry.activationBytes = geometry.getSliceBytes() / geometry.slicePieces;
+    if (geometry.runsInLockstep())
+      geometry.activationStages = 2;
   } else {
     geometry.activationStages = schedule.stages;
     geometry.activationBytes = geometry.getChunkBytes();
@@ -201,7 +203,8 @@ static void mapSharedMemory(Geometry &geometry, GeometryCache &cache) {
   map.scratch = take(
       std::max(geometry.scratchCopies * schedule.warps * geometry.scratchBytes,
                geometry.tileSlots * schedule.tileColumns * rowBytes));
-  if (geometry.streamsPieces() && geometry.activationStages > 0)
+  if (geometry.streamsPieces() && geometry.activationStages > 0 &&
+      !geometry.runsInLockstep())
     deepenPieceRing(geometry);
   map.activations = take(std::max<int64_t>(geometry.activationStages, 1) *
                          geometry.activationBytes);

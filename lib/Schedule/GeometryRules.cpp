@@ -44,8 +44,8 @@ static void checkLockstep(const Geometry &geometry, Rules &rules) {
                     schedule.startLookahead == schedule.stages,
                 "copy = lockstep needs copy_warps = warps, 1 or 2 stages, and "
                 "lookaheads of as many");
-  rules.require(schedule.overlap == Overlap::None && !geometry.runsInWaves(),
-                "copy = lockstep needs overlap = none and distribution = runs");
+  rules.require(schedule.overlap == Overlap::None,
+                "copy = lockstep needs overlap = none");
 }
 
 Error checkLimits(const Geometry &geometry) {

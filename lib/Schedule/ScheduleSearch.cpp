@@ -207,7 +207,7 @@ void Search::tryTiles() {
       if (space.tileRows && product.rows.getConstant())
         append_range(splits, seq_inclusive<int64_t>(
                                  2, std::clamp<int64_t>(chunks, 2, 16)));
-      for (int64_t waves : {1, isLockstep ? 4 : 2})
+      for (int64_t waves = 1; waves <= (isLockstep ? 4 : 2); waves *= 2)
         if (int64_t split =
                 std::min({waves * sizes.getSms(cache.target) / tiles, chunks,
                           int64_t{32}});
@@ -221,15 +221,10 @@ void Search::tryTiles() {
         packings.push_back(Packing::Direct);
       vary(&Schedule::splitDepth, splits, [&] {
         vary(&Schedule::packing, packings, [&] {
-          if (isLockstep)
-            return vary(&Schedule::overlap, {Overlap::None}, [&] {
-              vary(&Schedule::distribution, {WorkDistribution::Runs},
-                   [&] { tryLockstep(); });
-            });
           // Two blocks of 12 warps leave a packing kernel no registers.
           SmallVector<Overlap> overlaps = {Overlap::None};
-          if (cache.target.hasDependentLaunch && current.tileColumns <= 2 &&
-              current.blocksPerSm == 1 &&
+          if (!isLockstep && cache.target.hasDependentLaunch &&
+              current.tileColumns <= 2 && current.blocksPerSm == 1 &&
               (current.packing == Packing::Fused || current.warps % 8 == 0))
             overlaps.push_back(Overlap::Early);
           SmallVector<WorkDistribution> distributions = {
@@ -240,7 +235,8 @@ void Search::tryTiles() {
             distributions.insert(distributions.begin(),
                                  WorkDistribution::Waves);
           vary(&Schedule::overlap, overlaps, [&] {
-            vary(&Schedule::distribution, distributions, [&] { tryStages(); });
+            vary(&Schedule::distribution, distributions,
+                 [&] { isLockstep ? tryLockstep() : tryStages(); });
           });
         });
       });
@@ -252,6 +248,9 @@ void Search::tryWarps() {
   SmallVector<int64_t> counts = space.warps;
   if (current.copy == Copy::Lockstep)
     counts = {16, 8, 4};
+  // The rows of more may leave a wide tile no shared memory.
+  if (current.copy == Copy::Lockstep && current.tileColumns >= 64)
+    counts = {8, 4, 2};
   if (goal.isThorough)
     counts.append({2, 1});
   // A block mixes slots only if they have as many warps each.

@@ -15,9 +15,9 @@ static constexpr double kLoadInstructions = 0.59;
 /// The instructions that turn one decoded code into an operand.
 static double getConversionCost(const Geometry &geometry) {
   OperandType operand = geometry.arithmetic.operand;
-  Scaling scaling = geometry.arithmetic.scalesHalves()
-                        ? Scaling::Exact
-                        : geometry.arithmetic.scaling;
+  Scaling scaling = geometry.arithmetic.scaling;
+  if (geometry.arithmetic.scalesHalves())
+    scaling = geometry.scalesHalves() ? Scaling::Exact : Scaling::Rounded;
   CodeKind kind = geometry.plan->kind;
   if (operand == OperandType::Int8 || kind == CodeKind::Float)
     return 0;

@@ -47,3 +47,11 @@ func.func @barrier(%buffer: memref<?xi8>, %i: index, %parity: i32) {
   bquant_gpu.wait_phase %buffer[%i], %parity : memref<?xi8>
   return
 }
+
+// -----
+
+func.func @depth(%a: tensor<16x16xbf16>, %b: tensor<8x16xbf16>, %c: !gpu.mma_matrix<16x16xf32, "COp">) {
+  // expected-error @below {{needs operands of MxK and KxN}}
+  %0 = bquant_gpu.multiply_halves %a, %b, %c : tensor<16x16xbf16>, tensor<8x16xbf16> -> !gpu.mma_matrix<16x16xf32, "COp">
+  return
+}

@@ -45,3 +45,44 @@ module attributes {bquant.target = "vulkan"} {
     }
   }
 }
+
+// -----
+
+// CHECK: spirv.func @halves()
+// CHECK: %[[A:.*]] = spirv.KHR.CooperativeMatrixLoad {{.*}}<RowMajor>{{.*}}<16x16xbf16, Subgroup, MatrixA>
+// CHECK: %[[B:.*]] = spirv.KHR.CooperativeMatrixLoad {{.*}}<ColumnMajor>{{.*}}<16x16xbf16, Subgroup, MatrixB>
+// CHECK: spirv.KHR.CooperativeMatrixMulAdd %[[A]], %[[B]], {{.*}}<16x16xf32, Subgroup, MatrixAcc>
+module attributes {bquant.target = "vulkan_16x8x32_bf16"} {
+  gpu.module @kernels {
+    gpu.func @halves() kernel attributes {known_block_size = array<i32: 128, 1, 1>} {
+      %shared = gpu.dynamic_shared_memory : memref<?xi8, #gpu.address_space<workgroup>>
+      %first = arith.constant 0 : index
+      %a = bquant_gpu.load_halves %shared[%first] stride 48 : memref<?xi8, #gpu.address_space<workgroup>> -> tensor<16x16xbf16>
+      %b = bquant_gpu.load_halves right %shared[%first] stride 80 : memref<?xi8, #gpu.address_space<workgroup>> -> tensor<16x16xbf16>
+      %zero = arith.constant 0.0 : f32
+      %c = gpu.subgroup_mma_constant_matrix %zero : !gpu.mma_matrix<16x16xf32, "COp">
+      %d = bquant_gpu.multiply_halves %a, %b, %c : tensor<16x16xbf16>, tensor<16x16xbf16> -> !gpu.mma_matrix<16x16xf32, "COp">
+      gpu.subgroup_mma_store_matrix %d, %shared[%first] {leadDimension = 64 : index} : !gpu.mma_matrix<16x16xf32, "COp">, memref<?xi8, #gpu.address_space<workgroup>>
+      gpu.return
+    }
+  }
+}
+
+// -----
+
+module attributes {bquant.target = "vulkan_16x8x32"} {
+  gpu.module @kernels {
+    gpu.func @halves() kernel attributes {known_block_size = array<i32: 128, 1, 1>} {
+      %shared = gpu.dynamic_shared_memory : memref<?xi8, #gpu.address_space<workgroup>>
+      %first = arith.constant 0 : index
+      // expected-error @+1 {{is not supported in a kernel for Vulkan}}
+      %a = bquant_gpu.load_halves %shared[%first] stride 48 : memref<?xi8, #gpu.address_space<workgroup>> -> tensor<16x16xbf16>
+      %b = bquant_gpu.load_halves right %shared[%first] stride 80 : memref<?xi8, #gpu.address_space<workgroup>> -> tensor<16x16xbf16>
+      %zero = arith.constant 0.0 : f32
+      %c = gpu.subgroup_mma_constant_matrix %zero : !gpu.mma_matrix<16x16xf32, "COp">
+      %d = bquant_gpu.multiply_halves %a, %b, %c : tensor<16x16xbf16>, tensor<16x16xbf16> -> !gpu.mma_matrix<16x16xf32, "COp">
+      gpu.subgroup_mma_store_matrix %d, %shared[%first] {leadDimension = 64 : index} : !gpu.mma_matrix<16x16xf32, "COp">, memref<?xi8, #gpu.address_space<workgroup>>
+      gpu.return
+    }
+  }
+}

@@ -73,6 +73,41 @@ func.func @streamed(%w: !bquant.tensor<64x256, q8_0>, %x: tensor<1x256xf32>) -> 
 
 // -----
 
+#schedule = #bquant.schedule<max_columns = 32, engine = mma_half, copy = lockstep, packing = streamed,
+  overlap = none, tile_rows = 64, tile_columns = 32, tile_depth = 128, warps = 2, depth_warps = 1,
+  depth_lanes = 1, segment_lanes = 1, copy_warps = 2, slice = 32, table_copies = 1, stages = 1,
+  lookahead = 1, start_lookahead = 1, blocks_per_sm = 1, split_depth = 1, distribution = runs>
+
+// The next slice's activations are on their way while this one's are multiplied.
+// CHECK-LABEL: func @by_slices
+// CHECK: bquant_tile.role "copy and multiply"
+// CHECK: bquant_tile.fill
+// CHECK: bquant_tile.stream
+// CHECK: gpu.barrier
+// CHECK: scf.for
+// CHECK: bquant_tile.stream
+// CHECK: bquant_tile.slice
+// CHECK: gpu.barrier
+// CHECK-NOT: bquant_tile.role
+// CHECK: return
+func.func @by_slices(%w: !bquant.tensor<64x256, q8_0>, %x: tensor<32x256xbf16>) -> tensor<32x64xf32> {
+  %y = bquant.product %w : !bquant.tensor<64x256, q8_0> -> tensor<32x64xf32>
+  prologue {
+    bquant.yield %x : tensor<32x256xbf16>
+  } epilogue {
+  ^bb0(%sums: tensor<32x64xf32>):
+    bquant.yield %sums : tensor<32x64xf32>
+  } kernels {
+    bquant_tile.variant from 1 #schedule {
+      bquant_tile.pack
+      bquant_tile.multiply
+    }
+  }
+  return %y : tensor<32x64xf32>
+}
+
+// -----
+
 #schedule = #bquant.schedule<max_columns = 1, engine = dp4a, copy = bulk, packing = fused,
   overlap = none, tile_rows = 32, tile_columns = 1, tile_depth = 128, warps = 4, depth_warps = 1,
   depth_lanes = 4, segment_lanes = 1, copy_warps = 1, slice = 32, table_copies = 1, stages = 2,

@@ -45,7 +45,7 @@ FIELDS = {
 }
 if sys.argv[3:] == ["vulkan"]:
     FIELDS |= {"engine": ["fma", "dp4a"], "stages": [1, 2], "depth_lanes": [1, 2, 4, 8]}
-    for name in ("copy", "overlap", "segment_lanes", "copy_warps", "lookahead", "distribution"):
+    for name in ("copy", "overlap", "segment_lanes", "copy_warps", "lookahead"):
         del FIELDS[name]
 
 

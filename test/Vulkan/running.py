@@ -10,6 +10,7 @@ from unittest import mock
 import numpy as np
 
 import ir
+import oracle
 from harness import assert_close, expect_refusal, on, run, run_kernel, run_tests
 
 EXAMPLES = Path(sys.argv[1])
@@ -35,6 +36,19 @@ def test_elementary_functions():
     for name in ("exp", "log", "sin", "cos", "tanh", "sqrt"):
         result = run_kernel(write_map(1, f"%r = math.{name} %a0 : {ROW}"), [x], *on("vulkan"))
         assert_close(result, getattr(np, name)(x.astype(np.float64)), what=name)
+
+
+def test_the_workspace_of_waves_suits_the_device():
+    w, x = ir.quantized((200, 4096), "q4_0"), ir.dense((40, 4096))
+    waves = ir.schedule("distribution = waves, tile_rows = 128")
+    text = ir.matmul(
+        w, x, ir.dense((40, 200)), through=ir.quantized((40, 4096), "q8"), attributes=waves
+    )
+    rng = np.random.default_rng(0)
+    planes, weights = oracle.random_tensor(rng, "q4_0", (200, 4096))
+    values = oracle.random_floats(rng, (40, 4096))
+    rounded = oracle.decode("q8", *oracle.quantize("q8", values)).astype(np.float64)
+    assert_close(run_kernel(text, [*planes, values], *on("vulkan")), rounded @ weights.T)
 
 
 def test_the_validation_layer_is_on():

@@ -19,13 +19,22 @@ struct VulkanTarget {
   bool hasMatrices() const { return needs.subgroup != 0; }
 };
 
+inline constexpr uint32_t kNvidiaVendor = 0x10DE, kLavapipeVendor = 0x10005;
+
 /// A device takes the first that it can run, and all can run the last.
-inline constexpr std::array<VulkanTarget, 6> kVulkanTargets = {{
-    {"vulkan_16x8x32", {32, 16, 8, 32, /*vendor=*/0x10DE}, 48 << 10, true},
-    {"vulkan_16x16x16", {32, 16, 16, 16}},
-    {"vulkan_8x16x32", {16, 8, 16, 32}},
-    {"vulkan_8x8x32", {8, 8, 8, 32}},
-    {"vulkan_8x8x8", {8, 8, 8, 8}},
+inline constexpr std::array<VulkanTarget, 7> kVulkanTargets = {{
+    {"vulkan_16x8x32_bf16",
+     {32, {16, 8, 32}, {16, 16, 16}, kNvidiaVendor, true},
+     48 << 10,
+     true},
+    {"vulkan_16x8x32",
+     {32, {16, 8, 32}, {16, 16, 16}, kNvidiaVendor},
+     48 << 10,
+     true},
+    {"vulkan_16x16x16", {32, {16, 16, 16}, {16, 16, 16}}},
+    {"vulkan_8x16x32", {16, {8, 16, 32}, {8, 16, 16}}},
+    {"vulkan_8x8x32", {8, {8, 8, 32}, {8, 8, 16}}},
+    {"vulkan_8x8x8", {8, {8, 8, 8}, {8, 8, 8}, kLavapipeVendor}},
     {"vulkan"},
 }};
 

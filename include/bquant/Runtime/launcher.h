@@ -53,14 +53,20 @@ enum bquant_argument {
   BQUANT_INTEGER_ARGUMENT
 };
 
+/* Of a product of cooperative matrices. */
+typedef struct bquant_matrix_shape {
+  uint32_t rows, columns, depth;
+} bquant_matrix_shape;
+
 /* What a Vulkan device needs to run an image. Without cooperative matrices all
    is zero, and any subgroup of 8 or more lanes will do. */
 typedef struct bquant_vulkan_needs {
   uint32_t subgroup;
-  /* The shape of a product of int8 matrices. */
-  uint32_t rows, columns, depth;
+  bquant_matrix_shape int8, f16;
   /* Zero for any. */
   uint32_t vendor;
+  /* Whether it has products of bf16 too, in the shape of those of f16. */
+  uint32_t has_bf16;
 } bquant_vulkan_needs;
 
 /* A Vulkan kernel's push constants are its first block, the address of its

@@ -30,8 +30,8 @@ typedef struct bquant_vulkan_stream {
   VkDevice device;
   /* It is recording. Only a call needs it. */
   VkCommandBuffer command_buffer;
-  /* Whether the device has cooperative matrices enabled. */
-  VkBool32 has_matrices;
+  /* Whether the device has cooperative matrices enabled, and those of bf16. */
+  VkBool32 has_matrices, has_bf16;
 } bquant_vulkan_stream;
 
 /* What to create a device with: `core` starts the pNext chain, which points
@@ -47,8 +47,15 @@ typedef struct bquant_vulkan_features {
     void *pNext;
     VkBool32 cooperativeMatrix, cooperativeMatrixRobustBufferAccess;
   } matrices;
+  /* The same for VkPhysicalDeviceShaderBfloat16FeaturesKHR. */
+  struct {
+    VkStructureType sType;
+    void *pNext;
+    VkBool32 shaderBFloat16Type, shaderBFloat16DotProduct,
+        shaderBFloat16CooperativeMatrix;
+  } bf16;
   uint32_t extension_count;
-  const char *extensions[1];
+  const char *extensions[2];
 } bquant_vulkan_features;
 
 /* NOLINTEND */

@@ -16,11 +16,14 @@
 extern "C" {
 #endif
 
+/* A larger device is taken to have this many, which bounds any workspace. */
+enum { BQUANT_MOST_VULKAN_SMS = 192 };
+
 typedef struct bquant_vulkan_device {
   VkPhysicalDeviceProperties properties;
   /* Or what takes their place; a guess if the driver does not tell. */
   int sm_count;
-  VkBool32 has_f64, has_matrices, varies_subgroups;
+  VkBool32 has_f64, has_matrices, has_bf16, varies_subgroups;
 } bquant_vulkan_device;
 
 /* Opens the loader, and gives its vkGetInstanceProcAddr. */
@@ -32,10 +35,12 @@ bquant_open_vulkan(PFN_vkGetInstanceProcAddr *find);
 BQUANT_PRIVATE bquant_status bquant_describe_vulkan(
     VkInstance instance, VkPhysicalDevice handle, bquant_vulkan_device *device);
 
-/* For a device that has cooperative matrices, if `needs` has any. */
-BQUANT_PRIVATE int bquant_vulkan_meets(VkInstance instance,
-                                       VkPhysicalDevice handle,
-                                       const bquant_vulkan_needs *needs);
+/* Whether the device, with the matrices that `stream` says it has enabled, can
+   run such an image. */
+BQUANT_PRIVATE int bquant_vulkan_meets(const bquant_vulkan_stream *stream,
+                                       const bquant_vulkan_device *device,
+                                       const bquant_vulkan_needs *needs,
+                                       int64_t shared_bytes);
 
 BQUANT_PRIVATE bquant_status
 bquant_choose_vulkan_features(VkInstance instance, VkPhysicalDevice handle,

@@ -205,12 +205,17 @@ struct Geometry {
   /// The rows that are never divided among blocks.
   int64_t getGranuleRows() const;
 
+  /// Whether halves are multiplied by their scales as halves. Vulkan has no
+  /// such arithmetic for bf16.
+  bool scalesHalves() const {
+    return arithmetic.scalesHalves() && !target.vulkan;
+  }
   /// Whether a weight is made in bf16 from two parts of its scale, which takes
   /// fewer instructions than the way through f32.
   bool splitsScales() const {
-    return arithmetic.scaling == Scaling::Rounded && plan->hasBytesBelow(128) &&
-           !plan->scales.empty() && plan->offsets.empty() &&
-           scalePrecision.largest <= 0x1p100;
+    return arithmetic.scaling == Scaling::Rounded && !target.vulkan &&
+           plan->hasBytesBelow(128) && !plan->scales.empty() &&
+           plan->offsets.empty() && scalePrecision.largest <= 0x1p100;
   }
   bool copiesTables() const {
     return hasSharedTables && !plan->tableData.empty();
@@ -226,7 +231,11 @@ struct Geometry {
   /// Whether a stage of activations is a piece of a slice, not a stage of
   /// weights deep.
   bool streamsPieces() const {
-    return traits.takesPieces && schedule.depthWarps == 1 && !runsInLockstep();
+    // In lockstep each costs a barrier, which is worth it where room is short.
+    return traits.takesPieces && schedule.depthWarps == 1 &&
+           (!runsInLockstep() ||
+            (schedule.packing == Packing::Streamed && schedule.stages == 1 &&
+             schedule.tileColumns > 16));
   }
   /// Whether there is likely to be just one tile of columns.
   bool readsWeightsOnce() const {

@@ -77,8 +77,12 @@ static spirv::VerCapExtAttr describeNeeds(MLIRContext *context,
                                                  RoundingModeRTE};
   SmallVector<spirv::Extension> extensions;
   if (target.vulkan->hasMatrices()) {
-    capabilities.push_back(CooperativeMatrixKHR);
+    capabilities.append({CooperativeMatrixKHR, Float16});
     extensions.push_back(spirv::Extension::SPV_KHR_cooperative_matrix);
+  }
+  if (target.vulkan->needs.has_bf16) {
+    capabilities.append({BFloat16TypeKHR, BFloat16CooperativeMatrixKHR});
+    extensions.push_back(spirv::Extension::SPV_KHR_bfloat16);
   }
   if (hasF64)
     capabilities.push_back(Float64);

@@ -141,6 +141,9 @@ void Shader::declareSharedMemory(gpu::GPUFuncOp kernel) {
     if (type.getOperand() == "AOp")
       together = std::gcd(together, type.getShape().back() / 4);
   });
+  function->walk([&](LoadHalvesOp op) {
+    together = std::gcd(together, op.getType().getDimSize(!op.getRight()) / 2);
+  });
   auto bytes = kernel->getAttrOfType<IntegerAttr>(kSharedBytesAttrName);
   int64_t elements =
       llvm::divideCeilSigned(bytes ? bytes.getInt() : 0, 4 * together);

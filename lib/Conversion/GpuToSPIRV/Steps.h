@@ -1,5 +1,4 @@
-//===- Steps.h - What a kernel goes through on its way to SPIR-V -*- C++
-//-*-===//
+//===- Steps.h - The steps from a kernel to SPIR-V --------------*- C++ -*-===//
 //
 // Upstream's patterns take scalars of the types that every Vulkan device has,
 // and trust the device's own arithmetic. These steps come first, in this order,
@@ -25,6 +24,11 @@ mlir::LogicalResult splitVectors(mlir::Operation *kernel, Shader &shader);
 
 /// Lowers the ops of `gpu` and `bquant_gpu`.
 mlir::LogicalResult lowerThreadOps(mlir::Operation *kernel, Shader &shader);
+
+/// Those of them that are about matrices. Empty for any other, and for one that
+/// the target lacks.
+std::optional<Val> lowerMatrixOp(Emitter &e, Shader &shader,
+                                 mlir::Operation *op);
 
 /// Keeps each f16 and bf16 as its bits, and computes in f32.
 void widenNarrowFloats(mlir::Operation *kernel);

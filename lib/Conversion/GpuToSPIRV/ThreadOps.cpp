@@ -14,12 +14,17 @@ namespace bquant {
 /// Each lowering gives the op's result, or any value if that has none.
 using Lowered = std::optional<Val>;
 
-static Val waitFor(Emitter &e, spirv::Scope scope) {
-  using spirv::MemorySemantics;
-  e.create<spirv::ControlBarrierOp>(
-      scope, scope,
-      MemorySemantics::AcquireRelease | MemorySemantics::WorkgroupMemory |
-          MemorySemantics::MakeAvailable | MemorySemantics::MakeVisible);
+static Val waitFor(Emitter &e, const Target &target, spirv::Scope scope) {
+  using enum spirv::MemorySemantics;
+  auto semantics =
+      AcquireRelease | WorkgroupMemory | MakeAvailable | MakeVisible;
+  // lavapipe counts a subgroup's barrier as the block's, so one that skips it
+  // runs ahead of the others. Its lanes never part, and need none.
+  if (scope == spirv::Scope::Subgroup &&
+      target.vulkan->needs.vendor == kLavapipeVendor)
+    e.create<spirv::MemoryBarrierOp>(scope, semantics);
+  else
+    e.create<spirv::ControlBarrierOp>(scope, scope, semantics);
   return {};
 }
 
@@ -81,82 +86,6 @@ static Lowered shuffle(Emitter &e, Shader &shader, gpu::ShuffleOp op) {
       (first | (other & (lanes - 1))).get()));
 }
 
-static Type getMatrixType(Type type) {
-  using Use = spirv::CooperativeMatrixUseKHR;
-  auto matrix = cast<gpu::MMAMatrixType>(type);
-  return spirv::CooperativeMatrixType::get(
-      IntegerType::get(type.getContext(),
-                       matrix.getElementType().getIntOrFloatBitWidth()),
-      matrix.getShape()[0], matrix.getShape()[1], spirv::Scope::Subgroup,
-      matrix.getOperand() == "AOp"   ? Use::MatrixA
-      : matrix.getOperand() == "BOp" ? Use::MatrixB
-                                     : Use::MatrixAcc);
-}
-
-static spirv::CooperativeMatrixLayoutKHR
-getLayout(std::optional<bool> isTransposed) {
-  return isTransposed.value_or(false)
-             ? spirv::CooperativeMatrixLayoutKHR::ColumnMajor
-             : spirv::CooperativeMatrixLayoutKHR::RowMajor;
-}
-
-static Val loadMatrix(Emitter &e, Shader &shader,
-                      gpu::SubgroupMmaLoadMatrixOp op) {
-  auto [start, stride] =
-      shader.pointAtMatrix(e, op.getSrcMemref(), op.getIndices().front(),
-                           op.getLeadDimension().getSExtValue());
-  auto [access, aligned] = Shader::describeAccess(
-      e.builder, start,
-      std::min<int64_t>(shader.target.vulkan->needs.depth, 16));
-  return e.wrap(e.create<spirv::KHRCooperativeMatrixLoadOp>(
-      getMatrixType(op.getType()), start, getLayout(op.getTranspose()), stride,
-      access, aligned));
-}
-
-/// Their operands are lowered already, and so are taken by position.
-static Lowered lowerMatrixOp(Emitter &e, Shader &shader, Operation *operation) {
-  auto getPosition = [&] {
-    return static_cast<int32_t>(
-        getConstantIntValue(operation->getOperands().back()).value_or(0));
-  };
-  return TypeSwitch<Operation *, Lowered>(operation)
-      .Case([&](gpu::SubgroupMmaLoadMatrixOp op) {
-        return loadMatrix(e, shader, op);
-      })
-      .Case([&](gpu::SubgroupMmaStoreMatrixOp op) {
-        auto [start, stride] =
-            shader.pointAtMatrix(e, op.getDstMemref(), op.getIndices().front(),
-                                 op.getLeadDimension().getSExtValue());
-        auto [access, aligned] = Shader::describeAccess(e.builder, start, 16);
-        e.create<spirv::KHRCooperativeMatrixStoreOp>(
-            start, op->getOperand(0), getLayout(op.getTranspose()), stride,
-            access, aligned);
-        return Val();
-      })
-      .Case([&](gpu::SubgroupMmaConstantMatrixOp op) {
-        return e.wrap(e.create<spirv::CompositeConstructOp>(
-            getMatrixType(op.getType()), op.getValue()));
-      })
-      .Case([&](gpu::SubgroupMmaComputeOp op) {
-        using Operands = spirv::CooperativeMatrixOperandsKHR;
-        auto product = e.create<spirv::KHRCooperativeMatrixMulAddOp>(
-            op->getOperand(0), op->getOperand(1), op->getOperand(2));
-        product.setMatrixOperands(Operands::ASigned | Operands::BSigned |
-                                  Operands::CSigned | Operands::ResultSigned);
-        return e.wrap(product);
-      })
-      .Case([&](gpu::SubgroupMmaExtractThreadLocalOp op) {
-        return e.wrap(e.create<spirv::CompositeExtractOp>(
-            op->getOperand(0), ArrayRef<int32_t>{getPosition()}));
-      })
-      .Case([&](gpu::SubgroupMmaInsertThreadLocalOp op) {
-        return e.wrap(e.create<spirv::CompositeInsertOp>(
-            op->getOperand(0), op->getOperand(1),
-            ArrayRef<int32_t>{getPosition()}));
-      })
-      .Default(Lowered());
-}
-
 static Lowered lower(Emitter &e, Shader &shader, Operation *operation) {
   Vals in = e.wrapAll(operation->getOperands());
   Type index = e.builder.getIndexType();
@@ -168,11 +97,15 @@ static Lowered lower(Emitter &e, Shader &shader, Operation *operation) {
         return e.convert(shader.getBlockIndex(e), index);
       })
       .Case([&](gpu::ShuffleOp op) { return shuffle(e, shader, op); })
-      .Case([&](gpu::BarrierOp) { return waitFor(e, spirv::Scope::Workgroup); })
-      .Case([&](SyncWarpOp) { return waitFor(e, spirv::Scope::Subgroup); })
+      .Case([&](gpu::BarrierOp) {
+        return waitFor(e, shader.target, spirv::Scope::Workgroup);
+      })
+      .Case([&](SyncWarpOp) {
+        return waitFor(e, shader.target, spirv::Scope::Subgroup);
+      })
       .Case([&](SyncThreadsOp op) {
         return op.getThreads() == shader.getThreads()
-                   ? Lowered(waitFor(e, spirv::Scope::Workgroup))
+                   ? Lowered(waitFor(e, shader.target, spirv::Scope::Workgroup))
                    : std::nullopt;
       })
       // A barrier stands between any two kernels.
@@ -189,11 +122,7 @@ static Lowered lower(Emitter &e, Shader &shader, Operation *operation) {
             op.getType(), counter, spirv::Scope::Workgroup,
             spirv::MemorySemantics::None, e.i32(1).get()));
       })
-      .Default([&](Operation *op) {
-        return shader.target.vulkan->hasMatrices()
-                   ? lowerMatrixOp(e, shader, op)
-                   : std::nullopt;
-      });
+      .Default([&](Operation *op) { return lowerMatrixOp(e, shader, op); });
 }
 
 LogicalResult lowerThreadOps(Operation *kernel, Shader &shader) {

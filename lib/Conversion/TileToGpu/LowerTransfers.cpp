@@ -33,18 +33,21 @@ static void stream(Jobs &jobs, tile::StreamOp op) {
   Ptr source =
       jobs.getPackedChunk(jobs.read(op.getJob()).job, e.wrap(op.getChunk())) +
       e.wrap(op.getOffset());
+  Val bytes = e.wrap(op.getBytes());
   if (jobs.geometry.runsInLockstep()) {
     auto [warp, lane] = getWarpAndLane(e, op);
     Val own = (warp * kWarpSize + lane) * 16;
     for (int64_t byte = 0; byte < jobs.geometry.activationBytes;
-         byte += jobs.geometry.threads * 16)
-      e.when(own + byte < e.wrap(op.getBytes()), [&] {
+         byte += jobs.geometry.threads * 16) {
+      bool isWhole =
+          byte + jobs.geometry.threads * 16 <= bytes.getConstant().value_or(0);
+      e.when(isWhole ? Val(1) : own + byte < bytes, [&] {
         copyAsync(e, stage.memory + own + byte, source + own + byte, 16);
       });
+    }
     return;
   }
   Ptr barrier = stage.getFullBarrier();
-  Val bytes = e.wrap(op.getBytes());
   if (jobs.geometry.target.hasBulkCopy) {
     arriveExpecting(e, barrier, bytes);
     copyBulk(e, stage.memory, source, bytes, barrier, /*readOnce=*/false);

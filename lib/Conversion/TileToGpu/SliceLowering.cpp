@@ -178,7 +178,7 @@ void SliceLowering::run(Vals &sums) {
     return Ring(e, op.getPieces()).getMemory(e.wrap(position));
   };
   auto release = [&](int64_t piece) {
-    if (op.getPieces())
+    if (op.getPieces() && !geometry.runsInLockstep())
       e.create<tile::ReleaseOp>(op.getPieces(), getPiecePosition(piece));
   };
 

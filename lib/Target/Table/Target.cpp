@@ -61,7 +61,8 @@ ArrayRef<Target> getTargets() {
 static Target describeVulkan(const VulkanTarget &vulkan) {
   return {.name = vulkan.name,
           .sharedBytesPerBlock = vulkan.sharedBytes,
-          .sharedBytesPerSm = vulkan.needs.vendor ? 228 << 10 : 64 << 10,
+          .sharedBytesPerSm =
+              vulkan.needs.vendor == kNvidiaVendor ? 228 << 10 : 64 << 10,
           .threadsPerSm = 2048,
           .typicalSmCount = 132,
           .vulkan = &vulkan,

@@ -38,6 +38,10 @@ public:
       return sizes.columns <= 4 || sizes.experts || goal.target.vulkan
                  ? Aptitude::Fit
                  : Aptitude::Poor;
+    // A target's matrices may lack the type, or the room.
+    if (goal.target.vulkan &&
+        errorToBool(getIntegerArithmetic(goal.product).takeError()))
+      return Aptitude::Fit;
     return sizes.columns == 1 && !goal.product.activationFormat
                ? Aptitude::Fit
                : Aptitude::LastResort;

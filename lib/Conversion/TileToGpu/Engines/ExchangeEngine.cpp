@@ -208,7 +208,7 @@ Error ExchangeEngine::planOperands(Geometry &geometry,
     return error;
   if (scalesFragments(geometry) && geometry.plan->segment < 16)
     return createStringError("depth_lanes = 1 needs groups of 16 elements");
-  if (geometry.streamsPieces()) {
+  if (geometry.streamsPieces() && !geometry.runsInLockstep()) {
     geometry.packed.span = std::gcd<int64_t>(geometry.schedule.slice, 64);
     geometry.slicePieces = geometry.schedule.slice / geometry.packed.span;
     geometry.activationStages = 4;

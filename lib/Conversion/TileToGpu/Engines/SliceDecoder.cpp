@@ -2,6 +2,7 @@
 
 #include "SliceDecoder.h"
 
+#include "bquant/Dialect/Gpu/IR/Ops.h"
 #include "bquant/Emit/Gpu.h"
 #include <numeric>
 
@@ -9,10 +10,18 @@ using namespace mlir;
 
 namespace bquant {
 
+/// See `packWeights`, which has no room for huge or infinite codes.
+static bool canPackWeights(const Geometry &geometry) {
+  return geometry.target.vulkan &&
+         (geometry.arithmetic.scaling == Scaling::Exact ||
+          (geometry.plan->kind == CodeKind::BiasedBytes &&
+           getPrecision(geometry.getFormat()).largest <= 0x1p100));
+}
+
 SliceDecoder::SliceDecoder(Emitter &e, const Geometry &geometry,
                            WordEmitter words)
     : e(e), geometry(geometry), plan(geometry.sliceFacts->shared.plan),
-      words(std::move(words)) {}
+      words(std::move(words)), packsWeights(canPackWeights(geometry)) {}
 
 static Type getPairType(Type type) { return VectorType::get(2, type); }
 
@@ -101,9 +110,24 @@ Val SliceDecoder::getHalfCodes(int64_t position, Type type) {
   return e.convert(e.makeVector({low, getFloatCode(position + 1)}), pair);
 }
 
+/// Vulkan's conversions may truncate, so weights are rounded before: a sum with
+/// 2^16 times as much keeps only the bits of a bf16.
+static Val packWeights(Emitter &e, const Geometry &geometry, Vals weights) {
+  if (geometry.arithmetic.operand == OperandType::F16)
+    return e.wrap(e.create<PackF16Op>(weights[0].get(), weights[1].get()));
+  if (geometry.arithmetic.scaling == Scaling::Exact)
+    return e.asI32(weights[0]) >> 16 | e.asI32(weights[1]);
+  for (Val &weight : weights)
+    weight =
+        e.fma(weight, e.f32(-0x1p16), e.fma(weight, e.f32(0x1p16), weight));
+  return e.asI32(weights[0]) >> 16 | e.asI32(weights[1]);
+}
+
 Val SliceDecoder::getHalfWeights(int64_t position, Type type) {
   Val scale = getScale(position);
-  if (geometry.arithmetic.scalesHalves()) {
+  if (geometry.scalesHalves() ||
+      (!scale.get() && geometry.arithmetic.scalesHalves() &&
+       plan.getCodesPerWord() == 2)) {
     Val codes = getHalfCodes(position, type);
     if (!scale.get())
       return codes;
@@ -141,6 +165,10 @@ Val SliceDecoder::getHalfWeights(int64_t position, Type type) {
     else
       weights.push_back(offset.get() ? code + offset : code);
   }
+  if (geometry.target.vulkan &&
+      (geometry.arithmetic.scaling == Scaling::Exact ||
+       geometry.scalePrecision.largest <= 0x1p64))
+    return packWeights(e, geometry, weights);
   return e.convert(e.makeVector(weights), getPairType(type));
 }
 

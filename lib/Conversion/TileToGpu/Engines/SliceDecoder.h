@@ -33,6 +33,7 @@ private:
   const Geometry &geometry;
   const DecodePlan &plan;
   WordEmitter words;
+  bool packsWeights;
   llvm::DenseMap<int64_t, Val> operands;
   /// By segment; see `Geometry::splitsScales`.
   llvm::DenseMap<int64_t, std::pair<Val, Val>> scaleParts;

@@ -47,6 +47,17 @@ LogicalResult CopyBulkOp::verify() {
   return success();
 }
 
+LogicalResult MultiplyHalvesOp::verify() {
+  ArrayRef<int64_t> left = getLeft().getType().getShape(),
+                    right = getRight().getType().getShape();
+  auto sums = cast<gpu::MMAMatrixType>(getType());
+  if (left[1] != right[0] || sums.getShape() != ArrayRef{left[0], right[1]} ||
+      !sums.getElementType().isF32() || sums.getOperand() != "COp")
+    return emitOpError(
+        "needs operands of MxK and KxN, and a \"COp\" of MxN f32");
+  return success();
+}
+
 LogicalResult WgmmaOp::verify() {
   size_t sums = getSums().size();
   if (sums == 0 || sums > 128 || sums % 4 != 0)

@@ -1,7 +1,8 @@
 //===- Lockstep.cpp - The role that both copies and multiplies ------------===//
 //
 // With two stages, a step starts the copies of the next and then multiplies, so
-// the block meets once in each. With one, it meets before and after.
+// the block meets once in each. With one, it meets before and after, or at each
+// slice if activations come in pieces.
 //
 //===----------------------------------------------------------------------===//
 
@@ -29,8 +30,38 @@ void RoleWriter::meet() {
   syncBlock(e);
 }
 
+Val RoleWriter::stepBySlices(const Extent &extent, Val row, Val chunk,
+                             Val sums) {
+  Val first = e.i32(0), slices = kernel.countSlices(chunk);
+  auto stream = [&](Val position, Val index) {
+    Value stage = acquireEmpty(rings.activations, position);
+    SmallVector<Value> range = e.unwrapAll(
+        {index * geometry.activationBytes, geometry.activationBytes});
+    e.create<tile::StreamOp>(stage, extent.job, chunk.get(), range[0],
+                             range[1]);
+  };
+  e.create<tile::FillOp>(acquireEmpty(rings.weights, first), extent.job,
+                         row.get(), chunk.get());
+  stream(first, 0);
+  meet();
+  Value stage = acquireFull(rings.weights, first);
+  auto multiplySlice = [&](Val index, State state) {
+    Val next = advance(rings.activations, state[0]);
+    // The last comes twice, since a branch would keep loads from running ahead.
+    stream(next, min(index + 1, slices - 1));
+    Val added = e.wrap(e.create<tile::SliceOp>(
+        sums.getType(), state[1].get(), stage, index.get(), extent.job,
+        row.get(), chunk.get(), Value(), rings.activations, state[0].get()));
+    meet();
+    return Vals{next, added};
+  };
+  return e.loop(0, slices, 1, Vals{first, sums}, multiplySlice).back();
+}
+
 Vals RoleWriter::stepInLockstep(const Extent &extent, Val row, Val chunk,
                                 Val hasRows, State state) {
+  if (takesPieces())
+    return {state.front(), stepBySlices(extent, row, chunk, state.back())};
   if (schedule.stages == 1) {
     fillStages(extent, state.front(), row, chunk);
     meet();

@@ -66,6 +66,8 @@ private:
   void fillStages(const Extent &extent, Val position, Val row, Val chunk);
   /// Ends those, and waits for the block.
   void meet();
+  /// A step whose activations come a slice at a time.
+  Val stepBySlices(const Extent &extent, Val row, Val chunk, Val sums);
   Vals stepInLockstep(const Extent &extent, Val row, Val chunk, Val hasRows,
                       State state);
 

@@ -1,15 +1,13 @@
-//===- CooperativeEngine.cpp - int8 cooperative matrices, for Vulkan ------===//
+//===- CooperativeByteEngine.cpp - int8 cooperative matrices --------------===//
 //
-// Each lane decodes a row of its own into its warp's scratch memory, from which
-// a subgroup loads matrices. Vulkan does not say which elements of a matrix a
-// lane holds. So scales are loaded as matrices too, whose stride of zero
-// repeats a row or a column, and each lane meets those of its own elements.
+// Vulkan does not say which elements of a matrix a lane holds. So scales are
+// loaded as matrices too, whose stride of zero repeats a row or a column, and
+// each lane meets those of its own elements.
 //
 //===----------------------------------------------------------------------===//
 
-#include "GpuEngine.h"
+#include "Cooperative.h"
 #include "SegmentScaler.h"
-#include "bquant/Emit/Matrices.h"
 
 using namespace llvm;
 
@@ -22,7 +20,7 @@ namespace {
 /// A warp's scratch memory: the codes of its rows, then their scales.
 struct Exchange {
   explicit Exchange(const Geometry &geometry)
-      : shape(geometry.target.vulkan->needs),
+      : shape(geometry.target.vulkan->needs.int8),
         rows(geometry.getOwnRows() * kWarpSize),
         segment(geometry.plan->segment), segments(kStepDepth / segment),
         segmentBytes(std::max<int64_t>(segment, shape.depth)),
@@ -36,7 +34,7 @@ struct Exchange {
   }
   int64_t getBytes() const { return getFieldOffset(segments * fields); }
 
-  const bquant_vulkan_needs &shape;
+  bquant_matrix_shape shape;
   int64_t rows, segment, segments;
   /// A segment that is shorter than a matrix is padded with zeros, so that it
   /// meets only its own activations.
@@ -44,24 +42,13 @@ struct Exchange {
   int64_t pitch, fields;
 };
 
-/// A thread's sums are its elements of each tile, down the rows and then
-/// across.
-class CooperativeProduct {
+class CooperativeProduct : CooperativeTiles {
 public:
-  CooperativeProduct(Emitter &e, const Geometry &geometry, Val lane)
-      : e(e), geometry(geometry), exchange(geometry), shape(exchange.shape),
-        lane(lane),
-        matrices(e, shape.rows, shape.columns, shape.depth, shape.subgroup),
-        firstRow(shape.subgroup == kWarpSize
-                     ? Val(0)
-                     : lane & -geometry.target.subgroup) {
-    for (int64_t own = 0; own < exchange.rows; own += kWarpSize)
-      for (int64_t row = 0; row < shape.subgroup; row += shape.rows)
-        tileRows.push_back(own + row);
-  }
+  explicit CooperativeProduct(Slice &slice)
+      : CooperativeTiles(slice.e, slice.geometry, slice.lane),
+        exchange(geometry) {}
 
   void multiply(Slice &slice, Vals &sums);
-  void spill(ArrayRef<Val> sums, int64_t round, Ptr scratch);
 
 private:
   /// One segment of a tile of rows.
@@ -75,20 +62,8 @@ private:
   Weights loadWeights(Ptr scratch, int64_t row, int64_t segment);
   void multiplySegment(ArrayRef<Weights> weights, Ptr unit, int64_t position,
                        Vals &sums);
-  int64_t locateSums(int64_t tile, int64_t column) const {
-    return (column / shape.columns * std::ssize(tileRows) + tile) *
-           matrices.getLength();
-  }
 
-  Emitter &e;
-  const Geometry &geometry;
   Exchange exchange;
-  const bquant_vulkan_needs &shape;
-  Val lane;
-  Matrices matrices;
-  /// The subgroup's tiles start at `firstRow` plus each of these.
-  Val firstRow;
-  SmallVector<int64_t> tileRows;
 };
 } // namespace
 
@@ -187,52 +162,20 @@ void CooperativeProduct::multiply(Slice &slice, Vals &sums) {
   slice.release(0);
 }
 
-void CooperativeProduct::spill(ArrayRef<Val> sums, int64_t round, Ptr scratch) {
-  int64_t pitch = 4 * geometry.getScratchPitch();
-  for (int64_t tile : seq(std::ssize(tileRows)))
-    matrices.storeColumns(sums.slice(locateSums(tile, round * shape.columns),
-                                     matrices.getLength()),
-                          scratch + firstRow * 4 + tileRows[tile] * 4, pitch);
-}
-
 namespace {
-class CooperativeEngine : public SliceEngine {
+class CooperativeByteEngine : public CooperativeEngine {
 public:
-  CooperativeEngine()
-      : SliceEngine(EngineKind::MmaInt8, {.usesTensorCores = true,
-                                          .holdsFragments = true,
-                                          .mostColumns = 128,
-                                          .rowRegisters = 32}) {}
-
-  bool isFor(const Target &target) const override {
-    return target.vulkan && target.vulkan->hasMatrices();
-  }
+  CooperativeByteEngine()
+      : CooperativeEngine(EngineKind::MmaInt8, kStepDepth,
+                          /*rowRegisters=*/32) {}
 
   Expected<Arithmetic> getArithmetic(const Product &product) const override {
     return getIntegerArithmetic(product);
   }
 
-  void checkTile(const Geometry &geometry, Rules &rules) const override {
-    const Schedule &schedule = geometry.schedule;
-    rules.require(schedule.depthLanes == 1,
-                  "cooperative matrices need depth_lanes = 1");
-    rules.requireMultiple("tile_columns", schedule.tileColumns,
-                          geometry.target.vulkan->needs.columns);
-    rules.requireMultiple("slice", schedule.slice, kStepDepth);
-  }
-
   Error planOperands(Geometry &geometry, GeometryCache &cache) const override {
-    if (Error error = planDecoding(geometry, cache))
+    if (Error error = CooperativeEngine::planOperands(geometry, cache))
       return error;
-    PackedLayout &packed = geometry.packed;
-    packed.joinsFields = true;
-    packed.pieceBytes = kStepDepth;
-    if (geometry.schedule.packing != Packing::Direct &&
-        packed.span % (2 * kStepDepth) == 0) {
-      packed.pieceBytes = 2 * kStepDepth;
-      packed.pieceGap = 16;
-    }
-    geometry.roundColumns = geometry.target.vulkan->needs.columns;
     geometry.engineScratchBytes = Exchange(geometry).getBytes();
     return Error::success();
   }
@@ -258,37 +201,14 @@ public:
     return cost.getTotal();
   }
 
-  Aptitude rate(const SearchGoal &goal) const override {
-    return goal.sizes.getMatrixColumns() < 4 ? Aptitude::Poor : Aptitude::Fit;
-  }
-
-  SearchSpace propose(const SearchGoal &goal) const override {
-    int64_t narrowest = goal.target.vulkan->needs.columns;
-    SearchSpace space{.tileColumns = proposeColumns(goal, narrowest, 128, 16),
-                      .depthLanes = {1},
-                      .triesShortSlices = true,
-                      .triesTableCopies = false};
-    // Shared memory is small.
-    if (space.tileColumns.front() == 128)
-      space.tileColumns.push_back(32);
-    return space;
-  }
-
   void multiply(Slice &slice, Vals &sums) const override {
-    CooperativeProduct(slice.e, slice.geometry, slice.lane)
-        .multiply(slice, sums);
-  }
-
-  void spillFragments(Emitter &e, const Geometry &geometry, Val lane,
-                      ArrayRef<Val> sums, int64_t round,
-                      Ptr scratch) const override {
-    CooperativeProduct(e, geometry, lane).spill(sums, round, scratch);
+    CooperativeProduct(slice).multiply(slice, sums);
   }
 };
 } // namespace
 
-std::unique_ptr<Engine> createCooperativeEngine() {
-  return std::make_unique<CooperativeEngine>();
+std::unique_ptr<Engine> createCooperativeByteEngine() {
+  return std::make_unique<CooperativeByteEngine>();
 }
 
 } // namespace bquant
