@@ -1,6 +1,7 @@
 """Times ggml's mul_mat, through the shared libraries of an installed copy."""
 
 import ctypes
+import math
 import statistics
 import time
 from collections import defaultdict
@@ -21,7 +22,9 @@ TYPES = VULKAN_FORMATS | DENSE_FORMATS | {"contest": FORMATS["gguf_nvfp4"]}
 F32 = 0
 WEIGHTS_USAGE = 1
 SAMPLE_ROWS, SAMPLE_DEPTH = 16, 4096
-WARM_UPS, TRIALS, REPLAYS = 4, 7, 8
+WARM_UPS, TRIALS, MOST_REPLAYS = 4, 7, 8
+# The host's share of a trial is lost in this many microseconds.
+AMPLE_TRIAL = 20_000
 
 
 class InitParams(ctypes.Structure):
@@ -158,9 +161,9 @@ def time_products(ggml: Any, backend: int, weights: list[int], case: Case) -> fl
         values = draw(case.n * case.k)
         ggml.ggml_backend_tensor_set(x, values.ctypes.data, 0, values.nbytes)
         # ggml captures its CUDA graph during these.
-        for _ in range(WARM_UPS):
-            replay(1)
-        return statistics.median(replay(REPLAYS) for _ in range(TRIALS))
+        graph_time = min(replay(1) for _ in range(WARM_UPS)) * len(weights)
+        replays = min(math.ceil(AMPLE_TRIAL / graph_time), MOST_REPLAYS)
+        return statistics.median(replay(replays) for _ in range(TRIALS))
 
 
 def time_matrix(ggml: Any, backend: int, sample: bytes, cases: list[Case]) -> Iterator[Result]:
