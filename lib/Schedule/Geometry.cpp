@@ -56,6 +56,14 @@ bool Geometry::usesStores() const {
   return any_of(planes, std::mem_fn(&PlaneTile::isPartlyStored));
 }
 
+bool Geometry::readsWeightsOnce() const {
+  int64_t matrices =
+      product.experts ? product.experts->getConstant().value_or(1) : 1;
+  return schedule.tileColumns <= 16 ||
+         (schedule.maxColumns != 0 &&
+          schedule.maxColumns <= matrices * schedule.tileColumns);
+}
+
 int64_t Geometry::getFillArrivals() const {
   int64_t eachLane = usesStores() + usesAsyncCopies();
   return schedule.copyWarps * (kWarpSize * eachLane + usesBulkCopies());

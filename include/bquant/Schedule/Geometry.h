@@ -237,12 +237,8 @@ struct Geometry {
             (schedule.packing == Packing::Streamed && schedule.stages == 1 &&
              schedule.tileColumns > 16));
   }
-  /// Whether there is likely to be just one tile of columns.
-  bool readsWeightsOnce() const {
-    return schedule.tileColumns <= 16 ||
-           (schedule.maxColumns != 0 &&
-            schedule.maxColumns <= schedule.tileColumns);
-  }
+  /// Whether a matrix is likely to meet just one tile of columns.
+  bool readsWeightsOnce() const;
   /// Whether a column tile gathers the slots that chose one expert.
   bool groupsByExpert() const {
     return product.experts && schedule.tileColumns > 1;

@@ -212,15 +212,25 @@ static Vals emitInputs(Emitter &e, const Geometry &geometry, Val part,
   // Lanes of one warp part last, if at all.
   if (end - first > lanes)
     middle -= middle % lanes;
-  if (!llvm::all_equal(all.slice(first, end - first)))
-    return e.choose(
-        part < middle,
-        [&] {
-          return emitInputs(e, geometry, part, first, middle, rows, tables);
-        },
-        [&] {
-          return emitInputs(e, geometry, part, middle, end, rows, tables);
-        });
+  auto emitLower = [&] {
+    return emitInputs(e, geometry, part, first, middle, rows, tables);
+  };
+  auto emitUpper = [&] {
+    return emitInputs(e, geometry, part, middle, end, rows, tables);
+  };
+  if (!llvm::all_equal(all.slice(first, end - first))) {
+    // The lanes of one warp would take each branch in turn, and wait for its
+    // loads. A few words are better computed in every way.
+    constexpr size_t kMostSelected = 8;
+    if (!geometry.traits.sharesPeriods ||
+        end - first > geometry.schedule.depthLanes ||
+        all.front().size() > kMostSelected)
+      return e.choose(part < middle, emitLower, emitUpper);
+    Vals inputs = emitLower();
+    for (auto [lower, upper] : llvm::zip_equal(inputs, emitUpper()))
+      lower = e.select(part < middle, lower, upper);
+    return inputs;
+  }
   ArrayRef<Word> wanted = all[first];
   Vals inputs;
   for (ArrayRef<WordSource> planes : rows) {
