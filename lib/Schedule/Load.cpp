@@ -13,10 +13,8 @@ static Regime getRegime(const Geometry &geometry, int64_t columns) {
   if (geometry.traits.runsInWarpGroups)
     return WarpGroups;
   const Product &product = geometry.product;
-  bool hasHalves =
-      geometry.engine.kind == EngineKind::MmaHalf ||
-      (!product.activationFormat && !product.activationType.isF32());
-  if (columns <= 8 && hasHalves)
+  if (columns <= 8 && !product.activationFormat &&
+      !product.activationType.isF32())
     return geometry.sectorRows > kWarpSize ? FewHalvesByColumns : FewHalves;
   return columns <= 2 ? FewColumns : MoreColumns;
 }

@@ -51,7 +51,8 @@ public:
     SearchSpace space = NarrowMmaEngine::propose(goal);
     // Lanes can share segments only in wider tiles, which may be worth their
     // idle columns.
-    if (!isInteger() && !goal.sizes.experts && goal.sizes.columns <= 4)
+    if (!goal.product.activationFormat && !goal.sizes.experts &&
+        goal.sizes.columns <= 4)
       for (int64_t width : {4, 8})
         if (!is_contained(space.tileColumns, width))
           space.tileColumns.push_back(width);
