@@ -16,7 +16,7 @@ FORMATS = ["q4_K", "iq2_xs", OWN]
 DOT_PRODUCTS, MATRIX_LOAD, MATRIX_PRODUCT = {4450, 4451, 4452}, 4457, 4459
 LOOP_MERGE, DONT_UNROLL = 246, 2
 FLOAT_TYPE, F16, BF16 = 22, [16], [16, 0]
-CONTROL_BARRIER, MEMORY_BARRIER = 224, 225
+CONSTANT, CONTROL_BARRIER, MEMORY_BARRIER = 43, 224, 225
 SHAPES = ["16x8x32_bf16", "16x8x32", "16x16x16", "8x16x32", "8x8x32", "8x8x8"]
 
 
@@ -69,6 +69,15 @@ def test_matrices_of_halves():
     assert not find_halves("q4_K", "16x8x32", "bf16")
     # Its weights would overflow.
     assert not find_halves("q4_K", "16x8x32_bf16", "f16")
+
+
+def test_only_bounded_weights_are_rounded_by_addition():
+    """That takes 2^16 times a weight, which would turn a huge or infinite one into a NaN."""
+    factor = int(np.float32(-(2**16)).view(np.uint32))
+    for form, is_bounded in [("q4_K", True), ("f32", False), ("f16", False)]:
+        found = compile_product(form, 256, "vulkan_16x8x32_bf16", "bf16")
+        assert MATRIX_PRODUCT in found, form
+        assert any(it[2] == factor for it in found[CONSTANT]) == is_bounded, form
 
 
 def test_only_lavapipe_has_no_barriers_for_subgroups():

@@ -115,11 +115,10 @@ Val SliceDecoder::getHalfCodes(int64_t position, Type type) {
 static Val packWeights(Emitter &e, const Geometry &geometry, Vals weights) {
   if (geometry.arithmetic.operand == OperandType::F16)
     return e.wrap(e.create<PackF16Op>(weights[0].get(), weights[1].get()));
-  if (geometry.arithmetic.scaling == Scaling::Exact)
-    return e.asI32(weights[0]) >> 16 | e.asI32(weights[1]);
-  for (Val &weight : weights)
-    weight =
-        e.fma(weight, e.f32(-0x1p16), e.fma(weight, e.f32(0x1p16), weight));
+  if (geometry.arithmetic.scaling != Scaling::Exact)
+    for (Val &weight : weights)
+      weight =
+          e.fma(weight, e.f32(-0x1p16), e.fma(weight, e.f32(0x1p16), weight));
   return e.asI32(weights[0]) >> 16 | e.asI32(weights[1]);
 }
 
@@ -165,9 +164,7 @@ Val SliceDecoder::getHalfWeights(int64_t position, Type type) {
     else
       weights.push_back(offset.get() ? code + offset : code);
   }
-  if (geometry.target.vulkan &&
-      (geometry.arithmetic.scaling == Scaling::Exact ||
-       geometry.scalePrecision.largest <= 0x1p64))
+  if (packsWeights)
     return packWeights(e, geometry, weights);
   return e.convert(e.makeVector(weights), getPairType(type));
 }
