@@ -279,14 +279,17 @@ static size_t count_spilled_bytes(const bquant_function *function,
   return 0;
 }
 
-/* The bytes that `image` needs, and where those of parameters start. */
+/* The bytes that `image` needs with any of these numbers of SMs, and where
+   those of parameters start. */
 static bquant_status measure_workspace(const bquant_function *function,
-                                       const bquant_image *image, int sm_count,
+                                       const bquant_image *image,
+                                       int fewest_sms, int most_sms,
                                        const int64_t *sizes, size_t *spilled,
                                        size_t *bytes) {
   size_t more = count_spilled_bytes(function, image);
   *spilled = 0;
-  BQUANT_TRY(bquant_grow_workspace(function, image, sm_count, sizes, spilled));
+  for (int sms = fewest_sms; sms <= most_sms; ++sms)
+    BQUANT_TRY(bquant_grow_workspace(function, image, sms, sizes, spilled));
   if (more)
     *spilled = (*spilled + 15) / 16 * 16;
   *bytes = *spilled + more;
@@ -300,14 +303,14 @@ bquant_status bquant_vulkan_workspace_size(const bquant_function *self,
   BQUANT_TRY(bquant_check_pointer("the answer", bytes, 1, 1));
   *bytes = 0;
   /* The device is not known here, so allow for any. */
-  for (uint32_t i = 0; i < state->image_count; ++i)
-    for (int sms = 1; sms <= BQUANT_MOST_VULKAN_SMS; ++sms) {
-      size_t spilled, needed;
-      BQUANT_TRY(measure_workspace(self, &state->images[i], sms, sizes,
-                                   &spilled, &needed));
-      if (needed > *bytes)
-        *bytes = needed;
-    }
+  for (uint32_t i = 0; i < state->image_count; ++i) {
+    size_t spilled, needed;
+    BQUANT_TRY(measure_workspace(self, &state->images[i], 1,
+                                 BQUANT_MOST_VULKAN_SMS, sizes, &spilled,
+                                 &needed));
+    if (needed > *bytes)
+      *bytes = needed;
+  }
   return BQUANT_OK;
 }
 
@@ -365,12 +368,12 @@ static bquant_status prepare_call(const bquant_function *function,
   int64_t count;
   size_t bytes;
   BQUANT_TRY(get_pipelines(function, stream, own));
-  BQUANT_TRY(measure_workspace(function, (*own)->image, (*own)->facts.sm_count,
-                               sizes, spilled, &bytes));
+  int sms = (*own)->facts.sm_count;
+  BQUANT_TRY(measure_workspace(function, (*own)->image, sms, sms, sizes,
+                               spilled, &bytes));
   BQUANT_TRY(bquant_check_workspace(workspace, workspace_bytes, bytes));
-  BQUANT_TRY(bquant_open_call(function, (*own)->image, (*own)->facts.sm_count,
-                              buffers, sizes, workspace, workspace_bytes, table,
-                              &count));
+  BQUANT_TRY(bquant_open_call(function, (*own)->image, sms, buffers, sizes,
+                              workspace, workspace_bytes, table, &count));
   return create_pipelines(*own, *table, buffers);
 }
 
