@@ -21,10 +21,11 @@ const DecodePlan &DecodeCache::getPlan(const Format &format,
   std::scoped_lock guard(entry.lock);
   if (auto known = entry.plans.find(request); known != entry.plans.end())
     return known->second;
+  // With copies, pairs of halves may be looked up, in an order of their own.
+  unsigned copies = request.halves && request.tableCopies > 1 ? 2 : 1;
   const DecodePlan *&like = entry.orderedPlans[{
-      0, request.longestSegment, request.bytes, request.keepsE2M1,
-      /*tableCopies=*/1, /*roundsTable=*/false, request.permutesBytes,
-      request.halves}];
+      0, request.longestSegment, request.bytes, request.keepsE2M1, copies,
+      /*roundsTable=*/false, request.permutesBytes, request.halves}];
   like = &(entry.plans[request] = makePlan(format, request, like));
   return *like;
 }

@@ -85,15 +85,26 @@ bool hasByteCodes(const Format &format) {
          (getIntegerCodes(format) || findByteZeroPoint(format));
 }
 
-bool hasPairTable(const Format &format) {
+/// Whether a code is the entry of a list that a few raw bits choose.
+static bool hasShortList(const Format &format) {
   constexpr unsigned kWidestCode = 4;
   const Term &code = format.code;
-  if (code.kind != Term::Kind::Lookup || !code.isFloat ||
-      !hasSegments(format) || getIntegerCodes(format))
+  if (code.kind != Term::Kind::Lookup || !hasSegments(format))
     return false;
   const Term &row = code.operands[0];
   return format.tables[code.source].columns == 1 && row.width <= kWidestCode &&
          (row.kind == Term::Kind::Field || row.kind == Term::Kind::Concat);
+}
+
+bool hasPairTable(const Format &format) {
+  return hasShortList(format) && format.code.isFloat &&
+         !getIntegerCodes(format);
+}
+
+bool hasExactPairs(const Format &format) {
+  // Fewer pairs have a bank each, and get no copies.
+  return hasShortList(format) && format.code.operands[0].width > 2 &&
+         getPrecision(format, format.code).fits(Encoding::BF16);
 }
 
 int64_t getSegment(const Format &format, int64_t longestSegment) {
@@ -220,28 +231,39 @@ static void planStoredCodes(TermPlanner &terms, int64_t period,
   }
 }
 
-/// Neighbours are looked up together, with either of them in the low bits.
+/// Two codes are looked up together: those whose bits are cheapest to join.
 static void planPairs(TermPlanner &terms, int64_t period, DecodePlan &plan) {
   const Format &format = terms.format;
-  auto planAll = [&](TermPlanner &planner, unsigned flips) {
+  auto planAll = [&](TermPlanner &planner, const ElementOrder &order,
+                     int64_t count) {
     std::vector<Word> words;
-    for (int64_t first = 0; first < period; first += 2) {
-      int64_t low = first ^ flips, high = low ^ 1;
+    for (int64_t first = 0; first < count; first += 2) {
+      int64_t low = order.getElement(first), high = order.getElement(first + 1);
       words.push_back(
           planner.getPair(format.code, {low / format.block, low % format.block},
                           {high / format.block, high % format.block}));
     }
     return words;
   };
-  auto getCost = [&](unsigned flips) {
-    WordProgram program;
-    TermPlanner planner(format, program);
-    return program.countInstructions(planAll(planner, flips));
-  };
+  unsigned least = UINT_MAX;
+  ElementOrder order = {to_vector<5>(seq(Log2_64(plan.segment)))};
+  for (unsigned &bit : order.bits) {
+    std::swap(bit, order.bits.front());
+    for (unsigned flips : {0U, 1U << order.bits.front()}) {
+      order.flips = flips;
+      WordProgram program;
+      TermPlanner planner(format, program);
+      unsigned cost =
+          program.countInstructions(planAll(planner, order, plan.segment));
+      if (cost < least)
+        std::tie(least, plan.order) = std::pair(cost, order);
+    }
+  }
   plan.kind = CodeKind::BF16Pair;
-  plan.order = {to_vector<5>(seq(Log2_64(plan.segment))),
-                getCost(1) < getCost(0)};
-  plan.codes = planAll(terms, plan.order.flips);
+  plan.codes = planAll(terms, plan.order, period);
+  // Scales are looked up too seldom to be worth the room.
+  if (plan.program.getViews().front().copies > 1)
+    terms.tableCopies = 1;
 }
 
 static Word planGroupTerm(TermPlanner &terms, const std::optional<Term> &term,
@@ -375,15 +397,18 @@ DecodePlan makePlan(const Format &whole, const PlanRequest &request,
   if ((request.keepsE2M1 && stored == CodeKind::E2M1Nibbles) ||
       (request.bytes == CodeKind::BiasedBytes && overlaid && !zeroPoint))
     integers.reset();
-  if (hasSegments(format) && integers) {
+  // Only lookups that do not collide are faster than permutes.
+  if ((request.halves == Encoding::BF16 && request.tableCopies > 1 &&
+       hasExactPairs(format)) ||
+      (request.roundsTable && hasPairTable(format))) {
+    planPairs(terms, request.period, plan);
+  } else if (hasSegments(format) && integers) {
     unit = planIntegerCodes(terms, request, *integers, like, plan, excess);
   } else if (hasSegments(format) && overlaid) {
     unit = planOverlay(terms, request, *overlaid, like, plan);
   } else if (hasSegments(format) && stored) {
     plan.kind = *stored;
     planStoredCodes(terms, request.period, plan);
-  } else if (request.roundsTable && hasPairTable(format)) {
-    planPairs(terms, request.period, plan);
   } else {
     planFloatCodes(terms, request.period, plan);
   }

@@ -42,11 +42,11 @@ public:
 
   const Format &format;
   WordProgram &program;
+  /// Of the views that are yet to be made.
+  unsigned tableCopies;
 
 private:
   Word getShifted(const Term &term, Site site, int bits, Word others);
-
-  unsigned tableCopies;
 };
 
 } // namespace bquant

@@ -121,6 +121,9 @@ static double estimateWork(const Geometry &geometry, const Load &load) {
           (geometry.traits.usesTensorCores ? 1 : kScalarShare[regime]) +
       kDecodeCycles[regime] * rows * facts.instructions +
       kTensorIssue[regime] * slice.tensorCycles + kSliceCycles[regime];
+  if (schedule.tableCopies == kWarpSize)
+    slice.wavefronts -=
+        (1 - kOwnBankShare[regime]) * rows * facts.lookupWavefronts;
   double bookkeeping =
       steps * kStepInstructions[regime] +
       toDouble(load.tiles) *
@@ -183,12 +186,17 @@ static double estimateFetch(const Geometry &geometry, const TypicalSizes &sizes,
                   (1 + estimateScatter(geometry, load)) *
                   (1 - kSpareShare[regime] * std::min(load.spare, kMostSpare));
   // Other tiles of columns find the weights in the cache.
-  int64_t readers =
-      sizes.experts ? 1 : divideUp(sizes.columns, schedule.tileColumns);
   double share =
-      std::min(1 / toDouble(readers) +
+      std::min(1 / toDouble(divideUp(sizes.columns, schedule.tileColumns)) +
                    kMemoryBytesPerCycle / kCacheBytesPerCycle[regime],
                1.0);
+  if (sizes.experts)
+    share = geometry.groupsByExpert()
+                ? std::lerp(
+                      kRereadShare[regime], 1,
+                      toDouble(sizes.countExpertJobs(sizes.columns)) /
+                          toDouble(sizes.countExpertJobs(schedule.tileColumns)))
+                : 1;
   if (geometry.traits.runsInWarpGroups)
     return blend(
         4, {share * cycles,

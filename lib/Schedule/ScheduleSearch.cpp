@@ -305,9 +305,13 @@ void Search::tryDecoding() {
   auto isLarge = [](const Table &table) {
     return table.rows > kWarpSize && table.columns >= 4;
   };
+  Arithmetic arithmetic = cache.getArithmetic(*engine).value_or(Arithmetic());
   if ((space.triesTableCopies && any_of(format.tables, isLarge)) ||
-      cache.getArithmetic(*engine).value_or(Arithmetic()).roundsCodes)
+      arithmetic.roundsCodes)
     copies.append({32, 16});
+  else if (arithmetic.operand == OperandType::BF16 &&
+           arithmetic.scaling != Scaling::Rounded && hasExactPairs(format))
+    copies.push_back(32);
   // Without `prmt`, small codes are looked up too.
   if (cache.target.vulkan && space.triesTableCopies)
     copies = {1, 16};

@@ -26,10 +26,18 @@ static double getConversionCost(const Geometry &geometry) {
   bool isBytes = kind == CodeKind::BiasedBytes;
   if (operand == OperandType::F32 || scaling == Scaling::Rounded)
     return (isBytes ? 2 : 1) + (scaling == Scaling::Rounded ? 1.5 : 0);
-  return (isBytes                          ? 1
-          : geometry.plan->halfFactor != 1 ? 0.5
-                                           : 0.25) +
-         (scaling == Scaling::Exact ? 0.5 : 0);
+  double multiplying = scaling == Scaling::Exact ? 0.5 : 0;
+  // Large bytes reach bf16 by way of f32.
+  if (isBytes)
+    return multiplying +
+           (operand == OperandType::BF16 && !geometry.plan->hasBytesBelow(128)
+                ? 2.5
+                : 1);
+  if (geometry.plan->halfFactor != 1)
+    return multiplying + 0.5;
+  bool isLookedUp = kind == CodeKind::BF16Pair &&
+                    geometry.getFormat().code.kind == Term::Kind::Lookup;
+  return multiplying + (isLookedUp ? 0 : 0.25);
 }
 
 DecodedSliceCost::DecodedSliceCost(const Geometry &geometry) {

@@ -62,4 +62,12 @@ def test_copies_of_codebooks():
         check(name, "q8", 1, f"table_copies = {copies}")
 
 
+def test_pairs_of_codes_are_looked_up_for_bf16():
+    for name in ("gguf_mxfp4", "gguf_nvfp4", "iq4_nl", "iq4_xs"):
+        check(name, "bf16", 1, "engine = mma_half, table_copies = 32")
+        check(name, "bf16", 13, "engine = mma_half, table_copies = 16")
+    check("iq4_nl", "bf16", 8, "engine = mma_half, segment_lanes = 4, table_copies = 32")
+    check("gguf_mxfp4", "bf16", 40, "engine = wgmma, table_copies = 32")
+
+
 run_tests(globals())

@@ -116,6 +116,8 @@ bool hasSegments(const Format &format);
 bool hasByteCodes(const Format &format);
 /// Whether `roundsTable` makes a plan look up two codes at a time.
 bool hasPairTable(const Format &format);
+/// Whether a plan for bf16 does that, without rounding, if it has table copies.
+bool hasExactPairs(const Format &format);
 /// The elements of a segment in a plan for `format`.
 int64_t getSegment(const Format &format, int64_t longestSegment);
 
