@@ -15,18 +15,19 @@ rng = np.random.default_rng(0)
 M, K = 16, 64
 
 
-def check(experts, ids):
+def check(experts, ids, m=M, schedule="", flags=()):
     tokens, slots = ids.shape
-    planes, weights = oracle.random_tensor(rng, "q8_0", (experts, M, K))
+    planes, weights = oracle.random_tensor(rng, "q8_0", (experts, m, K))
     x = oracle.random_floats(rng, (tokens, K)).astype(np.float16)
     text = ir.matmul(
-        ir.quantized((experts, M, K), "q8_0"),
+        ir.quantized((experts, m, K), "q8_0"),
         ir.dense(x.shape, "f16"),
-        ir.dense((tokens, slots, M), "f32"),
+        ir.dense((tokens, slots, m), "f32"),
         first="ids",
         ids=ir.dense(ids.shape, "i32"),
+        attributes=schedule and ir.schedule(schedule),
     )
-    y = run_kernel(text, [ids.astype(np.int32), *planes, x], *on(target))
+    y = run_kernel(text, [ids.astype(np.int32), *planes, x], *on(target), *flags)
     expected = np.einsum("tsmk,tk->tsm", weights[ids % experts], x.astype(np.float64))
     expected[(ids < 0) | (ids >= experts)] = 0
     assert_close(y, expected, "f16")
@@ -46,6 +47,14 @@ def test_skewed_routing():
     check(16, np.minimum(rng.geometric(0.6, (150, 2)) - 1, 15))
     check(16, np.full((150, 2), 15))
     check(16, np.full((150, 2), -1))
+
+
+def test_runs_of_whole_tiles_and_of_parts():
+    # Five experts have 15 tiles, which are 3.75, 2.14, 1.88 and 1.15 for each block.
+    ids = np.arange(40).reshape(20, 2) % 5
+    for sms in (4, 7, 8, 13):
+        schedule = "tile_rows = 64, tile_columns = 8, blocks_per_sm = 1, split_depth = 1"
+        check(5, ids, 192, schedule, [f"--sm-count={sms}"])
 
 
 run_tests(globals())

@@ -15,26 +15,45 @@ namespace bquant {
 #define GEN_PASS_DEF_LOWERJOBSPASS
 #include "bquant/Passes.h.inc"
 
-/// The first granule of this block's run, and how many it has; both i64.
-static std::pair<Val, Val> getRun(Jobs &jobs) {
-  Emitter &e = jobs.e;
-  TileBuilder &kernel = jobs.kernel;
-  const Variant &variant = jobs.variant;
-  Size blocks = max(variant.getBlocks(), 1);
-  Val each, rest;
-  if (jobs.geometry.groupsByExpert()) {
-    Val work = kernel.getSize(variant.getGranules() *
-                              jobs.geometry.schedule.splitDepth) *
-               jobs.getCount();
-    each = work / kernel.getSize(blocks);
-    rest = work - each * kernel.getSize(blocks);
-  } else {
-    each = kernel.getSize(variant.getWork() / blocks);
-    rest = kernel.getSize(variant.getWork() % blocks);
-  }
+/// This block's first item and count, if blocks take `each` in turn and the
+/// first `rest` take one more.
+static std::pair<Val, Val> shareOut(Emitter &e, Val each, Val rest) {
   Val block = getBlockIndex(e);
   rest = e.toI32(rest);
   return {each * block + min(block, rest), each + e.toI32(block < rest)};
+}
+
+/// A run that crosses from one expert to the next cuts two tiles short. So runs
+/// are whole tiles if that makes the longest only a little longer.
+static std::pair<Val, Val> getRunOfExperts(Jobs &jobs, Val blocks) {
+  Emitter &e = jobs.e;
+  const Geometry &geometry = jobs.geometry;
+  Val work = jobs.kernel.getSize(jobs.variant.getGranules() *
+                                 geometry.schedule.splitDepth) *
+             jobs.getCount();
+  Val each = work / blocks, rest = work - each * blocks;
+  int64_t tile = geometry.getTileHeight() / geometry.getGranuleRows();
+  if (tile == 1 || !geometry.rowOrder.empty() ||
+      geometry.product.rows.getKnownDivisor() % geometry.getTileHeight() != 0)
+    return shareOut(e, each, rest);
+  Val tiles = each / tile, added = (tile - 1) - e.toI32(each - tiles * tile);
+  Val takesTiles = added < tile / 2;
+  auto [first, count] =
+      shareOut(e, e.select(takesTiles, tiles, each),
+               e.select(takesTiles, work / tile - tiles * blocks, rest));
+  Val unit = e.select(takesTiles, tile, 1);
+  return {first * unit, count * unit};
+}
+
+/// The first granule of this block's run, and how many it has; both i64.
+static std::pair<Val, Val> getRun(Jobs &jobs) {
+  TileBuilder &kernel = jobs.kernel;
+  const Variant &variant = jobs.variant;
+  Size blocks = max(variant.getBlocks(), 1);
+  if (jobs.geometry.groupsByExpert())
+    return getRunOfExperts(jobs, kernel.getSize(blocks));
+  Val each = kernel.getSize(variant.getWork() / blocks);
+  return shareOut(jobs.e, each, kernel.getSize(variant.getWork() % blocks));
 }
 
 /// The block has granules `begin` to `end` of one pass: a part of K of a job.
