@@ -381,6 +381,12 @@ static void appendEntries(const Format &format, const TableView &view,
   data.resize(alignTo(data.size(), 16));
 }
 
+/// Even an ordinary number may be subnormal in f32, as the least e8m0 is.
+static bool hasSubnormalScales(const Format &format, double unit) {
+  return format.scale && getPrecision(format, *format.scale).step * unit <
+                             std::numeric_limits<float>::min();
+}
+
 DecodePlan makePlan(const Format &whole, const PlanRequest &request,
                     const DecodePlan *like) {
   std::optional<ZeroPoint> zeroPoint = findByteZeroPoint(whole);
@@ -412,8 +418,12 @@ DecodePlan makePlan(const Format &whole, const PlanRequest &request,
   } else {
     planFloatCodes(terms, request.period, plan);
   }
-  if (hasSegments(format))
+  if (hasSegments(format)) {
+    if (request.flushesScales && excess == 0 &&
+        hasSubnormalScales(format, unit))
+      plan.pendingUnit = std::exchange(unit, 1);
     planSegments(terms, request.period, unit, excess, plan);
+  }
   if (zeroPoint)
     planZeros(terms, zeroPoint->zero, request, plan);
 

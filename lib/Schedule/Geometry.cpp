@@ -88,6 +88,8 @@ Error planDecoding(Geometry &geometry, GeometryCache &cache,
   request.tableCopies = schedule.tableCopies;
   request.roundsTable = roundsCodes;
   request.permutesBytes = !geometry.target.vulkan;
+  request.flushesScales =
+      geometry.target.vulkan && scaling == Scaling::BySegment;
   if (operand == OperandType::Int8) {
     request.longestSegment =
         std::gcd(request.longestSegment, getActivationSpan(geometry.product));

@@ -51,6 +51,25 @@ def test_the_workspace_of_waves_suits_the_device():
     assert_close(run_kernel(text, [*planes, values], *on("vulkan")), rounded @ weights.T)
 
 
+def test_scales_that_are_subnormal_in_f32():
+    # Row s has the scale 2^(s - 127), and every code is 1.5.
+    codes, scales = np.full((8, 128), 0x33, np.uint8), np.arange(8, dtype=np.uint8)[:, None]
+    scales = scales.repeat(8, 1)
+    blocks = np.concatenate([scales[..., None], codes.reshape(8, 8, 16)], 2).reshape(8, -1)
+    for name, planes in (("mxfp4", [codes, scales]), ("gguf_mxfp4", [blocks])):
+        for n, kind in ((1, None), (1, "q8"), (24, "q8")):
+            x = np.full((n, 256), 127 * 2.0**100, np.float32)
+            text = ir.matmul(
+                ir.quantized((8, 256), name),
+                ir.dense(x.shape),
+                ir.dense((n, 8)),
+                through=kind and ir.quantized(x.shape, kind),
+            )
+            expected = np.tile(256 * 1.5 * 127 * 2.0 ** (np.arange(8) - 27), (n, 1))
+            y = run_kernel(text, [*planes, x], *on("vulkan"))
+            np.testing.assert_array_equal(y, expected, f"{name} {kind} {n}")
+
+
 def test_the_validation_layer_is_on():
     with mock.patch.dict(os.environ, VK_LOADER_DEBUG="layer"):
         flags = [*on("vulkan"), "--shape=M=128,K=256,L=1", "--verify"]

@@ -57,6 +57,8 @@ struct PlanRequest {
   /// are then multiplied by their scales in it.
   std::optional<Encoding> halves;
   bool scalesHalves = false;
+  /// Whether arithmetic may flush a subnormal scale to zero.
+  bool flushesScales = false;
 
   auto operator<=>(const PlanRequest &) const = default;
 };
@@ -88,6 +90,9 @@ struct DecodePlan {
   double sumFactor = 1;
   /// f32, by segment. Either may be empty.
   std::vector<Word> scales, offsets;
+  /// Set if arithmetic could flush a scale: each is yet to be multiplied by
+  /// this power of two.
+  std::optional<double> pendingUnit;
   /// For biased bytes: i32, by segment, to subtract from its codes, and bounds
   /// on them. Empty unless such bytes were asked for.
   std::vector<Word> zeros;

@@ -16,18 +16,22 @@ static bool usesCarrier(const Geometry &geometry) {
       !geometry.getFormat().scale)
     return false;
   return geometry.scalePrecision.bits <= 22 &&
-         geometry.scalePrecision.largest <= 0x1p100;
+         (geometry.scalePrecision.largest <= 0x1p100 ||
+          geometry.plan->pendingUnit);
 }
 
-SegmentScaler::SegmentScaler(Emitter &e, const Geometry &geometry, Val scale,
+SegmentScaler::SegmentScaler(Emitter &e, const Geometry &geometry, Val whole,
                              Val offset)
-    : scale(scale), offset(offset) {
+    : scale(whole), offset(offset) {
+  if (std::optional<double> unit = geometry.plan->pendingUnit) {
+    // A subnormal is its fraction times the least normal number.
+    constexpr int64_t kLeastNormal = 1 << 23;
+    Val bits = e.asI32(whole), fraction = min(bits & INT32_MAX, kLeastNormal);
+    greaterScale = e.asF32(bits - fraction + kLeastNormal);
+    scale = e.toF32(fraction) * e.f32(*unit / kLeastNormal);
+  }
   if (usesCarrier(geometry))
     correction = scale * e.f32(-kIntegerCarrier);
-  // NVIDIA's Vulkan flushes a subnormal in a multiply-add, but not in a
-  // product.
-  scalesApart = geometry.target.vulkan &&
-                geometry.arithmetic.operand != OperandType::Int8;
 }
 
 Val SegmentScaler::getStart(Emitter &e, const Geometry &geometry) {
@@ -47,10 +51,11 @@ Val SegmentScaler::add(Val sum, Val dot, Val factor,
   Emitter &e = *sum.getEmitter();
   if (correction.get())
     dot = e.fma(e.asF32(dot), scale, correction);
-  else if (scale.get() && scalesApart)
-    dot = dot * scale;
-  else if (scale.get())
-    factor = factor.get() ? factor * scale : scale;
+  else if (greaterScale.get())
+    dot = e.toF32(dot) * scale;
+  if (Val rest = correction.get() || greaterScale.get() ? greaterScale : scale;
+      rest.get())
+    factor = factor.get() ? factor * rest : rest;
   dot = e.toF32(dot);
   sum = factor.get() ? e.fma(dot, factor, sum) : dot + sum;
   return offset.get() ? e.fma(offset, getColumnSum(), sum) : sum;

@@ -11,7 +11,7 @@ namespace bquant {
 class SegmentScaler {
 public:
   /// Either value may be null.
-  SegmentScaler(Emitter &e, const Geometry &geometry, Val scale, Val offset);
+  SegmentScaler(Emitter &e, const Geometry &geometry, Val whole, Val offset);
 
   /// What a tensor core's dot product starts from.
   static Val getStart(Emitter &e, const Geometry &geometry);
@@ -27,7 +27,8 @@ private:
   Val scale, offset;
   /// If dot products start from a float's bits: that float times `-scale`.
   Val correction;
-  bool scalesApart = false;
+  /// If the scale is in two factors: the one that may be large.
+  Val greaterScale;
 };
 
 struct Slice;
