@@ -15,6 +15,9 @@ namespace bquant {
 
 /// The elements of each row that pass through the scratch memory together.
 static constexpr int64_t kStepDepth = 32;
+/// A driver starts as many products as it can, and has then no registers for
+/// the sums of a wide tile. So barriers part its columns into bands.
+static constexpr int64_t kWidestWhole = 64, kBandColumns = 32;
 
 namespace {
 /// A warp's scratch memory: the codes of its rows, then their scales.
@@ -24,9 +27,10 @@ struct Exchange {
         rows(geometry.getOwnRows() * kWarpSize),
         segment(geometry.plan->segment), segments(kStepDepth / segment),
         segmentBytes(std::max<int64_t>(segment, shape.depth)),
-        pitch(segments * segmentBytes + 16),
-        fields(!geometry.plan->scales.empty() +
-               !geometry.plan->offsets.empty()) {}
+        segmentPitch(segment == 16 ? segment : segmentBytes),
+        rowBytes((segments - 1) * segmentPitch + segmentBytes),
+        pitch(rowBytes | 16), fields(!geometry.plan->scales.empty() +
+                                     !geometry.plan->offsets.empty()) {}
 
   /// Of all rows, the scales or the offsets of a segment.
   int64_t getFieldOffset(int64_t index) const {
@@ -39,7 +43,11 @@ struct Exchange {
   /// A segment that is shorter than a matrix is padded with zeros, so that it
   /// meets only its own activations.
   int64_t segmentBytes;
-  int64_t pitch, fields;
+  /// Two halves of a step share the zeros between them.
+  int64_t segmentPitch, rowBytes;
+  /// An odd number of pieces keeps eight rows in different banks.
+  int64_t pitch;
+  int64_t fields;
 };
 
 class CooperativeProduct : CooperativeTiles {
@@ -61,7 +69,7 @@ private:
   void storeStep(Slice &slice, int64_t position);
   Weights loadWeights(Ptr scratch, int64_t row, int64_t segment);
   void multiplySegment(ArrayRef<Weights> weights, Ptr unit, int64_t position,
-                       Vals &sums);
+                       int64_t column, Vals &sums);
 
   Exchange exchange;
 };
@@ -70,9 +78,9 @@ private:
 void CooperativeProduct::storeStep(Slice &slice, int64_t position) {
   for (int64_t own : seq(std::ssize(slice.rows))) {
     SliceDecoder &decoder = slice.rows[own];
-    Vals words(exchange.segments * exchange.segmentBytes / 4, e.i32(0)), fields;
+    Vals words(exchange.rowBytes / 4, e.i32(0)), fields;
     for (int64_t first = 0; first < kStepDepth; first += exchange.segment) {
-      int64_t start = first / exchange.segment * exchange.segmentBytes +
+      int64_t start = first / exchange.segment * exchange.segmentPitch +
                       first % exchange.segmentBytes;
       for (int64_t byte = 0; byte < exchange.segment; byte += 4)
         words[(start + byte) / 4] =
@@ -98,7 +106,7 @@ auto CooperativeProduct::loadWeights(Ptr scratch, int64_t row, int64_t segment)
     -> Weights {
   Weights weights;
   Ptr codes = scratch + firstRow * exchange.pitch +
-              (row * exchange.pitch + segment * exchange.segmentBytes);
+              (row * exchange.pitch + segment * exchange.segmentPitch);
   for (int64_t byte = 0; byte < exchange.segmentBytes; byte += shape.depth)
     weights.codes.push_back(matrices.loadRows(codes + byte, exchange.pitch));
   int64_t index = segment * exchange.fields;
@@ -116,47 +124,51 @@ auto CooperativeProduct::loadWeights(Ptr scratch, int64_t row, int64_t segment)
 }
 
 void CooperativeProduct::multiplySegment(ArrayRef<Weights> weights, Ptr unit,
-                                         int64_t position, Vals &sums) {
+                                         int64_t position, int64_t column,
+                                         Vals &sums) {
   const PackedLayout &layout = geometry.packed;
-  for (int64_t column = 0; column < layout.columns; column += shape.columns) {
-    SmallVector<mlir::Value, 2> activations;
-    for (int64_t done = 0; done < exchange.segmentBytes; done += shape.depth)
-      activations.push_back(matrices.loadColumns(
-          unit + layout.getOperandOffset(
-                     position - position % shape.depth + done, column, 0),
-          layout.pieceBytes + layout.pieceGap));
-    auto loadField = [&](Val field) {
-      return matrices.spreadOverColumns(
-          unit + layout.getFieldOffset(position, column, field, 0));
-    };
-    Vals scales = loadField(0), totals;
-    if (layout.hasSums)
-      totals = loadField(layout.getSumField(position));
-    for (int64_t tile : seq(std::ssize(weights))) {
-      Vals dots = matrices.multiply(weights[tile].codes, activations,
-                                    SegmentScaler::getStart(e, geometry));
-      for (int64_t i : seq(matrices.getLength())) {
-        Val &sum = sums[locateSums(tile, column) + i];
-        sum = weights[tile].scalers[i].add(sum, dots[i], scales[i],
-                                           [&] { return totals[i]; });
-      }
+  SmallVector<mlir::Value, 2> activations;
+  for (int64_t done = 0; done < exchange.segmentBytes; done += shape.depth)
+    activations.push_back(matrices.loadColumns(
+        unit + layout.getOperandOffset(position - position % shape.depth + done,
+                                       column, 0),
+        layout.pieceBytes + layout.pieceGap));
+  auto loadField = [&](Val field) {
+    return matrices.spreadOverColumns(
+        unit + layout.getFieldOffset(position, column, field, 0));
+  };
+  Vals scales = loadField(0), totals;
+  if (layout.hasSums)
+    totals = loadField(layout.getSumField(position));
+  for (int64_t tile : seq(std::ssize(weights))) {
+    Vals dots = matrices.multiply(weights[tile].codes, activations,
+                                  SegmentScaler::getStart(e, geometry));
+    for (int64_t i : seq(matrices.getLength())) {
+      Val &sum = sums[locateSums(tile, column) + i];
+      sum = weights[tile].scalers[i].add(sum, dots[i], scales[i],
+                                         [&] { return totals[i]; });
     }
   }
 }
 
 void CooperativeProduct::multiply(Slice &slice, Vals &sums) {
   Ptr unit = slice.acquire(0);
+  int64_t columns = geometry.packed.columns;
   for (int64_t position = 0; position < geometry.schedule.slice;
        position += kStepDepth) {
     syncWarp(e);
     storeStep(slice, position);
     syncWarp(e);
-    for (int64_t segment : seq(exchange.segments)) {
-      SmallVector<Weights, 4> weights;
+    SmallVector<SmallVector<Weights, 4>, 2> weights(exchange.segments);
+    for (int64_t segment : seq(exchange.segments))
       for (int64_t row : tileRows)
-        weights.push_back(loadWeights(slice.scratch, row, segment));
-      multiplySegment(weights, unit, position + segment * exchange.segment,
-                      sums);
+        weights[segment].push_back(loadWeights(slice.scratch, row, segment));
+    for (int64_t column = 0; column < columns; column += shape.columns) {
+      if (columns > kWidestWhole && column != 0 && column % kBandColumns == 0)
+        syncWarp(e);
+      for (int64_t segment : seq(exchange.segments))
+        multiplySegment(weights[segment], unit,
+                        position + segment * exchange.segment, column, sums);
     }
   }
   slice.release(0);
