@@ -112,6 +112,8 @@ void groupSlots(Jobs &jobs, Val thread) {
                      kGroupingThreads, e.i32(0), placeWindow)
                   .front();
   e.when(eq(thread, 0), [&] { table.setCount(count); });
+  e.loop(count + thread, jobs.getSize(jobs.variant.getJobs()), kGroupingThreads,
+         [&](Val job) { table.setJob(job, e.i32(-1), e.i32(0)); });
 }
 
 } // namespace bquant

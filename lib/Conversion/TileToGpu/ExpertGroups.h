@@ -33,6 +33,7 @@ public:
         width(variant.geometry.schedule.tileColumns) {}
 
   Val getCount() { return load(table); }
+  /// Those past the count have no matrix.
   Job getJob(Val index);
   Val getSlot(Val job, Val column) { return load(getSlotEntry(job, column)); }
 

@@ -51,7 +51,8 @@ static void forOwnJob(Jobs &jobs, Val block, const Size &jobBlocks,
   const Variant &variant = jobs.variant;
   Val blocks = jobs.getSize(max(jobBlocks, 1));
   Val index = variant.getJobs().getConstant() == 1 ? e.i32(0) : block / blocks;
-  e.when(index < jobs.getCount(), [&] {
+  // The count of grouped jobs would be one more load to wait for.
+  e.when(index < jobs.getSize(variant.getJobs()), [&] {
     Job job = jobs.get(index);
     ActivationPacker packer(jobs, job, 0,
                             jobs.getSize(jobs.geometry.getChunks() *
