@@ -17,36 +17,36 @@ namespace bquant {
 // dot products on narrow and on wide tiles, for int8 matrices on both, and for
 // matrices of halves.
 using ByKind = std::array<double, 5>;
-static constexpr ByKind kIssue = {0.063, 0.71, 0.99, 0.386, 2.11};
-static constexpr ByKind kDecodeIssue = {1.92, 1.08, 1.07, 0.192, 4.88};
-static constexpr ByKind kStall = {0.24, 1.12, 3.02, 1.44, 0.319};
-static constexpr ByKind kWavefront = {0.69, 0.42, 0.92, 1.35, 0.629};
-static constexpr ByKind kCopyIssueCycles = {46.4, 18.3, 0.76, 0.924, 2.04};
-static constexpr ByKind kStepIssue = {283, 13.8, 1.85, 35.2, 22.7};
-static constexpr ByKind kSumIssue = {13.4, 1.88, 2.1, 110, 26};
-static constexpr ByKind kLatency = {1730, 21.3, 1060, 2040, 1210};
+static constexpr ByKind kIssue = {0.063, 0.71, 0.99, 0.383, 2.11};
+static constexpr ByKind kDecodeIssue = {1.92, 1.08, 1.07, 0.162, 4.88};
+static constexpr ByKind kStall = {0.24, 1.12, 3.02, 1.69, 0.319};
+static constexpr ByKind kWavefront = {0.69, 0.42, 0.92, 1.36, 0.629};
+static constexpr ByKind kCopyIssueCycles = {46.4, 18.3, 0.76, 0.861, 2.04};
+static constexpr ByKind kStepIssue = {283, 13.8, 1.85, 53.8, 22.7};
+static constexpr ByKind kSumIssue = {13.4, 1.88, 2.1, 101, 26};
+static constexpr ByKind kLatency = {1730, 21.3, 1060, 1970, 1210};
 static constexpr ByKind kPiecesInFlight = {7.5, 14.3, 8.95, 19.8, 20.8};
-static constexpr ByKind kLatePiece = {956, 707, 318, 2290, 1460};
-static constexpr ByKind kBarrier = {27, 64.8, 12.9, 56.9, 46.7};
-static constexpr ByKind kTileEnd = {494, 65.8, 92.8, 1030, 56.7};
+static constexpr ByKind kLatePiece = {956, 707, 318, 2320, 1460};
+static constexpr ByKind kBarrier = {27, 64.8, 12.9, 53.7, 46.7};
+static constexpr ByKind kTileEnd = {494, 65.8, 92.8, 901, 56.7};
 /// What a slice waits for activations that are not in shared memory.
-static constexpr ByKind kDirectWait = {3980, 1590, 597, 673, 577};
-static constexpr ByKind kDirectWavefront = {0.72, 1.17, 1.51, 1.57, 1.5};
-static constexpr ByKind kRowOverhead = {7.78, 199, 5.4, 35.9, 201};
-static constexpr ByKind kCacheRate = {19.5, 116, 52.4, 22.6, 17.3};
-static constexpr ByKind kPower = {3.16, 1.48, 2.76, 2.56, 2.94};
-static constexpr ByKind kPackingKernel = {1750, 823, 6340, 501, 13100};
-static constexpr ByKind kAddingKernel = {7550, 4090, 8740, 20300, 344};
-static constexpr ByKind kPartCycles = {0.64, 0.96, 0.042, 0.0786, 0.209};
-static constexpr ByKind kPackRun = {523, 388, 449, 317, 361};
-static constexpr ByKind kTableWord = {0.05, 10.4, 0.67, 3.25, 4.38};
-static constexpr ByKind kBlockStart = {7040, 733, 201, 2460, 11500};
-static constexpr ByKind kMoreRegisters = {3, 59, 24.9, 38, 17.9};
-static constexpr ByKind kSpilling = {2, 2.53, 1.98, 3.95, 3.1};
-static constexpr ByKind kPieceWait = {300, 300, 300, 208, 859};
-static constexpr ByKind kTensor = {1, 1, 1, 2.93, 0.378};
-static constexpr ByKind kTailShare = {3, 3, 3, 4.94, 14};
-static constexpr ByKind kDispatch = {5080, 11300, 4490, 657, 833};
+static constexpr ByKind kDirectWait = {3980, 1590, 597, 728, 577};
+static constexpr ByKind kDirectWavefront = {0.72, 1.17, 1.51, 1.58, 1.5};
+static constexpr ByKind kRowOverhead = {7.78, 199, 5.4, 168, 201};
+static constexpr ByKind kCacheRate = {19.5, 116, 52.4, 24.3, 17.3};
+static constexpr ByKind kPower = {3.16, 1.48, 2.76, 2.54, 2.94};
+static constexpr ByKind kPackingKernel = {1750, 823, 6340, 344, 13100};
+static constexpr ByKind kAddingKernel = {7550, 4090, 8740, 15900, 344};
+static constexpr ByKind kPartCycles = {0.64, 0.96, 0.042, 0.0287, 0.209};
+static constexpr ByKind kPackRun = {523, 388, 449, 327, 361};
+static constexpr ByKind kTableWord = {0.05, 10.4, 0.67, 1.48, 4.38};
+static constexpr ByKind kBlockStart = {7040, 733, 201, 12500, 11500};
+static constexpr ByKind kMoreRegisters = {3, 59, 24.9, 37, 17.9};
+static constexpr ByKind kSpilling = {2, 2.53, 1.98, 3.89, 3.1};
+static constexpr ByKind kPieceWait = {300, 300, 300, 108, 859};
+static constexpr ByKind kTensor = {1, 1, 1, 2.45, 0.378};
+static constexpr ByKind kTailShare = {3, 3, 3, 10.1, 14};
+static constexpr ByKind kDispatch = {5080, 11300, 4490, 400, 833};
 
 static size_t getKind(const Geometry &geometry) {
   int64_t columns = geometry.schedule.tileColumns;
