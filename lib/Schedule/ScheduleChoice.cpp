@@ -28,7 +28,7 @@ static SmallVector<int64_t> getLimits(GeometryCache &cache,
   if (cache.product.experts) {
     int64_t experts = TypicalSizes(cache.product, 1).experts;
     limits = {std::max<int64_t>(experts / 2, 8)};
-    for (int64_t slots : {2, 8, 32})
+    for (int64_t slots : {2, 4, 8, 16, 32, 64})
       limits.push_back(slots * std::max<int64_t>(experts, 8));
     limits.push_back(0);
   } else if (cache.target.vulkan) {
