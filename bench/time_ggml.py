@@ -25,6 +25,8 @@ SAMPLE_ROWS, SAMPLE_DEPTH = 16, 4096
 WARM_UPS, TRIALS, MOST_REPLAYS = 4, 7, 8
 # The host's share of a trial is lost in this many microseconds.
 AMPLE_TRIAL = 20_000
+# Under Vulkan, an idle card lowers its clocks. quant-run keeps it busy this long first, too.
+WAKING_SECONDS = 0.4
 
 
 class InitParams(ctypes.Structure):
@@ -41,6 +43,7 @@ SIGNATURES: dict[str, list[Any]] = {
     "backend_graph_compute_async": [c_int, c_void_p, c_void_p],
     "backend_init_by_name": [c_void_p, c_char_p, c_char_p],
     "backend_load_all_from_path": [None, c_char_p],
+    "backend_name": [c_char_p, c_void_p],
     "backend_synchronize": [None, c_void_p],
     "backend_tensor_alloc": [c_int, c_void_p, c_void_p, c_void_p],
     "backend_tensor_copy": [None, c_void_p, c_void_p],
@@ -160,6 +163,12 @@ def time_products(ggml: Any, backend: int, weights: list[int], case: Case) -> fl
             ggml.ggml_build_forward_expand(graph, product)
         values = draw(case.n * case.k)
         ggml.ggml_backend_tensor_set(x, values.ctypes.data, 0, values.nbytes)
+        if ggml.ggml_backend_name(backend).startswith(b"Vulkan"):
+            # The first replay may compile a shader.
+            replay(1)
+            end = time.perf_counter() + WAKING_SECONDS
+            while time.perf_counter() < end:
+                replay(1)
         # ggml captures its CUDA graph during these.
         graph_time = min(replay(1) for _ in range(WARM_UPS)) * len(weights)
         replays = min(math.ceil(AMPLE_TRIAL / graph_time), MOST_REPLAYS)
