@@ -186,17 +186,12 @@ static double estimateFetch(const Geometry &geometry, const TypicalSizes &sizes,
                   (1 + estimateScatter(geometry, load)) *
                   (1 - kSpareShare[regime] * std::min(load.spare, kMostSpare));
   // Other tiles of columns find the weights in the cache.
+  int64_t readers =
+      sizes.experts ? 1 : divideUp(sizes.columns, schedule.tileColumns);
   double share =
-      std::min(1 / toDouble(divideUp(sizes.columns, schedule.tileColumns)) +
+      std::min(1 / toDouble(readers) +
                    kMemoryBytesPerCycle / kCacheBytesPerCycle[regime],
                1.0);
-  if (sizes.experts)
-    share = geometry.groupsByExpert()
-                ? std::lerp(
-                      kRereadShare[regime], 1,
-                      toDouble(sizes.countExpertJobs(sizes.columns)) /
-                          toDouble(sizes.countExpertJobs(schedule.tileColumns)))
-                : 1;
   if (geometry.traits.runsInWarpGroups)
     return blend(
         4, {share * cycles,

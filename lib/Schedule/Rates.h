@@ -94,8 +94,6 @@ inline constexpr Fitted kRowBytes = {38, 49.1, 68.1, 12.1, 57.2};
 inline constexpr Fitted kColumnBytes = {12, 23.3, 49.9, 12, 14.2};
 inline constexpr Fitted kStraddlingShare = {0.0044, 0.11, 0.5, 0.026, 0.25};
 inline constexpr Fitted kStreamedShare = {0.71, 0.0082, 0.72, 0.00434, 0.00519};
-/// What an expert's weights cost when a further tile of its slots reads them.
-inline constexpr Fitted kRereadShare = {1, 1, 1, 1, 1};
 /// Of the time that a ring of one stage cannot overlap.
 inline constexpr Fitted kExposedShare = {0.56, 0.49, 0.38, 0.922, 1.38};
 inline constexpr Fitted kBlendPower = {5.2, 7.35, 113, 12.7, 379};
