@@ -313,7 +313,7 @@ static void planSegments(TermPlanner &terms, int64_t period, double unit,
           Kind::FloatSub, offset,
           program.binary(Kind::FloatMul, scale,
                          program.floatConstant(static_cast<double>(excess))));
-    if (format.offset || excess != 0)
+    if (format.offset || excess != 0 || plan.pendingExcess != 0)
       plan.offsets.push_back(offset);
   }
 }
@@ -419,9 +419,10 @@ DecodePlan makePlan(const Format &whole, const PlanRequest &request,
     planFloatCodes(terms, request.period, plan);
   }
   if (hasSegments(format)) {
-    if (request.flushesScales && excess == 0 &&
-        hasSubnormalScales(format, unit))
+    if (request.flushesScales && hasSubnormalScales(format, unit)) {
       plan.pendingUnit = std::exchange(unit, 1);
+      plan.pendingExcess = std::exchange(excess, 0);
+    }
     planSegments(terms, request.period, unit, excess, plan);
   }
   if (zeroPoint)

@@ -70,6 +70,23 @@ def test_scales_that_are_subnormal_in_f32():
             np.testing.assert_array_equal(y, expected, f"{name} {kind} {n}")
 
 
+def test_such_scales_on_codes_that_are_no_signed_bytes():
+    """Matrices take them less 128, and an offset makes that up."""
+    form = """#bquant.format<block = 32, plane codes = 32 bytes, plane scales = 1 bytes,
+      scale(g) = e8m0(scales, byte 0), code(i) = u8(codes, byte i)>"""
+    codes = np.full((8, 256), 200, np.uint8)
+    scales = np.arange(8, dtype=np.uint8)[:, None].repeat(8, 1)
+    x = np.full((64, 256), 127 * 2.0**100, np.float32)
+    text = ir.matmul(
+        f"!bquant.tensor<8x256, {form}>",
+        ir.dense(x.shape),
+        ir.dense((64, 8)),
+        through=ir.quantized(x.shape, "q8"),
+    )
+    expected = np.tile(256 * 200 * 127 * 2.0 ** (np.arange(8) - 27), (64, 1))
+    np.testing.assert_array_equal(run_kernel(text, [codes, scales, x], *on("vulkan")), expected)
+
+
 def test_the_validation_layer_is_on():
     with mock.patch.dict(os.environ, VK_LOADER_DEBUG="layer"):
         flags = [*on("vulkan"), "--shape=M=128,K=256,L=1", "--verify"]

@@ -93,6 +93,8 @@ struct DecodePlan {
   /// Set if arithmetic could flush a scale: each is yet to be multiplied by
   /// this power of two.
   std::optional<double> pendingUnit;
+  /// Then also: each offset is yet to lose its scale times this.
+  int64_t pendingExcess = 0;
   /// For biased bytes: i32, by segment, to subtract from its codes, and bounds
   /// on them. Empty unless such bytes were asked for.
   std::vector<Word> zeros;

@@ -29,6 +29,9 @@ SegmentScaler::SegmentScaler(Emitter &e, const Geometry &geometry, Val whole,
     Val bits = e.asI32(whole), fraction = min(bits & INT32_MAX, kLeastNormal);
     greaterScale = e.asF32(bits - fraction + kLeastNormal);
     scale = e.toF32(fraction) * e.f32(*unit / kLeastNormal);
+    if (int64_t excess = geometry.plan->pendingExcess)
+      this->offset = e.fma(scale * e.f32(-static_cast<double>(excess)),
+                           greaterScale, offset);
   }
   if (usesCarrier(geometry))
     correction = scale * e.f32(-kIntegerCarrier);
