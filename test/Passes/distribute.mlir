@@ -78,14 +78,17 @@ func.func @streamed(%w: !bquant.tensor<64x256, q8_0>, %x: tensor<1x256xf32>) -> 
   depth_lanes = 1, segment_lanes = 1, copy_warps = 2, slice = 32, table_copies = 1, stages = 1,
   lookahead = 1, start_lookahead = 1, blocks_per_sm = 1, split_depth = 1, distribution = runs>
 
-// The next slice's activations are on their way while this one's are multiplied.
+// The next slice's activations are on their way while this one's are multiplied,
+// even if it is the next chunk's.
 // CHECK-LABEL: func @by_slices
 // CHECK: bquant_tile.role "copy and multiply"
-// CHECK: bquant_tile.fill
 // CHECK: bquant_tile.stream
+// CHECK: bquant_tile.fill %{{.*}} from %[[JOB:.*]][%{{.*}}, %[[CHUNK:.*]]]
+// CHECK-NOT: bquant_tile.stream
 // CHECK: gpu.barrier
 // CHECK: scf.for
-// CHECK: bquant_tile.stream
+// CHECK: %[[NEXT:[0-9]+]] = arith.select %{{.*}}, %[[CHUNK]], %
+// CHECK: bquant_tile.stream %{{.*}} from %[[JOB]][%[[NEXT]]]
 // CHECK: bquant_tile.slice
 // CHECK: gpu.barrier
 // CHECK-NOT: bquant_tile.role

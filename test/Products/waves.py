@@ -72,14 +72,15 @@ def test_a_divided_tile_has_its_prologue_and_epilogue():
 def test_in_lockstep():
     """Vulkan's way, by slices, where the simulator can see its races."""
     engine = "mma_int8" if activations == "q8" else "mma_half"
-    schedule = ir.schedule(
-        f"distribution = waves, copy = lockstep, engine = {engine}, stages = 1, depth_lanes = 1,"
-        "depth_warps = 1, tile_columns = 32, tile_depth = 128, slice = 64"
-    )
-    layer = Layer(rng, 37, is_dynamic=True)
-    x = prepare(layer, layer.floats(layer.n, 4128))
-    y = layer.matmul(layer.weights("q4_0", 132, 4128), x, schedule)
-    for sms in (3, 17):
+    for distribution, sms in [("waves", 3), ("waves", 17), ("runs", 1)]:
+        schedule = ir.schedule(
+            f"distribution = {distribution}, copy = lockstep, engine = {engine}, stages = 1,"
+            "packing = streamed, depth_lanes = 1, depth_warps = 1, tile_columns = 32,"
+            "tile_rows = 128, tile_depth = 128, slice = 64"
+        )
+        layer = Layer(rng, 37, is_dynamic=True)
+        x = prepare(layer, layer.floats(layer.n, 4128))
+        y = layer.matmul(layer.weights("q4_0", 132, 4128), x, schedule)
         assert_close(layer.run([y], *on(target), f"--sm-count={sms}")[0], y.array, PRECISION)
 
 

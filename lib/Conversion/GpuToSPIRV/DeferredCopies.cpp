@@ -60,7 +60,8 @@ static void defer(nvgpu::DeviceAsyncCopyOp copy, Operation *wait) {
 
   builder.setInsertionPoint(wait);
   Val place = e.wrap(values.pop_back_val());
-  e.when(place >= 0,
+  bool isCertain = copy->getBlock() == wait->getBlock();
+  e.when(isCertain ? Val(1) : place >= 0,
          [&] { e.storeWords(e.wrapAll(values), {copy.getDst(), place}); });
 }
 

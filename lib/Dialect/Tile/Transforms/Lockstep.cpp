@@ -30,38 +30,42 @@ void RoleWriter::meet() {
   syncBlock(e);
 }
 
-Val RoleWriter::stepBySlices(const Extent &extent, Val row, Val chunk,
-                             Val sums) {
-  Val first = e.i32(0), slices = kernel.countSlices(chunk);
-  auto stream = [&](Val position, Val index) {
-    Value stage = acquireEmpty(rings.activations, position);
-    SmallVector<Value> range = e.unwrapAll(
-        {index * geometry.activationBytes, geometry.activationBytes});
-    e.create<tile::StreamOp>(stage, extent.job, chunk.get(), range[0],
-                             range[1]);
-  };
-  e.create<tile::FillOp>(acquireEmpty(rings.weights, first), extent.job,
+void RoleWriter::streamSlice(const Extent &extent, Val position, Val chunk,
+                             Val index) {
+  Value stage = acquireEmpty(rings.activations, position);
+  SmallVector<Value> range =
+      e.unwrapAll({index * geometry.activationBytes, geometry.activationBytes});
+  e.create<tile::StreamOp>(stage, extent.job, chunk.get(), range[0], range[1]);
+}
+
+Vals RoleWriter::stepBySlices(const Extent &extent, Val row, Val chunk,
+                              State state) {
+  Val only = e.i32(0), slices = kernel.countSlices(chunk),
+      nextChunk =
+          e.select(chunk + 1 < extent.endChunk, chunk + 1, extent.firstChunk);
+  e.create<tile::FillOp>(acquireEmpty(rings.weights, only), extent.job,
                          row.get(), chunk.get());
-  stream(first, 0);
   meet();
-  Value stage = acquireFull(rings.weights, first);
+  Value stage = acquireFull(rings.weights, only);
   auto multiplySlice = [&](Val index, State state) {
-    Val next = advance(rings.activations, state[0]);
-    // The last comes twice, since a branch would keep loads from running ahead.
-    stream(next, min(index + 1, slices - 1));
+    Val next = advance(rings.activations, state[0]),
+        goesOn = index + 1 < slices;
+    // Even after the last, since a branch would keep loads from running ahead.
+    streamSlice(extent, next, e.select(goesOn, chunk, nextChunk),
+                e.select(goesOn, index + 1, 0));
     Val added = e.wrap(e.create<tile::SliceOp>(
-        sums.getType(), state[1].get(), stage, index.get(), extent.job,
+        state[1].getType(), state[1].get(), stage, index.get(), extent.job,
         row.get(), chunk.get(), Value(), rings.activations, state[0].get()));
     meet();
     return Vals{next, added};
   };
-  return e.loop(0, slices, 1, Vals{first, sums}, multiplySlice).back();
+  return e.loop(0, slices, 1, state, multiplySlice);
 }
 
 Vals RoleWriter::stepInLockstep(const Extent &extent, Val row, Val chunk,
                                 Val hasRows, State state) {
   if (takesPieces())
-    return {state.front(), stepBySlices(extent, row, chunk, state.back())};
+    return stepBySlices(extent, row, chunk, state);
   if (schedule.stages == 1) {
     fillStages(extent, state.front(), row, chunk);
     meet();
@@ -97,6 +101,11 @@ void RoleWriter::copyAndMultiply() {
         fillStages(extent, state.front(), extent.firstRow, extent.firstChunk);
       });
     }
+    if (takesPieces())
+      e.when(extent.firstChunk < extent.endChunk, [&] {
+        streamSlice(extent, state.front(), extent.firstChunk, 0);
+        waitForCopies(e);
+      });
     if (first.back().getConstant() == 1)
       e.when(state.back(), [&] { e.create<tile::LoadConstantsOp>(); });
     if (geometry.keepsActivations())

@@ -66,8 +66,10 @@ private:
   void fillStages(const Extent &extent, Val position, Val row, Val chunk);
   /// Ends those, and waits for the block.
   void meet();
-  /// A step whose activations come a slice at a time.
-  Val stepBySlices(const Extent &extent, Val row, Val chunk, Val sums);
+  void streamSlice(const Extent &extent, Val position, Val chunk, Val index);
+  /// A step whose activations come a slice at a time. Those of its first slice
+  /// are there already.
+  Vals stepBySlices(const Extent &extent, Val row, Val chunk, State state);
   Vals stepInLockstep(const Extent &extent, Val row, Val chunk, Val hasRows,
                       State state);
 
