@@ -192,6 +192,7 @@ void SliceLowering::run(Vals &sums) {
               .stage = weights,
               .index = index,
               .rows = rows,
+              .columns = jobs.read(op.getJob()).job.columns,
               .shared = shared,
               .scratch = shared + geometry.shared.scratch +
                          self.warp * geometry.scratchBytes,

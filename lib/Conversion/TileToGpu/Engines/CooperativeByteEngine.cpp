@@ -16,7 +16,7 @@ namespace bquant {
 /// The elements of each row that pass through the scratch memory together.
 static constexpr int64_t kStepDepth = 32;
 /// A driver starts as many products as it can, and has then no registers for
-/// the sums of a wide tile. So barriers part its columns into bands.
+/// the sums of a wide tile. So its columns are parted into bands.
 static constexpr int64_t kWidestWhole = 64, kBandColumns = 32;
 
 namespace {
@@ -66,10 +66,21 @@ private:
     SmallVector<SegmentScaler> scalers;
   };
 
+  /// For each segment of a step, and each tile of rows.
+  using Step = SmallVector<SmallVector<Weights, 4>, 2>;
+  using Activations = SmallVector<mlir::Value, 2>;
+
   void storeStep(Slice &slice, int64_t position);
   Weights loadWeights(Ptr scratch, int64_t row, int64_t segment);
-  void multiplySegment(ArrayRef<Weights> weights, Ptr unit, int64_t position,
-                       int64_t column, Vals &sums);
+  Activations loadActivations(Ptr unit, int64_t position, int64_t column);
+  /// `sums` start with those of `column`.
+  void multiplySegment(ArrayRef<Weights> weights, const Activations &codes,
+                       Ptr unit, int64_t position, int64_t column,
+                       MutableArrayRef<Val> sums);
+  /// Leaves the columns from `first` to `end` out unless `isNeeded`.
+  void multiplyBand(const Step &weights, Ptr unit, int64_t position,
+                    int64_t first, int64_t end, Val isNeeded, Vals &sums);
+  bool branchesOnBands() const;
 
   Exchange exchange;
 };
@@ -123,16 +134,23 @@ auto CooperativeProduct::loadWeights(Ptr scratch, int64_t row, int64_t segment)
   return weights;
 }
 
-void CooperativeProduct::multiplySegment(ArrayRef<Weights> weights, Ptr unit,
-                                         int64_t position, int64_t column,
-                                         Vals &sums) {
+auto CooperativeProduct::loadActivations(Ptr unit, int64_t position,
+                                         int64_t column) -> Activations {
   const PackedLayout &layout = geometry.packed;
-  SmallVector<mlir::Value, 2> activations;
+  Activations activations;
   for (int64_t done = 0; done < exchange.segmentBytes; done += shape.depth)
     activations.push_back(matrices.loadColumns(
         unit + layout.getOperandOffset(position - position % shape.depth + done,
                                        column, 0),
         layout.pieceBytes + layout.pieceGap));
+  return activations;
+}
+
+void CooperativeProduct::multiplySegment(ArrayRef<Weights> weights,
+                                         const Activations &codes, Ptr unit,
+                                         int64_t position, int64_t column,
+                                         MutableArrayRef<Val> sums) {
+  const PackedLayout &layout = geometry.packed;
   auto loadField = [&](Val field) {
     return matrices.spreadOverColumns(
         unit + layout.getFieldOffset(position, column, field, 0));
@@ -141,34 +159,69 @@ void CooperativeProduct::multiplySegment(ArrayRef<Weights> weights, Ptr unit,
   if (layout.hasSums)
     totals = loadField(layout.getSumField(position));
   for (int64_t tile : seq(std::ssize(weights))) {
-    Vals dots = matrices.multiply(weights[tile].codes, activations,
+    Vals dots = matrices.multiply(weights[tile].codes, codes,
                                   SegmentScaler::getStart(e, geometry));
     for (int64_t i : seq(matrices.getLength())) {
-      Val &sum = sums[locateSums(tile, column) + i];
+      Val &sum = sums[locateSums(tile, 0) + i];
       sum = weights[tile].scalers[i].add(sum, dots[i], scales[i],
                                          [&] { return totals[i]; });
     }
   }
 }
 
+void CooperativeProduct::multiplyBand(const Step &weights, Ptr unit,
+                                      int64_t position, int64_t first,
+                                      int64_t end, Val isNeeded, Vals &sums) {
+  // Before the branch, so that they overlap the last band's products.
+  SmallVector<Activations> loaded;
+  for (int64_t column = first; column < end; column += shape.columns)
+    for (int64_t done = 0; done < kStepDepth; done += exchange.segment)
+      loaded.push_back(loadActivations(unit, position + done, column));
+  MutableArrayRef<Val> own = MutableArrayRef(sums).slice(
+      locateSums(0, first), locateSums(0, end - first));
+  auto addProducts = [&] {
+    Vals next(own);
+    const Activations *codes = loaded.begin();
+    for (int64_t column = first; column < end; column += shape.columns)
+      for (int64_t segment : seq(exchange.segments))
+        multiplySegment(
+            weights[segment], *codes++, unit,
+            position + segment * exchange.segment, column,
+            MutableArrayRef(next).drop_front(locateSums(0, column - first)));
+    return next;
+  };
+  copy(e.choose(isNeeded, addProducts, [&] { return Vals(own); }), own.begin());
+}
+
+/// A branch holds a band's arithmetic together, where a barrier holds only its
+/// loads. But it takes registers, which a slice of several steps has to spare
+/// only if each sum is scaled just once in a step.
+bool CooperativeProduct::branchesOnBands() const {
+  return geometry.schedule.slice == kStepDepth ||
+         (exchange.segments == 1 && !geometry.packed.hasSums &&
+          !geometry.plan->pendingUnit);
+}
+
 void CooperativeProduct::multiply(Slice &slice, Vals &sums) {
   Ptr unit = slice.acquire(0);
-  int64_t columns = geometry.packed.columns;
+  int64_t columns = geometry.packed.columns,
+          band = columns > kWidestWhole ? kBandColumns : columns;
   for (int64_t position = 0; position < geometry.schedule.slice;
        position += kStepDepth) {
     syncWarp(e);
     storeStep(slice, position);
     syncWarp(e);
-    SmallVector<SmallVector<Weights, 4>, 2> weights(exchange.segments);
+    Step weights(exchange.segments);
     for (int64_t segment : seq(exchange.segments))
       for (int64_t row : tileRows)
         weights[segment].push_back(loadWeights(slice.scratch, row, segment));
-    for (int64_t column = 0; column < columns; column += shape.columns) {
-      if (columns > kWidestWhole && column != 0 && column % kBandColumns == 0)
+    for (int64_t first = 0; first < columns; first += band) {
+      Val isNeeded =
+          first != 0 && branchesOnBands() ? first < slice.columns : Val(1);
+      if (first != 0 && isNeeded.getConstant())
         syncWarp(e);
-      for (int64_t segment : seq(exchange.segments))
-        multiplySegment(weights[segment], unit,
-                        position + segment * exchange.segment, column, sums);
+      multiplyBand(weights, unit, position, first,
+                   std::min(first + band, columns), isNeeded, sums);
     }
   }
   slice.release(0);

@@ -25,6 +25,8 @@ struct Slice {
   Val index;
   /// The thread's rows, stream by stream, if the engine decodes.
   llvm::MutableArrayRef<SliceDecoder> rows;
+  /// Those of the tile that exist.
+  Val columns;
   Ptr shared;
   /// The warp's scratch memory.
   Ptr scratch;
