@@ -38,7 +38,7 @@ def BQuant_ScheduleAttr : AttrDef<BQuant_Dialect, "Schedule"> {
     | `lookahead`, `start_lookahead` | How many of them may be on their way at once, and how many before the first has been read. |
     | `blocks_per_sm` | The blocks launched for each SM. |
     | `split_depth` | The blocks that share a tile, each summing a part of K. |
-    | `distribution` | Whether each block takes an equal run of rows (`runs`), or whole tiles in turn (`waves`). The tiles of a last wave that would leave SMs idle are then divided along K. |
+    | `distribution` | Whether each block takes an equal run of rows (`runs`), or whole tiles in turn (`waves`). Except for experts, the tiles of a last wave that would leave SMs idle are then divided along K. |
   }];
   let parameters = (ins AttrParameter<"::bquant::Schedule", "the fields",
                                       "const ::bquant::Schedule &">:$schedule);

@@ -131,9 +131,8 @@ Error checkDistribution(const Geometry &geometry) {
     rules.require(
         schedule.packing == Packing::Streamed && schedule.splitDepth == 1,
         "distribution = waves needs packing = streamed and split_depth = 1");
-    rules.require(!product.experts && geometry.rowOrder.empty(),
-                  "distribution = waves takes no experts, and no layout that "
-                  "reorders rows");
+    rules.require(geometry.rowOrder.empty(),
+                  "distribution = waves takes no layout that reorders rows");
   }
   geometry.engine.checkTile(geometry, rules);
   return rules.takeError();

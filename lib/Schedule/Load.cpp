@@ -44,7 +44,7 @@ Load::Load(const Geometry &geometry, const TypicalSizes &sizes)
   depth = std::min(sizes.depth, chunks * schedule.tileDepth);
   slices =
       divideUp(depth, geometry.getLanesDepth()) * geometry.getLanesSlices();
-  if (geometry.runsInWaves()) {
+  if (geometry.dividesTail()) {
     Waves waves(geometry, jobs * granules, chunks, slots);
     if ((hasTail = waves.tailBlocks.getValue() != 0)) {
       // As if each of its tiles were a little shallower.

@@ -140,7 +140,7 @@ mlir::FailureOr<Schedules> chooseSchedules(const Product &product,
     return mlir::emitError(loc)
            << "batch invariance needs one schedule for 1 to "
            << kInvariantColumns << " columns";
-  if (options.batchInvariant && !given.empty() &&
+  if (options.batchInvariant && !given.empty() && !product.experts &&
       given.front().distribution == WorkDistribution::Waves)
     return mlir::emitError(loc)
            << "batch invariance needs distribution = runs for 1 to "

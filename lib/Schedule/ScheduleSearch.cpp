@@ -39,6 +39,7 @@ private:
   void tryDecoding();
   void trySlices();
   void tryWarps();
+  bool suitsWaves() const;
   void tryTiles();
   void tryStages();
   void tryLockstep();
@@ -131,19 +132,24 @@ void Search::tryStages() {
     current.stages = std::max(
         std::min(current.stages + room / perStage, useful), current.stages);
   }
+  // The weights of experts start only once their activations are packed, and
+  // so hold nothing up.
+  bool isPaced = !product.experts || current.packing != Packing::Streamed;
   current.lookahead =
       given.lookahead
           ? given.lookahead
           : std::clamp<int64_t>(
-                divideCeilSigned(kBytesInFlight, shallow->stageBytes),
+                isPaced ? divideCeilSigned(kBytesInFlight, shallow->stageBytes)
+                        : kMostStages,
                 std::min<int64_t>(std::max<int64_t>(given.startLookahead, 2),
                                   current.stages),
                 current.stages);
   current.startLookahead =
       given.startLookahead
           ? given.startLookahead
-          : std::clamp<int64_t>(kBytesAtStart / shallow->stageBytes, 1,
-                                current.lookahead);
+          : std::clamp<int64_t>(isPaced ? kBytesAtStart / shallow->stageBytes
+                                        : kMostStages,
+                                1, current.lookahead);
   if (std::optional<Geometry> geometry = getGeometry())
     consider(*geometry);
 }
@@ -163,6 +169,16 @@ void Search::tryLockstep() {
         });
     });
   });
+}
+
+bool Search::suitsWaves() const {
+  if (current.packing != Packing::Streamed || current.splitDepth != 1 ||
+      !cache.rowOrder.empty())
+    return false;
+  // Without a tail, only where runs would be whole tiles as well.
+  if (product.experts)
+    return engine->traits.takesPieces && current.depthWarps == 1;
+  return sizes.columns > (cache.columnRows.sector > kWarpSize ? 8 : 16);
 }
 
 void Search::tryTiles() {
@@ -229,9 +245,7 @@ void Search::tryTiles() {
             overlaps.push_back(Overlap::Early);
           SmallVector<WorkDistribution> distributions = {
               WorkDistribution::Runs};
-          if (current.packing == Packing::Streamed && current.splitDepth == 1 &&
-              sizes.columns > (cache.columnRows.sector > kWarpSize ? 8 : 16) &&
-              !product.experts && cache.rowOrder.empty())
+          if (suitsWaves())
             distributions.insert(distributions.begin(),
                                  WorkDistribution::Waves);
           vary(&Schedule::overlap, overlaps, [&] {

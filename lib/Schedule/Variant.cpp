@@ -67,12 +67,12 @@ Size Variant::getSlots() const {
 }
 
 Size Variant::getBlocks() const {
-  return geometry.runsInWaves() ? getWaves().getBlocks()
+  return geometry.dividesTail() ? getWaves().getBlocks()
                                 : min(getWork(), getSlots());
 }
 
 Size Variant::getPartCount() const {
-  return geometry.runsInWaves()
+  return geometry.dividesTail()
              ? getWaves().getPlaces() * getTileSums()
              : getResultCount() *
                    (geometry.schedule.splitDepth * geometry.getStreams());

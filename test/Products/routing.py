@@ -57,4 +57,13 @@ def test_runs_of_whole_tiles_and_of_parts():
         check(5, ids, 192, schedule, [f"--sm-count={sms}"])
 
 
+def test_waves():
+    """With experts of several tiles, ids out of range, and a last tile of few rows."""
+    ids = np.minimum(rng.geometric(0.4, (40, 2)) - 2, 5)
+    for sms in (1, 4, 64):
+        for columns in (1, 16):
+            schedule = f"distribution = waves, tile_rows = 64, tile_columns = {columns}"
+            check(5, ids, 150, schedule, [f"--sm-count={sms}"])
+
+
 run_tests(globals())

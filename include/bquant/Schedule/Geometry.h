@@ -140,6 +140,8 @@ struct Geometry {
   bool runsInWaves() const {
     return schedule.distribution == WorkDistribution::Waves;
   }
+  /// See `Waves`. Only the card counts the tiles of experts, so they have none.
+  bool dividesTail() const { return runsInWaves() && !product.experts; }
   /// Whether all warps of a block meet at the end of a tile.
   bool finishesTogether() const { return tileSlots > 1 || runsInLockstep(); }
   /// Whether a block never takes only a part of a tile's rows.

@@ -33,7 +33,7 @@ struct Variant {
     return geometry.schedule.packing != Packing::Fused;
   }
   bool hasAddingKernel() const {
-    return geometry.leavesSums() || geometry.runsInWaves();
+    return geometry.leavesSums() || geometry.dividesTail();
   }
 
   /// The launch of one of its kernels.

@@ -149,7 +149,7 @@ static void lowerPack(tile::PackOp op, const Variant &variant) {
 static void lowerAddParts(tile::AddPartsOp op, const Variant &variant) {
   constexpr int64_t kThreads = 256;
   const Geometry &geometry = variant.geometry;
-  bool isTail = geometry.runsInWaves();
+  bool isTail = geometry.dividesTail();
   Size results =
       isTail ? variant.getWaves().tailTiles *
                    (variant.getTileSums() / geometry.getStreams() /

@@ -132,9 +132,29 @@ static Vals lowerLoopOfWaves(Jobs &jobs, tile::ForJobsOp loop) {
                 visit);
 }
 
+/// Job after job, so that those of one expert read its weights in the same
+/// wave, and all but one from the cache.
+static Vals lowerLoopOfExpertWaves(Jobs &jobs, tile::ForJobsOp loop) {
+  Emitter &e = jobs.e;
+  Val down = jobs.kernel.getSize(max(jobs.variant.getGranules(), 1)),
+      blocks = jobs.kernel.getSize(max(jobs.variant.getBlocks(), 1)),
+      block = e.toI64(getBlockIndex(e));
+  auto visit = [&](Val tile, ArrayRef<Val> state) {
+    Val index = tile / down, own = tile - index * down;
+    return inlineBody(
+        e, loop,
+        createAssignment(jobs, e.toI32(index), own, own + 1, eq(tile, block)),
+        state);
+  };
+  return e.loop(block, down * jobs.getCount(), blocks,
+                e.wrapAll(loop.getState()), visit);
+}
+
 static Vals lowerLoop(Jobs &jobs, tile::ForJobsOp loop) {
-  if (jobs.geometry.runsInWaves())
+  if (jobs.geometry.dividesTail())
     return lowerLoopOfWaves(jobs, loop);
+  if (jobs.geometry.runsInWaves())
+    return lowerLoopOfExpertWaves(jobs, loop);
   Emitter &e = jobs.e;
   const Variant &variant = jobs.variant;
   Vals state = e.wrapAll(loop.getState());

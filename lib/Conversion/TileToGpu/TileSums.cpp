@@ -100,7 +100,7 @@ void emitResults(Jobs &jobs, const Assignment &assignment, Val row,
         Vals words;
         for (int64_t i : seq(run))
           words.push_back(e.asI32(own.sums[i * streams + stream]));
-        e.storeWords(words, geometry.runsInWaves()
+        e.storeWords(words, geometry.dividesTail()
                                 ? WaveTiles(jobs).getPart(
                                       assignment.split, stream, own.tileColumn,
                                       row - assignment.firstRow)
@@ -109,7 +109,7 @@ void emitResults(Jobs &jobs, const Assignment &assignment, Val row,
       }
     return Vals();
   };
-  e.choose(geometry.runsInWaves() ? assignment.split >= 0
+  e.choose(geometry.dividesTail() ? assignment.split >= 0
                                   : Val(geometry.leavesSums()),
            leave, [&] {
              jobs.access.finishRuns(map_to_vector(columns, getElement), run);
