@@ -15,19 +15,22 @@ rng = np.random.default_rng(0)
 M, K = 16, 64
 
 
-def check(experts, ids, m=M, schedule="", flags=()):
-    tokens, slots = ids.shape
-    planes, weights = oracle.random_tensor(rng, "q8_0", (experts, m, K))
-    x = oracle.random_floats(rng, (tokens, K)).astype(np.float16)
+def multiply(name, shape, planes, x, ids, schedule, flags):
     text = ir.matmul(
-        ir.quantized((experts, m, K), "q8_0"),
+        ir.quantized(shape, name),
         ir.dense(x.shape, "f16"),
-        ir.dense((tokens, slots, m), "f32"),
+        ir.dense((*ids.shape, shape[1]), "f32"),
         first="ids",
         ids=ir.dense(ids.shape, "i32"),
         attributes=schedule and ir.schedule(schedule),
     )
-    y = run_kernel(text, [ids.astype(np.int32), *planes, x], *on(target), *flags)
+    return run_kernel(text, [ids.astype(np.int32), *planes, x], *on(target), *flags)
+
+
+def check(experts, ids, m=M, schedule="", flags=()):
+    planes, weights = oracle.random_tensor(rng, "q8_0", (experts, m, K))
+    x = oracle.random_floats(rng, (len(ids), K)).astype(np.float16)
+    y = multiply("q8_0", weights.shape, planes, x, ids, schedule, flags)
     expected = np.einsum("tsmk,tk->tsm", weights[ids % experts], x.astype(np.float64))
     expected[(ids < 0) | (ids >= experts)] = 0
     assert_close(y, expected, "f16")
@@ -64,6 +67,21 @@ def test_waves():
         for columns in (1, 16):
             schedule = f"distribution = waves, tile_rows = 64, tile_columns = {columns}"
             check(5, ids, 150, schedule, [f"--sm-count={sms}"])
+
+
+def test_a_slot_has_the_same_bits_in_any_place():
+    """On a card, threads race for the places in an expert's tiles. Shuffling stands in for that."""
+    tokens, shape = 40, (3, 150, 1024)
+    planes, _ = oracle.random_tensor(rng, "q4_K", shape)
+    x = oracle.random_floats(rng, (tokens, shape[2])).astype(np.float16)
+    ids, order = rng.integers(0, shape[0], (tokens, 2)), rng.permutation(tokens)
+    for schedule in ("", "distribution = runs, tile_columns = 8", "distribution = waves"):
+        plain, shuffled = (
+            multiply("q4_K", shape, planes, x[it], ids[it], schedule, ["--sm-count=7"])
+            for it in (np.arange(tokens), order)
+        )
+        assert plain.any()
+        np.testing.assert_array_equal(shuffled, plain[order], schedule)
 
 
 run_tests(globals())
